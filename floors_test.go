@@ -26,7 +26,7 @@ var floors = [][]string{
 	{"internal"},
 	{"backend", "dtype", "formula"},
 	{"backend/"},
-	{"device"},
+	{"device", "internal/engine"},
 	{"tensor", "internal/mockdevice", "internal/compose", "internal/stopwatch"},
 	{"nn", "optim", "audio", "vision", "diffusion", "format"},
 	{"model", "tokenizer", "hub", "internal/transformer"},
@@ -104,7 +104,7 @@ func TestImportsPointOnlyDownward(t *testing.T) {
 			if _, ours := graph[other]; ours && floorOf(other) > floorOf(pkg) {
 				t.Errorf("%s imports %s, which is on a higher floor", pkg, other)
 			}
-			if within(other, "backend/") && !within(pkg, "backend/", "device", "cmd", "examples", "tools", "backendtest/internal/timer") {
+			if within(other, "backend/") && !within(pkg, "backend/", "internal/engine", "cmd", "examples", "tools", "backendtest/internal/timer") {
 				t.Errorf("%s imports the backend %s", pkg, other)
 			}
 		}

@@ -4,28 +4,19 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"sync"
 	"unsafe"
 
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/engine"
 )
 
 // Buffer is an array of T in a device's memory. Its methods wait for their
 // work, except CopyAsync. A Buffer may be used from many goroutines, except
 // while it is being resized. tensor.FromBuffer gives one a shape.
-type Buffer[T dtype.Element] struct {
-	*allocation
-	start, length int
-}
+type Buffer[T dtype.Element] engine.Buffer
 
-// An allocation is shared by a Buffer and its slices.
-type allocation struct {
-	device Device
-	opts   BufferOptions
-	mu     sync.Mutex
-	block  *Block // nil once freed
-}
+func (b *Buffer[T]) bytes() *engine.Buffer { return (*engine.Buffer)(b) }
 
 // BufferOptions configures a Buffer. The zero value is the usual case.
 type BufferOptions struct {
@@ -49,71 +40,43 @@ func NewBuffer[T dtype.Element](d Device, n int, opts BufferOptions) (*Buffer[T]
 	if err != nil {
 		return nil, err
 	}
-	b := &Buffer[T]{allocation: &allocation{device: d, opts: opts}, length: n}
-	err = u.borrow(func(s *Stream) (err error) {
-		if b.block, err = s.allocDirect(n*width, opts.Align, opts.Space); err != nil || opts.Dirty {
-			return err
-		}
-		return s.Zero(Region{b.block, 0, n * width})
-	})
+	b, err := u.NewBuffer(n*width, engine.BufferOptions(opts))
 	if err != nil {
-		b.Free()
 		return nil, fmt.Errorf("device.NewBuffer: %w", err)
 	}
-	return b, nil
+	return (*Buffer[T])(b), nil
 }
 
 // Len returns the number of elements.
-func (b *Buffer[T]) Len() int { return b.length }
+func (b *Buffer[T]) Len() int { return b.bytes().Size() / dtype.Of[T]().Size() }
 
 // Device returns the device that the buffer belongs to.
 func (b *Buffer[T]) Device() Device {
-	if b.allocation == nil {
-		return Device{}
-	}
-	return b.device
+	d, _ := b.bytes().Origin()
+	return Device(d)
 }
 
 // Free releases the memory of the buffer and of every slice that shares it.
 // Tensors that view it and queued work keep it until they are done. Freeing
 // twice is harmless.
-func (b *Buffer[T]) Free() {
-	if b == nil || b.allocation == nil {
-		return
-	}
-	b.mu.Lock()
-	block := b.block
-	b.block = nil
-	b.mu.Unlock()
-	if block != nil {
-		block.disowned.Store(true)
-		block.Release()
-	}
-}
+func (b *Buffer[T]) Free() { b.bytes().Free() }
 
 // Slice returns elements lo to hi, sharing b's memory.
 func (b *Buffer[T]) Slice(lo, hi int) (*Buffer[T], error) {
-	if lo < 0 || hi < lo || hi > b.length {
-		return nil, fmt.Errorf("device.Buffer: %w: [%d:%d] of %d elements", backend.ErrIndex, lo, hi, b.length)
+	if lo < 0 || hi < lo || hi > b.Len() {
+		return nil, fmt.Errorf("device.Buffer: %w: [%d:%d] of %d elements", backend.ErrIndex, lo, hi, b.Len())
 	}
-	return &Buffer[T]{b.allocation, b.start + lo, hi - lo}, nil
+	width := dtype.Of[T]().Size()
+	return (*Buffer[T])(b.bytes().Slice(lo*width, hi*width)), nil
 }
 
-// Retain returns the buffer's memory, with a reference that the caller must release.
-func (b *Buffer[T]) Retain() (Region, error) {
-	if b != nil && b.allocation != nil {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		if width := dtype.Of[T]().Size(); b.block != nil {
-			b.block.Retain()
-			return Region{b.block, b.start * width, b.length * width}, nil
-		}
-	}
-	return Region{}, fmt.Errorf("%w: the buffer was freed or resized", ErrFreed)
+func (b *Buffer[T]) retain() (engine.Typed, error) {
+	r, err := b.bytes().Retain()
+	return engine.Typed{Region: r, DType: dtype.Of[T]()}, err
 }
 
-func (b *Buffer[T]) with(f func(r Region) error) error {
-	r, err := b.Retain()
+func (b *Buffer[T]) with(f func(r engine.Region) error) error {
+	r, err := b.bytes().Retain()
 	if err == nil {
 		defer r.Block.Release()
 		err = f(r)
@@ -124,28 +87,28 @@ func (b *Buffer[T]) with(f func(r Region) error) error {
 	return nil
 }
 
-func (b *Buffer[T]) onStream(f func(s *Stream, r Region) error) error {
-	return b.with(func(r Region) error {
-		return r.Block.unit.borrow(func(s *Stream) error { return f(s, r) })
+func (b *Buffer[T]) onStream(f func(s *engine.Stream, r engine.Region) error) error {
+	return b.with(func(r engine.Region) error {
+		return r.Block.Borrow(func(s *engine.Stream) error { return f(s, r) })
 	})
 }
 
 // Write copies src, which has the buffer's length, into it.
 func (b *Buffer[T]) Write(src []T) error {
-	return b.onStream(func(s *Stream, r Region) error { return s.Upload(r, dtype.AsBytes(src)) })
+	return b.onStream(func(s *engine.Stream, r engine.Region) error { return s.Upload(r, dtype.AsBytes(src)) })
 }
 
 // Read copies the buffer into dst, which has its length.
 func (b *Buffer[T]) Read(dst []T) error {
-	return b.onStream(func(s *Stream, r Region) error { return s.Download(dtype.AsBytes(dst), r) })
+	return b.onStream(func(s *engine.Stream, r engine.Region) error { return s.Download(dtype.AsBytes(dst), r) })
 }
 
 // Zero sets every element to zero.
-func (b *Buffer[T]) Zero() error { return b.onStream((*Stream).Zero) }
+func (b *Buffer[T]) Zero() error { return b.onStream((*engine.Stream).Zero) }
 
 // Copy copies src, which has the same length and may be on any device, into b.
 func (b *Buffer[T]) Copy(src *Buffer[T]) error {
-	return b.onStream(func(s *Stream, r Region) error { return src.copyTo(s, r) })
+	return b.onStream(func(s *engine.Stream, r engine.Region) error { return src.copyTo(s, r) })
 }
 
 // CopyAsync is Copy, queued on a stream of b's device. To overlap a copy to or
@@ -154,11 +117,11 @@ func (b *Buffer[T]) CopyAsync(s *Stream, src *Buffer[T]) error {
 	if s == nil {
 		return errors.New("device.Buffer: the stream is nil")
 	}
-	return b.with(func(r Region) error { return src.copyTo(s, r) })
+	return b.with(func(r engine.Region) error { return src.copyTo((*engine.Stream)(s), r) })
 }
 
-func (b *Buffer[T]) copyTo(s *Stream, dst Region) error {
-	src, err := b.Retain()
+func (b *Buffer[T]) copyTo(s *engine.Stream, dst engine.Region) error {
+	src, err := b.bytes().Retain()
 	if err != nil {
 		return err
 	}
@@ -172,12 +135,16 @@ func (b *Buffer[T]) copyTo(s *Stream, dst Region) error {
 // Resize fails, the buffer is unchanged.
 func (b *Buffer[T]) Resize(n int) error {
 	var resized *Buffer[T]
-	err := b.onStream(func(s *Stream, old Region) (err error) {
-		if resized, err = NewBuffer[T](b.device, n, b.opts); err != nil {
+	err := b.onStream(func(s *engine.Stream, old engine.Region) (err error) {
+		d, opts := b.bytes().Origin()
+		if resized, err = NewBuffer[T](Device(d), n, BufferOptions(opts)); err != nil {
 			return err
 		}
-		old.Size = min(n, b.length) * dtype.Of[T]().Size()
-		return s.Copy(Region{resized.block, 0, old.Size}, old)
+		return resized.with(func(r engine.Region) error {
+			r.Size = min(r.Size, old.Size)
+			old.Size = r.Size
+			return s.Copy(r, old)
+		})
 	})
 	if err != nil {
 		resized.Free()
@@ -192,9 +159,9 @@ func (b *Buffer[T]) Resize(n int) error {
 // unified, and returns its elements without a copy. The slice is valid until
 // the buffer is freed or resized, and does not keep it from being collected.
 func (b *Buffer[T]) Host() (values []T, err error) {
-	err = b.with(func(r Region) error {
+	err = b.with(func(r engine.Region) error {
 		data, err := r.Host()
-		values = unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), min(len(data), b.length))
+		values = unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), min(len(data), b.Len()))
 		return err
 	})
 	return values, err
@@ -202,8 +169,8 @@ func (b *Buffer[T]) Host() (values []T, err error) {
 
 // Address returns the first element as the device's kernels see it.
 func (b *Buffer[T]) Address() (address uint64, err error) {
-	err = b.with(func(r Region) error {
-		address = r.Block.mem.Address + uint64(r.Offset)
+	err = b.with(func(r engine.Region) error {
+		address = r.Block.Memory().Address + uint64(r.Offset)
 		return nil
 	})
 	return address, err

@@ -87,7 +87,7 @@ func TestTheHostAddressesPinnedAndUnifiedMemory(t *testing.T) {
 	onEach(t, func(t *testing.T, d device.Device) {
 		for _, space := range []device.Space{device.Pinned, device.Unified} {
 			b := allocate(t, d, 2, device.BufferOptions{Space: space})
-			expect.NoError(t, b.CopyAsync(stream(t, d), buffer(t, d, 7, 8)))
+			expect.NoError(t, b.CopyAsync(public(stream(t, d)), buffer(t, d, 7, 8)))
 			values, err := b.Host()
 			expect.NoError(t, err)
 			expect.Elements(t, values, 7, 8)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"sync/atomic"
+
+	"github.com/weft/weft/internal/engine"
 )
 
 // chosen is what SetDefault was given, and automatic remembers the best device.
@@ -33,12 +35,11 @@ func Default() (Device, error) {
 	}
 	shuttingDown.RLock() // a GPU that is being shut down must not be passed over for good
 	defer shuttingDown.RUnlock()
-	d, err := bestGPU()
-	if err != nil {
-		d = CPU
-		if err := d.Available(); err != nil {
-			return Device{}, err
-		}
+	d := CPU
+	if gpu, err := engine.BestGPU(); err == nil {
+		d = Device(gpu)
+	} else if err := d.Available(); err != nil {
+		return Device{}, err
 	}
 	automatic.Store(&d)
 	return d, nil

@@ -5,89 +5,58 @@
 // as that of backend/all, and is probed the first time that it is asked for.
 //
 // Most programs need only [Parse], [List] and [Default]. [Buffer] is typed
-// device memory without a shape. [Stream] and [Block] are what package tensor
-// is built on.
+// device memory without a shape.
 //
 // The package imports backend, backend/cpu and dtype.
 package device
 
 import (
-	"errors"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/engine"
 )
 
 // Errors that this package's errors can be matched against.
 var (
 	// ErrUnavailable says that a device is not there, or cannot be used.
-	ErrUnavailable = errors.New("device unavailable")
+	ErrUnavailable = engine.ErrUnavailable
 	// ErrOutOfMemory says that an allocation failed even with the caches emptied.
 	ErrOutOfMemory = backend.ErrOutOfMemory
 	// ErrLost says that a device failed or was shut down while in use.
 	ErrLost = backend.ErrLost
 	// ErrFreed says that memory was used after it was freed.
-	ErrFreed = errors.New("use after free")
+	ErrFreed = engine.ErrFreed
 )
 
 // Device is a kind of backend and an index. It is only a name: devices compare
 // with ==, and the zero Device stands for none.
-type Device struct {
-	kind, index uint16
-}
+type Device engine.Device
 
 // CPU is the host's processor.
-var CPU = Device{kind: cpuKind}
+var CPU = Device(engine.CPU)
 
 // Parse reads a name, in any letter case: "cpu", or "cuda", "metal", "vulkan",
 // "vk" or a third party's kind, with an optional ":N". It does not check that
 // the device exists, except that "gpu" resolves to the best GPU present.
 func Parse(name string) (Device, error) {
-	kindName, number, numbered := strings.Cut(strings.ToLower(strings.TrimSpace(name)), ":")
-	if kindName == "gpu" && !numbered {
-		return bestGPU()
-	}
-	if kindName == "vk" {
-		kindName = "vulkan"
-	}
-	all := kinds()
-	at := slices.IndexFunc(all, func(k *kind) bool { return k.name == kindName })
-	if at < 0 {
-		return Device{}, fmt.Errorf("device: unknown name %q: use cpu, gpu, cuda[:N], metal[:N] or vulkan[:N]", name)
-	}
-	d := Device{kind: all[at].id}
-	if numbered {
-		index, err := strconv.ParseUint(number, 10, 16)
-		if err != nil {
-			return Device{}, fmt.Errorf("device: bad name %q: the index must be a whole number from 0 to 65535", name)
-		}
-		d.index = uint16(index)
-	}
-	return d, nil
+	d, err := engine.Parse(name)
+	return Device(d), err
 }
 
 // Kind returns the name of the device's backend, such as "cuda".
-func (d Device) Kind() string {
-	if d.kind == 0 {
-		return "none"
-	}
-	return kindOf(d).name
-}
+func (d Device) Kind() string { return engine.Device(d).Kind() }
 
 // Index returns the device's position among those of its kind.
-func (d Device) Index() int { return int(d.index) }
+func (d Device) Index() int { return engine.Device(d).Index() }
 
 // String returns a name that Parse reads back, such as "cpu" or "cuda:0".
-func (d Device) String() string {
-	if d == CPU || d.kind == 0 {
-		return d.Kind()
-	}
-	return d.Kind() + ":" + strconv.Itoa(d.Index())
-}
+func (d Device) String() string { return engine.Device(d).String() }
+
+func (d Device) find() (*engine.Unit, error) { return engine.Device(d).Find() }
+func (d Device) open() (*engine.Unit, error) { return engine.Device(d).Open() }
 
 // Available returns nil if the device can be used, and otherwise the reason,
 // which matches ErrUnavailable.
@@ -101,7 +70,7 @@ func (d Device) info() backend.Info {
 	if err != nil {
 		return backend.Info{}
 	}
-	return u.info
+	return u.Info
 }
 
 // Platform names the device's driver or instruction set. It is empty if the device is absent.
@@ -132,8 +101,8 @@ func (d Device) TunedKernels() (kernels []TunedKernel, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if tuner, ok := u.impl.(backend.Tuner); ok {
-		err = u.alive(func() error {
+	if tuner, ok := u.Impl.(backend.Tuner); ok {
+		err = u.Alive(func() error {
 			kernels = tuner.TunedKernels()
 			return nil
 		})

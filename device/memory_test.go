@@ -7,13 +7,14 @@ import (
 
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/device"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/mockdevice"
 )
 
 const mib = 1 << 20
 
-func block(t *testing.T, s *device.Stream, size int) *device.Block {
+func block(t *testing.T, s *engine.Stream, size int) *engine.Block {
 	t.Helper()
 	b, err := s.Alloc(size)
 	expect.NoError(t, err)
@@ -86,7 +87,7 @@ func TestRunningOutTrimsTheCachesFirst(t *testing.T) {
 func TestRunningOutWaitsForWorkThatHoldsMemory(t *testing.T) {
 	d := mockdevice.Install(t, "mock", mockdevice.Options{Capacity: mib}).Device(0)
 	guest, b := stream(t, d), allocate(t, d, mib/4, device.BufferOptions{})
-	expect.NoError(t, b.CopyAsync(guest, allocate(t, device.CPU, mib/4, device.BufferOptions{})))
+	expect.NoError(t, b.CopyAsync(public(guest), allocate(t, device.CPU, mib/4, device.BufferOptions{})))
 	b.Free()
 	block(t, stream(t, d), mib).Release()
 }
@@ -131,23 +132,23 @@ func TestMemoryFiguresAreOptional(t *testing.T) {
 func TestUnreachableBlocksAreReclaimed(t *testing.T) {
 	mock := install(t, "mock")
 	s := stream(t, mock.Device(0))
-	expect.NoError(t, s.Zero(device.Region{Block: block(t, s, 100), Size: 100}))
+	expect.NoError(t, s.Zero(engine.Region{Block: block(t, s, 100), Size: 100}))
 	expect.AfterCollection(t, "the block is freed", func() bool { return mock.Held() == 0 })
 }
 
 func TestWrappedMemoryIsReleasedOnce(t *testing.T) {
 	releases := 0
-	b, err := device.Wrap([]byte{1, 2, 3}, "", func() { releases++ })
+	b, err := engine.Wrap([]byte{1, 2, 3}, "", func() { releases++ })
 	expect.NoError(t, err)
 	b.Retain()
 	b.Release()
-	data, err := device.Region{Block: b, Offset: 1, Size: 2}.Host()
+	data, err := engine.Region{Block: b, Offset: 1, Size: 2}.Host()
 	expect.NoError(t, err)
 	expect.Elements(t, data, 2, 3)
 	expect.Equal(t, "releases while in use", releases, 0)
 	b.Release()
 	expect.Equal(t, "releases", releases, 1)
-	expect.Error(t, device.Region{Block: b}.Check(), device.ErrFreed)
+	expect.Error(t, engine.Region{Block: b}.Check(), device.ErrFreed)
 }
 
 // stingy hands out one byte, whatever is asked for.
@@ -159,9 +160,8 @@ func (a stingy) Alloc(d device.Device, _ int) (*backend.Memory, error) {
 
 func TestAnAllocatorsShortBlockIsRefusedAndReturned(t *testing.T) {
 	mock := install(t, "mock")
-	s, err := mock.Device(0).NewStream(device.StreamOptions{Allocator: stingy{device.Direct}})
-	expect.NoError(t, err)
-	_, err = s.Alloc(100)
+	s := streamWith(t, mock.Device(0), device.StreamOptions{Allocator: stingy{device.Direct}})
+	_, err := s.Alloc(100)
 	expect.Error(t, err, nil, "less than the 100 bytes")
 	expect.NoError(t, s.Close())
 	expect.Equal(t, "bytes held", mock.Held(), 0)

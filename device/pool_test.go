@@ -3,14 +3,16 @@ package device_test
 import (
 	"testing"
 
-	"github.com/weft/weft/device"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/expect"
 )
 
 func TestStreamsLeftFromABurstAreRetired(t *testing.T) {
 	mock := install(t, "mock")
 	d := mock.Device(0)
-	var burst []*device.Stream
+	unit, err := engine.Device(d).Find()
+	expect.NoError(t, err)
+	var burst []*engine.Stream
 	for range 8 {
 		burst = append(burst, stream(t, d))
 	}
@@ -21,18 +23,18 @@ func TestStreamsLeftFromABurstAreRetired(t *testing.T) {
 	}
 	open := mock.Unclosed()
 	for sweeps, want := range []int{8, 1, 1} {
-		d.Sweep()
+		unit.Sweep()
 		expect.Equal(t, "MiB cached", d.Usage().Cached/mib, want)
 		expect.Equal(t, "queues closed", open-mock.Unclosed(), min(sweeps, 1)*7)
 		expect.NoError(t, stream(t, d).Close()) // one stays in use
 	}
-	d.Sweep()
-	d.Sweep()
+	unit.Sweep()
+	unit.Sweep()
 	expect.Equal(t, "bytes held at rest", mock.Held(), mib/2+64)
 
 	// Blocks outlive their stream, and then have no cache to go back to.
 	s := stream(t, d)
-	expect.NoError(t, s.Copy(device.Region{Block: large, Size: 64}, device.Region{Block: small, Size: 64}))
+	expect.NoError(t, s.Copy(engine.Region{Block: large, Size: 64}, engine.Region{Block: small, Size: 64}))
 	small.Release()
 	large.Release()
 	expect.NoError(t, s.Close())

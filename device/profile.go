@@ -3,7 +3,6 @@ package device
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -13,7 +12,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/weft/weft/backend"
+	"github.com/weft/weft/internal/engine"
 )
 
 // Profile collects the time of each instruction, on its device's own clock.
@@ -31,50 +30,10 @@ type Event struct {
 	Start, Duration time.Duration
 }
 
-var hostEpoch = time.Now()
-
-func (p *Profile) add(e Event) {
+func (p *Profile) add(name string, d engine.Device, start, duration time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.events = append(p.events, e)
-}
-
-func (p *Profile) timeOnHost(d Device, name string) (stop func()) {
-	start := time.Since(hostEpoch)
-	return func() { p.add(Event{name, d, start, time.Since(hostEpoch) - start}) }
-}
-
-func (s *Stream) setProfile(p *Profile) error {
-	if p == s.profile {
-		return nil
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.unit.host && s.queue != nil {
-		timer, ok := s.queue.(backend.Timer)
-		if !ok {
-			return fmt.Errorf("profiling on %v: %w", s.Device(), errors.ErrUnsupported)
-		}
-		if err := timer.SetTiming(p != nil); err != nil && p != nil {
-			return fmt.Errorf("profiling on %v: %w", s.Device(), err)
-		}
-	}
-	s.profile = p
-	return nil
-}
-
-// collectSpans is called with s locked and its queue drained.
-func (s *Stream) collectSpans() error {
-	names := s.untimed
-	if len(names) == 0 {
-		return nil
-	}
-	s.untimed = names[:0]
-	spans, err := s.queue.(backend.Timer).Spans()
-	for i, span := range spans[:min(len(spans), len(names))] {
-		s.profile.add(Event{names[i], s.Device(), span.Start, span.End - span.Start})
-	}
-	return err
+	p.events = append(p.events, Event{name, Device(d), start, duration})
 }
 
 // Events returns what has been timed so far.
@@ -115,11 +74,12 @@ func (p *Profile) WriteTrace(w io.Writer) error {
 	type object = map[string]any
 	events := p.Events()
 	slices.SortStableFunc(events, func(a, b Event) int { return cmp.Compare(a.Start, b.Start) })
-	trace, origin := []object{}, map[Device]time.Duration{}
+	trace, origin, tracks := []object{}, map[Device]time.Duration{}, map[Device]int{}
 	for _, e := range events {
-		track := int(e.Device.kind)<<16 | e.Device.Index()
-		if _, seen := origin[e.Device]; !seen {
-			origin[e.Device] = e.Start
+		track, seen := tracks[e.Device]
+		if !seen {
+			track = len(tracks) + 1
+			origin[e.Device], tracks[e.Device] = e.Start, track
 			trace = append(trace, object{"ph": "M", "name": "thread_name", "pid": 1, "tid": track, "args": object{"name": e.Device.String()}})
 		}
 		trace = append(trace, object{

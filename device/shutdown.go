@@ -1,9 +1,9 @@
 package device
 
 import (
-	"errors"
-	"slices"
 	"sync"
+
+	"github.com/weft/weft/internal/engine"
 )
 
 var shuttingDown sync.RWMutex
@@ -15,26 +15,6 @@ var shuttingDown sync.RWMutex
 func Shutdown() error {
 	shuttingDown.Lock()
 	defer shuttingDown.Unlock()
-	var errs []error
-	var stopped []*unit
-	for _, k := range kinds() {
-		k.mu.Lock()
-		units := k.units
-		k.mu.Unlock()
-		// SyncAll must still find the devices while they have work.
-		for _, u := range units {
-			stopped, errs = append(stopped, u), append(errs, u.stop())
-		}
-		k.mu.Lock()
-		if len(k.units) == len(units) && (k.id != cpuKind || k.err != nil) { // or it was first probed just now
-			k.probed, k.units, k.err = false, nil, nil
-		}
-		k.mu.Unlock()
-	}
-	// No memory goes until all work has stopped, since a copy may read a peer's.
-	for _, u := range slices.Backward(stopped) {
-		errs = append(errs, u.impl.Close())
-	}
-	automatic.Store(nil)
-	return errors.Join(errs...)
+	defer automatic.Store(nil)
+	return engine.Shutdown()
 }

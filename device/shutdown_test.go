@@ -20,7 +20,7 @@ func TestShutdownReleasesEverythingAndCanBeRepeated(t *testing.T) {
 	for range 2 {
 		onGPU, onCPU := buffer(t, mock.Device(0), 1, 2), buffer(t, device.CPU, 3, 4)
 		s := stream(t, mock.Device(0))
-		expect.NoError(t, onGPU.CopyAsync(s, onCPU))
+		expect.NoError(t, onGPU.CopyAsync(public(s), onCPU))
 		expect.NoError(t, errors.Join(device.Shutdown(), device.Shutdown()))
 		expect.Equal(t, "bytes held", mock.Held(), 0)
 		expect.Equal(t, "devices and queues open", mock.Unclosed(), 0)
@@ -35,7 +35,7 @@ func TestShutdownWaitsForCopiesFromAPeer(t *testing.T) {
 	mock := install(t, "mock")
 	from, to := buffer(t, mock.Device(0), 1, 2), buffer(t, mock.Device(1), 0, 0)
 	s := stream(t, mock.Device(1))
-	expect.NoError(t, to.CopyAsync(s, from))
+	expect.NoError(t, to.CopyAsync(public(s), from))
 	expect.NoError(t, device.Shutdown()) // the mock objects if from is freed first
 	expect.NoError(t, s.Sync())
 }
@@ -61,8 +61,7 @@ func TestShutdownWaitsForADeviceThatIsPreparing(t *testing.T) {
 func TestDirectMemoryNeverCrossesAShutdown(t *testing.T) {
 	mock := install(t, "mock")
 	d := mock.Device(0)
-	s, err := d.NewStream(device.StreamOptions{Allocator: device.Direct})
-	expect.NoError(t, err)
+	s := streamWith(t, d, device.StreamOptions{Allocator: device.Direct})
 	old, err := device.Direct.Alloc(d, 64)
 	expect.NoError(t, errors.Join(err, device.Shutdown()))
 	_, err = s.Alloc(64)

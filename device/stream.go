@@ -1,41 +1,14 @@
 package device
 
 import (
-	"errors"
-	"fmt"
-	"math"
-	"sync"
-	"sync/atomic"
-
-	"github.com/weft/weft/backend"
+	"github.com/weft/weft/internal/engine"
 )
 
-// Stream is an ordered queue of work on one device, with a cache of memory. It
-// belongs to one goroutine at a time, and must not be used after Close. Each
-// root scope has one for each device that it uses.
-//
-// Work on a block waits for any other stream's earlier work that it conflicts
-// with, and keeps the block's memory from being reused until it is done.
-type Stream struct {
-	unit      *unit
-	cache     cache
-	allocator Allocator
-	profile   *Profile
-	cancel    <-chan struct{}
-	open      bool
-
-	// mu orders calls to an asynchronous queue, which other streams wait on.
-	mu    sync.Mutex
-	queue backend.Queue // nil once shut down or retired
-	// issued numbers the pieces of work, and all up to done have finished.
-	issued, done atomic.Uint64
-	// err is the first failure of queued work that the owner has not collected.
-	err error
-	// guests holds a reference to each block from another home that queued work uses.
-	guests map[*Block]access
-	// untimed names the profiled work whose times have not been collected.
-	untimed []string
-}
+// Stream is an ordered queue of work on one device, for a program that uses
+// buffers without tensors; a scope has its own. Work waits for any other stream's
+// earlier work on the same memory. A Stream belongs to one goroutine at a time,
+// and must not be used after Close.
+type Stream engine.Stream
 
 // StreamOptions configures a Stream. The zero value is the usual case.
 type StreamOptions struct {
@@ -47,148 +20,48 @@ type StreamOptions struct {
 	Cancel <-chan struct{}
 }
 
-// NewStream returns a stream on d. Streams are pooled, so it is cheap, and the
-// stream's cache is often warm.
+// NewStream returns a stream on d. Streams are pooled, so it is cheap.
 func (d Device) NewStream(opts StreamOptions) (*Stream, error) {
-	u, err := d.open()
-	if err != nil {
-		return nil, err
+	inner := engine.StreamOptions{Cancel: opts.Cancel}
+	if opts.Allocator != nil {
+		inner.Allocator = adapted{opts.Allocator}
 	}
-	s, err := u.stream()
-	if err != nil {
-		return nil, err
+	if opts.Profile != nil {
+		inner.Profile = opts.Profile.add
 	}
-	s.allocator, s.cancel = opts.Allocator, opts.Cancel
-	if err := s.setProfile(opts.Profile); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	return s, nil
-}
-
-// Close waits for the stream's work, and returns what Sync would.
-func (s *Stream) Close() error {
-	if !s.open {
-		return nil
-	}
-	err := s.Sync()
-	if stopping := s.setProfile(nil); err == nil {
-		err = stopping
-	}
-	s.open, s.allocator, s.cancel = false, nil, nil
-	s.cache.endTenancy()
-	s.unit.park(s)
-	return err
-}
-
-func (s *Stream) closeQueue() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.done.Load() < s.issued.Load() { // no more can be issued, now that the unit is closed
-		s.mu.Unlock()
-		_ = s.await(math.MaxUint64) // the stream's owner is told
-		s.mu.Lock()
-	}
-	queue := s.queue
-	if queue == nil {
-		return nil
-	}
-	s.queue = nil
-	return queue.Close()
+	s, err := engine.Device(d).NewStream(inner)
+	return (*Stream)(s), err
 }
 
 // Device returns the device that the stream runs on.
-func (s *Stream) Device() Device { return s.unit.device }
-
-// Lost reports whether the stream's device has been shut down since the stream was opened.
-func (s *Stream) Lost() bool { return s.unit.closed.Load() }
-
-// Alloc returns a block of at least size bytes, with any contents.
-func (s *Stream) Alloc(size int) (*Block, error) {
-	if s.allocator != nil || uint(size) > maxCached {
-		return s.allocUncached(size)
-	}
-	class, rounded := sizeClass(size)
-	if b := s.cache.take(class); b != nil {
-		return b, nil
-	}
-	s.cache.makeRoom(rounded)
-	b, err := s.allocDirect(rounded, blockAlign, Local)
-	if err == nil {
-		s.cache.adopt(b, class)
-	} else if errors.Is(err, ErrOutOfMemory) && size < rounded {
-		return s.allocDirect(size, blockAlign, Local) // it may fit without the rounding
-	}
-	return b, err
-}
-
-func (s *Stream) allocDirect(size, align int, space Space) (*Block, error) {
-	if size < 0 {
-		return nil, fmt.Errorf("the size to allocate is negative: %d", size)
-	}
-	u := s.unit
-	mem, err := u.alloc(max(size, 1), align, space)
-	if err != nil {
-		return nil, err
-	}
-	return newBlock(u, s, mem, func() { u.free(mem) }), nil
-}
-
-// Prepare says whether the device can run in, and what it needs in order to.
-func (s *Stream) Prepare(in *backend.Instr) (backend.Needs, bool) {
-	if !s.unit.host {
-		s.mu.Lock() // Shutdown takes it before closing the device
-		defer s.mu.Unlock()
-		if s.Lost() {
-			return backend.Needs{}, true // Run says why not
-		}
-	}
-	return s.unit.impl.Prepare(in)
-}
-
-// PackedSize returns the bytes that the device packs a weight into, or false if it does not.
-func (s *Stream) PackedSize(w *backend.Operand) (size int, ok bool) {
-	if packer, packs := s.unit.impl.(backend.Packer); packs {
-		_ = s.unit.alive(func() error { // the next allocation reports a shutdown
-			size, ok = packer.PackedSize(w)
-			return nil
-		})
-	}
-	return size, ok
-}
-
-// Run queues an instruction that reads and writes the given blocks.
-func (s *Stream) Run(in *backend.Instr, reads, writes []*Block) error {
-	if s.unit.host && s.profile == nil {
-		return s.queue.Run(in)
-	}
-	return s.submit(reads, writes, in.Name(), func(q backend.Queue) error { return q.Run(in) })
-}
+func (s *Stream) Device() Device { return Device((*engine.Stream)(s).Device()) }
 
 // Sync waits for the stream's work, and returns the first error that it met
 // since the last Sync.
-func (s *Stream) Sync() error {
-	if s.unit.host {
-		return nil
+func (s *Stream) Sync() error { return (*engine.Stream)(s).Sync() }
+
+// Close waits for the stream's work, and returns what Sync would.
+func (s *Stream) Close() error { return (*engine.Stream)(s).Close() }
+
+// Sync waits for all the work queued on the device, by any scope. On the CPU
+// it returns at once.
+func (d Device) Sync() error {
+	u, err := d.open()
+	if err != nil {
+		return err
 	}
-	_ = s.await(math.MaxUint64) // collected below
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	err := s.err
-	s.err = nil
-	return err
+	return u.Drain()
 }
 
-func (s *Stream) idle() (bool, error) {
-	if s.done.Load() == s.issued.Load() {
-		return true, nil
+// SyncAll waits for the work queued on every device.
+func SyncAll() error { return engine.SyncAll() }
+
+// Idle reports, without waiting, whether the device has finished all its work.
+// If the backend cannot tell, Idle waits for the work and reports true.
+func (d Device) Idle() (bool, error) {
+	u, err := d.open()
+	if err != nil {
+		return false, err
 	}
-	if !s.mu.TryLock() {
-		return false, nil // it is being given work, or waited for
-	}
-	if idler, ok := s.queue.(backend.Idler); ok {
-		defer s.mu.Unlock()
-		return idler.Idle()
-	}
-	s.mu.Unlock()
-	return true, s.await(math.MaxUint64)
+	return u.Idle()
 }

@@ -13,21 +13,29 @@ import (
 
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/device"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/mockdevice"
 )
 
-func stream(t *testing.T, d device.Device) *device.Stream {
+func streamWith(t *testing.T, d device.Device, opts device.StreamOptions) *engine.Stream {
 	t.Helper()
-	s, err := d.NewStream(device.StreamOptions{})
+	s, err := d.NewStream(opts)
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, s.Close()) })
-	return s
+	return (*engine.Stream)(s)
 }
 
-func region(t *testing.T, b *ints) device.Region {
+func stream(t *testing.T, d device.Device) *engine.Stream {
 	t.Helper()
-	r, err := b.Retain()
+	return streamWith(t, d, device.StreamOptions{})
+}
+
+func public(s *engine.Stream) *device.Stream { return (*device.Stream)(s) }
+
+func region(t *testing.T, b *ints) engine.Region {
+	t.Helper()
+	r, err := (*engine.Buffer)(b).Retain()
 	expect.NoError(t, err)
 	t.Cleanup(r.Block.Release)
 	return r
@@ -41,10 +49,10 @@ func idle(t *testing.T, d device.Device) bool {
 }
 
 func TestWorkIsQueuedUntilSomethingWaits(t *testing.T) {
-	for name, wait := range map[string]func(s *device.Stream) error{
-		"the stream": (*device.Stream).Sync,
-		"the device": func(s *device.Stream) error { return s.Device().Sync() },
-		"all":        func(*device.Stream) error { return device.SyncAll() },
+	for name, wait := range map[string]func(s *engine.Stream) error{
+		"the stream": func(s *engine.Stream) error { return public(s).Sync() },
+		"the device": func(s *engine.Stream) error { return public(s).Device().Sync() },
+		"all":        func(*engine.Stream) error { return device.SyncAll() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			mock := install(t, "mock")
@@ -73,13 +81,13 @@ func TestIdleFallsBackToWaiting(t *testing.T) {
 // wait shows in one of the two orders.
 func TestStreamsSeeEachOthersWorkInOrder(t *testing.T) {
 	d := install(t, "mock").Device(0)
-	streams := []*device.Stream{stream(t, d), stream(t, d), stream(t, d)} // the first is the home
+	streams := []*engine.Stream{stream(t, d), stream(t, d), stream(t, d)} // the first is the home
 	for choice := range 3 * 3 * 3 * 2 {
 		writer, reader, rewriter := streams[choice%3], streams[choice/3%3], streams[choice/9%3]
-		shared := device.Region{Block: block(t, streams[0], 1), Size: 1}
-		seen := device.Region{Block: block(t, reader, 1), Size: 1}
+		shared := engine.Region{Block: block(t, streams[0], 1), Size: 1}
+		seen := engine.Region{Block: block(t, reader, 1), Size: 1}
 		expect.NoError(t, errors.Join(writer.Upload(shared, []byte{1}), reader.Copy(seen, shared), rewriter.Upload(shared, []byte{2})))
-		expect.NoError(t, []*device.Stream{reader, rewriter}[choice/27].Sync())
+		expect.NoError(t, []*engine.Stream{reader, rewriter}[choice/27].Sync())
 		got := make([]byte, 2)
 		expect.NoError(t, errors.Join(writer.Download(got[1:], shared), reader.Download(got[:1], seen)))
 		expect.Elements(t, got, 1, 2)
@@ -92,10 +100,10 @@ func TestABlockIsNotReusedWhileAnotherStreamReadsIt(t *testing.T) {
 	mock := install(t, "mock")
 	for _, other := range []device.Device{mock.Device(0), mock.Device(1)} {
 		home, guest := stream(t, mock.Device(0)), stream(t, other)
-		src, dst := device.Region{Block: block(t, home, 1), Size: 1}, device.Region{Block: block(t, guest, 1), Size: 1}
+		src, dst := engine.Region{Block: block(t, home, 1), Size: 1}, engine.Region{Block: block(t, guest, 1), Size: 1}
 		expect.NoError(t, errors.Join(home.Upload(src, []byte{7}), guest.Copy(dst, src)))
 		src.Block.Release()
-		expect.NoError(t, errors.Join(home.Zero(device.Region{Block: block(t, home, 1), Size: 1}), home.Sync()))
+		expect.NoError(t, errors.Join(home.Zero(engine.Region{Block: block(t, home, 1), Size: 1}), home.Sync()))
 		got := make([]byte, 1)
 		expect.NoError(t, guest.Download(got, dst))
 		expect.Elements(t, got, 7)
@@ -123,15 +131,14 @@ func TestAQueuedFailureReachesItsOwnerOnce(t *testing.T) {
 func TestLongTransfersGoInPiecesThatCanBeCancelled(t *testing.T) {
 	onEach(t, func(t *testing.T, d device.Device) {
 		cancel := make(chan struct{})
-		s, err := d.NewStream(device.StreamOptions{Cancel: cancel})
-		expect.NoError(t, err)
+		s := streamWith(t, d, device.StreamOptions{Cancel: cancel})
 		want := make([]byte, 17*mib+3)
 		_, _ = rand.NewChaCha8([32]byte{}).Read(want[mib-1:]) // it never fails
 		b, got := block(t, s, len(want)), make([]byte, len(want))
 		defer b.Release()
-		all := device.Region{Block: b, Size: len(want)}
+		all := engine.Region{Block: b, Size: len(want)}
 		expect.NoError(t, errors.Join(s.Upload(all, want),
-			s.Copy(device.Region{Block: b, Offset: 1, Size: all.Size - 1}, device.Region{Block: b, Size: all.Size - 1}),
+			s.Copy(engine.Region{Block: b, Offset: 1, Size: all.Size - 1}, engine.Region{Block: b, Size: all.Size - 1}),
 			s.Download(got, all)))
 		expect.Equal(t, "moved up by a byte", bytes.Equal(got[1:], want[:len(want)-1]), true)
 		expect.NoError(t, errors.Join(s.Zero(all), s.Download(got, all)))
@@ -146,11 +153,11 @@ func TestRegionsAreChecked(t *testing.T) {
 	mock := install(t, "mock")
 	s := stream(t, mock.Device(0))
 	b := block(t, s, 64)
-	for _, r := range []device.Region{{b, -1, 1}, {b, 0, -1}, {b, 1, 64}, {b, 65, 0}, {b, 1, math.MaxInt}} { //nolint:govet // block, offset, size
+	for _, r := range []engine.Region{{b, -1, 1}, {b, 0, -1}, {b, 1, 64}, {b, 65, 0}, {b, 1, math.MaxInt}} { //nolint:govet // block, offset, size
 		expect.Error(t, s.Zero(r), backend.ErrIndex)
-		expect.Error(t, s.Copy(device.Region{Block: b}, r), backend.ErrIndex)
+		expect.Error(t, s.Copy(engine.Region{Block: b}, r), backend.ErrIndex)
 	}
-	expect.Error(t, s.Zero(device.Region{}), device.ErrFreed)
+	expect.Error(t, s.Zero(engine.Region{}), device.ErrFreed)
 	expect.Error(t, s.Zero(region(t, buffer(t, mock.Device(1), 1))), nil, "mock:0", "mock:1")
 }
 
@@ -165,13 +172,13 @@ var ramp = &device.Kernel{Name: "ramp", Go: func(call device.Call) {
 func TestKernelsRunOverTheirGrid(t *testing.T) {
 	for _, d := range []device.Device{device.CPU, install(t, "mock").Device(0)} {
 		s, b := stream(t, d), allocate(t, d, 9, device.BufferOptions{})
-		expect.NoError(t, s.Launch(ramp, device.Grid{Blocks: [3]int{2, 2}, Threads: [3]int{2}}, part(t, b, 1, 9), int32(10)))
+		expect.NoError(t, public(s).Launch(ramp, device.Grid{Blocks: [3]int{2, 2}, Threads: [3]int{2}}, part(t, b, 1, 9), int32(10)))
 		holds(t, b, 0, 0, 10, 20, 30, 40, 50, 60, 70)
 
 		scalars := []any{int32(-1), uint32(2), int64(-3), uint64(1 << 63), float32(0.5), 0.25}
 		var got []any
 		keep := &device.Kernel{Go: func(call device.Call) { got = append(got, call.Args...) }}
-		expect.NoError(t, errors.Join(s.Launch(keep, device.Grid{}, scalars...), s.Sync()))
+		expect.NoError(t, errors.Join(public(s).Launch(keep, device.Grid{}, scalars...), s.Sync()))
 		expect.Elements(t, got, scalars...)
 	}
 }
@@ -180,26 +187,25 @@ func TestBadLaunchesAreErrors(t *testing.T) {
 	bare := mockdevice.Install(t, "mock", mockdevice.Options{Bare: true}).Device(0)
 	s, freed := stream(t, device.CPU), buffer(t, device.CPU, 1)
 	freed.Free()
-	expect.Error(t, s.Launch(nil, device.Grid{}), nil, "nil")
-	expect.Error(t, s.Launch(ramp, device.Grid{Blocks: [3]int{-1}}), nil, "grid")
-	expect.Error(t, s.Launch(ramp, device.Grid{}, int32(1), 2), nil, `"ramp"`, "argument 1", "int")
-	expect.Error(t, s.Launch(ramp, device.Grid{}, freed), device.ErrFreed)
-	expect.Error(t, s.Launch(ramp, device.Grid{}, buffer(t, bare, 1)), nil, "mock:0", "cpu")
-	expect.Error(t, s.Launch(&device.Kernel{Name: "gpu only", PTX: "..."}, device.Grid{}), nil, "gpu only")
-	expect.Error(t, stream(t, bare).Launch(ramp, device.Grid{}), errors.ErrUnsupported, "mock:0")
+	expect.Error(t, public(s).Launch(nil, device.Grid{}), nil, "nil")
+	expect.Error(t, public(s).Launch(ramp, device.Grid{Blocks: [3]int{-1}}), nil, "grid")
+	expect.Error(t, public(s).Launch(ramp, device.Grid{}, int32(1), 2), nil, `"ramp"`, "argument 1", "int")
+	expect.Error(t, public(s).Launch(ramp, device.Grid{}, freed), device.ErrFreed)
+	expect.Error(t, public(s).Launch(ramp, device.Grid{}, buffer(t, bare, 1)), nil, "mock:0", "cpu")
+	expect.Error(t, public(s).Launch(&device.Kernel{Name: "gpu only", PTX: "..."}, device.Grid{}), nil, "gpu only")
+	expect.Error(t, public(stream(t, bare)).Launch(ramp, device.Grid{}), errors.ErrUnsupported, "mock:0")
 }
 
 func TestProfilesUseTheDevicesClock(t *testing.T) {
 	var profile device.Profile
 	for _, d := range []device.Device{install(t, "mock").Device(0), device.CPU} {
 		b := buffer(t, d, 0)
-		s, err := d.NewStream(device.StreamOptions{Profile: &profile})
-		expect.NoError(t, err)
+		s := streamWith(t, d, device.StreamOptions{Profile: &profile})
 		for range 2 {
-			expect.NoError(t, errors.Join(s.Launch(ramp, device.Grid{}, b, int32(1)), s.Zero(region(t, b))))
+			expect.NoError(t, errors.Join(public(s).Launch(ramp, device.Grid{}, b, int32(1)), s.Zero(region(t, b))))
 		}
 		expect.NoError(t, s.Close())
-		expect.NoError(t, stream(t, d).Launch(ramp, device.Grid{}, b, int32(1))) // the pooled stream has stopped timing
+		expect.NoError(t, public(stream(t, d)).Launch(ramp, device.Grid{}, b, int32(1))) // the pooled stream has stopped timing
 	}
 	expect.NoError(t, device.SyncAll())
 	expect.Equal(t, "events", len(profile.Events()), 4)

@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/lease"
 )
 
@@ -86,7 +87,7 @@ type cell struct {
 	last int
 
 	// Its bytes start at base in block.
-	block *device.Block
+	block *engine.Block
 	base  int
 }
 
@@ -103,10 +104,10 @@ type action struct {
 	data    []byte
 	feed    *feed // or nil, if data stays as it is
 	// native, if not nil, is a run of instructions that the action stands for.
-	native *device.Recording
+	native *engine.Recording
 
 	device        device.Device
-	reads, writes []*device.Block
+	reads, writes []*engine.Block
 }
 
 func (a *action) results() []*cell { return a.cells[:len(a.instr.Out)] }

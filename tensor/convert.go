@@ -5,6 +5,7 @@ import (
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/formula"
+	"github.com/weft/weft/internal/engine"
 )
 
 // finish returns an op's result.
@@ -80,7 +81,7 @@ func To(s Scope, x Tensor, dev device.Device) Tensor {
 		return s.view(&x)
 	}
 	var y Tensor
-	ok := c.densify(&x) && c.allocate(&y, dev, x.dtype, x.layout.Dims()) && c.withRegion(&x, func(src device.Region) error {
+	ok := c.densify(&x) && c.allocate(&y, dev, x.dtype, x.layout.Dims()) && c.withRegion(&x, func(src engine.Region) error {
 		return c.stream(dev).Copy(y.region(y.hold.block), src)
 	})
 	if rec := s.root.recording; ok && rec != nil {
@@ -93,13 +94,13 @@ func To(s Scope, x Tensor, dev device.Device) Tensor {
 }
 
 // region returns the bytes that t spans.
-func (t *Tensor) region(block *device.Block) device.Region {
+func (t *Tensor) region(block *engine.Block) engine.Region {
 	span := t.layout.Span()
-	return device.Region{Block: block, Offset: t.offset, Size: t.dtype.Bytes(span)}
+	return engine.Region{Block: block, Offset: t.offset, Size: t.dtype.Bytes(span)}
 }
 
 // withRegion calls f with t's memory pinned.
-func (s Scope) withRegion(t *Tensor, f func(device.Region) error) bool {
+func (s Scope) withRegion(t *Tensor, f func(engine.Region) error) bool {
 	block, ok := s.pin(t)
 	if !ok {
 		return false

@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/formula"
+	"github.com/weft/weft/internal/engine"
 )
 
 // From returns a tensor that holds a copy of data, in row-major order. With no
@@ -64,36 +65,49 @@ func (s Scope) fits(t *Tensor, shape []int, bytes int) bool {
 // Wrap returns a CPU tensor whose memory is data, without a copy. Writing to
 // either changes both. With no shape it has one axis.
 func Wrap[T dtype.Element](s Scope, data []T, shape ...int) Tensor {
-	block, err := device.Wrap(dtype.AsBytes(data), "", nil)
+	return WrapBytes(s, dtype.AsBytes(data), dtype.Of[T](), orVector(shape, len(data)), WrapOptions{})
+}
+
+// WrapOptions describes memory that is given to WrapBytes.
+type WrapOptions struct {
+	// ReadOnly makes the tensor and its views unfit to be a destination.
+	ReadOnly bool
+	// File names the file that the memory maps, for the error that reports a fault.
+	File string
+	// Release is called once, from some goroutine, when no tensor uses the memory or WrapBytes has failed.
+	Release func()
+}
+
+// WrapBytes is Wrap for elements or blocks of any dtype, such as a mapped file
+// holds. The data must be aligned to the size of a plain dtype.
+func WrapBytes(s Scope, data []byte, dt dtype.DType, shape []int, opts WrapOptions) Tensor {
+	block, err := engine.Wrap(data, opts.File, opts.Release)
 	if !s.succeeded(err) {
 		return s.Failed()
 	}
 	defer block.Release()
-	region := device.Region{Block: block, Size: block.Memory().Size}
-	return FromRegion(s, device.Typed{Region: region, DType: dtype.Of[T]()}, orVector(shape, len(data))...)
+	return s.viewRegion(engine.Typed{Region: engine.Region{Block: block, Size: len(data)}, DType: dt, ReadOnly: opts.ReadOnly}, shape)
 }
 
 // FromBuffer returns a tensor that views b, and keeps its memory alive. With no
 // shape it has one axis.
 func FromBuffer[T dtype.Element](s Scope, b *device.Buffer[T], shape ...int) Tensor {
-	region, err := b.Retain()
+	region, err := (*engine.Buffer)(b).Retain()
 	if !s.succeeded(err) {
 		return s.Failed()
 	}
 	defer region.Block.Release()
-	return FromRegion(s, device.Typed{Region: region, DType: dtype.Of[T]()}, orVector(shape, b.Len())...)
+	return s.viewRegion(engine.Typed{Region: region, DType: dtype.Of[T]()}, orVector(shape, b.Len()))
 }
 
-// FromRegion returns a tensor that views a region, which the shape must fill,
-// and adds a reference to its block. File formats use it to hand out their
-// mappings. The region must be aligned to the size of a plain dtype.
-func FromRegion(s Scope, r device.Typed, shape ...int) Tensor {
+// viewRegion returns a tensor of a shape that fills a region, and adds a reference to its block.
+func (s Scope) viewRegion(r engine.Typed, shape []int) Tensor {
 	y := Tensor{dtype: r.DType, offset: r.Offset, readOnly: r.ReadOnly}
 	if !s.ready() || !s.uncaptured("make a tensor that views other memory before Capture") ||
 		!s.succeeded(r.Check()) || !s.fits(&y, shape, r.Size) {
 		return s.Failed()
 	}
-	y.device = r.Block.Device()
+	y.device = device.Device(r.Block.Device())
 	if address := uintptr(r.Block.Memory().Host) + uintptr(r.Offset); r.Size > 0 && !r.DType.IsCoded() && address%uintptr(r.DType.Size()) != 0 {
 		return s.Fail(ErrArgument, "the memory is not aligned to the %d bytes of %v", r.DType.Size(), r.DType)
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/engine"
 )
 
 // A destination waits in its frame for the op that its ticket was given to.
@@ -137,7 +138,7 @@ func (s Scope) allocate(y *Tensor, dev device.Device, dt dtype.DType, shape []in
 }
 
 // adopt gives y, in the scope, a block that has just been allocated.
-func (s Scope) adopt(y *Tensor, block *device.Block) {
+func (s Scope) adopt(y *Tensor, block *engine.Block) {
 	s.root.own(y, block, s.frame)
 	if rec := s.root.recording; rec != nil {
 		rec.note(y, true)

@@ -82,11 +82,8 @@ func TestBadDestinationsAreErrors(t *testing.T) {
 
 func TestReadOnlyMemoryIsNeverWritten(t *testing.T) {
 	data := []float32{1, 2}
-	block, err := device.Wrap(dtype.AsBytes(data), "", nil)
-	expect.NoError(t, err)
-	defer block.Release()
 	s := open(t, device.CPU)
-	x := tensor.FromRegion(s, device.Typed{Region: device.Region{Block: block, Size: 8}, DType: dtype.F32, ReadOnly: true}, 2)
+	x := tensor.WrapBytes(s, dtype.AsBytes(data), dtype.F32, []int{2}, tensor.WrapOptions{ReadOnly: true})
 	copied := tensor.Clone(s, x)
 	holds(t, s, tensor.Neg(s.Into(copied), x), -1, -2)
 	view := s.Child().Keep(tensor.Slice(s, x, 0, 0, 2))

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/weft/weft/backend"
-	"github.com/weft/weft/device"
 	"github.com/weft/weft/formula"
+	"github.com/weft/weft/internal/engine"
 )
 
 const (
@@ -22,7 +22,7 @@ type issue struct {
 	random [2]int64 // the key and counter of a draw
 	// The first pinned of holds and blocks are the results, then the inputs that are present.
 	holds  [maxResults + maxInputs]*hold
-	blocks [maxResults + maxInputs]*device.Block
+	blocks [maxResults + maxInputs]*engine.Block
 	pinned int
 }
 
@@ -114,7 +114,7 @@ func (s Scope) dispatch(params *backend.Params, ins *instruction) outcome {
 }
 
 // commit submits the instruction that was assembled from ins, and records it for a Capture.
-func (s Scope) commit(ins *instruction, stream *device.Stream, scratchSize int) outcome {
+func (s Scope) commit(ins *instruction, stream *engine.Stream, scratchSize int) outcome {
 	if rec := s.root.recording; rec != nil {
 		rec.instruction(&s.root.issue.instr, ins, scratchSize)
 	}
@@ -163,7 +163,7 @@ func (issue *issue) unpin() {
 }
 
 // submit runs the assembled instruction, and unpins its operands.
-func (s Scope) submit(stream *device.Stream, scratchSize int) outcome {
+func (s Scope) submit(stream *engine.Stream, scratchSize int) outcome {
 	issue := &s.root.issue
 	defer issue.unpin() // also if a user's code panics under the backend
 	results := len(issue.instr.Out)
@@ -175,7 +175,7 @@ func (s Scope) submit(stream *device.Stream, scratchSize int) outcome {
 		}
 		defer scratch.Release()
 		issue.instr.Scratch = scratch.Memory()
-		writes = append(append(make([]*device.Block, 0, maxResults+1), writes...), scratch)
+		writes = append(append(make([]*engine.Block, 0, maxResults+1), writes...), scratch)
 	}
 	if !s.succeeded(stream.Run(&issue.instr, reads, writes)) {
 		return failed

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/device"
+	"github.com/weft/weft/internal/engine"
 )
 
 // Launch queues a user's own kernel on the device of its tensor arguments, in
@@ -36,10 +37,10 @@ func Launch(s Scope, kernel *device.Kernel, grid device.Grid, args ...any) error
 			return s.Err()
 		}
 		defer t.hold.unpin(block)
-		args[i] = device.Typed{Region: t.region(block), DType: t.dtype, ReadOnly: t.readOnly}
+		args[i] = engine.Typed{Region: t.region(block), DType: t.dtype, ReadOnly: t.readOnly}
 	}
 	if stream := s.stream(dev); stream != nil {
-		s.succeeded(stream.Launch(kernel, grid, args...))
+		s.succeeded((*device.Stream)(stream).Launch(kernel, grid, args...))
 	}
 	return s.Err()
 }

@@ -99,16 +99,16 @@ func TestAViewKeepsMemoryAlive(t *testing.T) {
 
 func TestATensorKeepsItsMappingAlive(t *testing.T) {
 	var released atomic.Int32
-	block, err := device.Wrap(dtype.AsBytes([]float32{1, 2}), "weights", func() { released.Add(1) })
-	expect.NoError(t, err)
+	opts := tensor.WrapOptions{File: "weights", Release: func() { released.Add(1) }}
 	s := open(t, device.CPU)
-	x := s.Keep(tensor.FromRegion(s, device.Typed{Region: device.Region{Block: block, Offset: 4, Size: 4}, DType: dtype.F32}, 1))
-	block.Release()
+	x := s.Keep(tensor.WrapBytes(s, dtype.AsBytes([]float32{2}), dtype.F32, []int{1}, opts))
 	s.Reset()
 	holds(t, s, x, 2)
 	expect.Equal(t, "releases", released.Load(), 0)
 	tensor.Free(x)
 	expect.Equal(t, "releases", released.Load(), 1)
+	fails(t, s, tensor.WrapBytes(s, make([]byte, 3), dtype.F32, nil, opts), tensor.ErrShape)
+	expect.Equal(t, "releases after a failure", released.Load(), 2)
 }
 
 func TestClosedScopesReturnMemoryWithoutTheCollector(t *testing.T) {

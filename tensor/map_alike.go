@@ -2,8 +2,8 @@ package tensor
 
 import (
 	"github.com/weft/weft/backend"
-	"github.com/weft/weft/device"
 	"github.com/weft/weft/formula"
+	"github.com/weft/weft/internal/engine"
 )
 
 // mapAlike is elementwise for the commonest case, in which there is nothing to
@@ -94,8 +94,8 @@ func (s *Scope) mapAlike(y *Tensor, program *formula.Program, params []float64, 
 
 // borrow returns t's block, or nil if t has been freed, and the hold that it had
 // to pin. Pinning takes two atomic writes, which the root's own small tensors on
-// the CPU can do without: see device.Block.Lingers.
-func (r *root) borrow(t *Tensor, stream *device.Stream) (block *device.Block, pinned *hold) {
+// the CPU can do without: see engine.Block.Lingers.
+func (r *root) borrow(t *Tensor, stream *engine.Stream) (block *engine.Block, pinned *hold) {
 	if h := t.hold; h != nil && h.maker == r.streams && h.lease.Live(t.term) && h.block.Lingers(stream) {
 		return h.block, nil
 	}

@@ -3,12 +3,12 @@ package tensor
 import (
 	"slices"
 
-	"github.com/weft/weft/device"
+	"github.com/weft/weft/internal/engine"
 )
 
 // own gives t a hold on one reference to block, in frame f. With no frame, the
 // hold is the caller's.
-func (r *root) own(t *Tensor, block *device.Block, f *frame) {
+func (r *root) own(t *Tensor, block *engine.Block, f *frame) {
 	if f != nil && len(f.holds) == cap(f.holds) {
 		r.sweep(f)
 	}
@@ -84,7 +84,7 @@ func (s Scope) share(t *Tensor, f *frame) bool {
 
 // pin is t.pin for an operand that begin has passed, which another goroutine
 // may have freed since.
-func (s Scope) pin(t *Tensor) (*device.Block, bool) {
+func (s Scope) pin(t *Tensor) (*engine.Block, bool) {
 	block := t.pin()
 	return block, block != nil || s.reject(ErrFreed, "an operand was freed while the op was starting")
 }

@@ -2,8 +2,8 @@ package tensor
 
 import (
 	"github.com/weft/weft/backend"
-	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/engine"
 )
 
 // A packing describes the weight that packed memory holds.
@@ -80,7 +80,7 @@ func PackFor(s Scope, w Tensor, arithmetic dtype.DType) Tensor {
 
 // packKernel packs a convolution's weight as a matrix. Products in BF16 take
 // neighbouring columns in pairs, so for those the input channels go last.
-func packKernel(s Scope, stream *device.Stream, w Tensor, arithmetic dtype.DType) Tensor {
+func packKernel(s Scope, stream *engine.Stream, w Tensor, arithmetic dtype.DType) Tensor {
 	c := s.Child()
 	defer c.Close()
 	rank, rows, columns := w.layout.Rank, w.Dim(0), w.layout.Len()/max(w.Dim(0), 1)

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weft/weft/backend"
-	"github.com/weft/weft/device"
+	"github.com/weft/weft/internal/engine"
 )
 
 // Plan is the work of a function, from [Capture]. Any scope may replay it, but
@@ -26,7 +26,7 @@ type Plan struct {
 // A use is a tensor that must be live for a replay. The plan does not keep it so.
 type use struct {
 	Tensor
-	block   *device.Block
+	block   *engine.Block
 	written bool
 	// disowned says that its buffer had been freed even before the capture.
 	disowned bool
@@ -177,8 +177,8 @@ func (s Scope) perform(actions []*action) bool {
 	return true
 }
 
-func regionOf(o *backend.Operand, block *device.Block) device.Region {
-	return device.Region{Block: block, Offset: o.Offset, Size: o.DType.Bytes(o.Span())}
+func regionOf(o *backend.Operand, block *engine.Block) engine.Region {
+	return engine.Region{Block: block, Offset: o.Offset, Size: o.DType.Bytes(o.Span())}
 }
 
 // Free releases the plan's memory before its scope does. The tensors that its

@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/engine"
 )
 
 // cellAlign starts each temporary on a cache line, as a block of its own would.
@@ -19,8 +20,8 @@ func (s Scope) reserve(dev device.Device, size int) (t Tensor) {
 }
 
 // reserveEach reserves so many bytes on each device.
-func (s Scope) reserveEach(sizes map[device.Device]int) (all []Tensor, blocks map[device.Device]*device.Block) {
-	blocks = map[device.Device]*device.Block{}
+func (s Scope) reserveEach(sizes map[device.Device]int) (all []Tensor, blocks map[device.Device]*engine.Block) {
+	blocks = map[device.Device]*engine.Block{}
 	for dev, size := range sizes {
 		t := s.reserve(dev, size)
 		all, blocks[dev] = append(all, t), t.hold.block
@@ -104,7 +105,7 @@ func (s Scope) link(actions []*action) []Tensor {
 	return all
 }
 
-func bind(operands []backend.Operand, cells []*cell) (blocks []*device.Block) {
+func bind(operands []backend.Operand, cells []*cell) (blocks []*engine.Block) {
 	for i, c := range cells {
 		if c != nil {
 			operands[i].Mem, operands[i].Offset = c.block.Memory(), operands[i].Offset+c.base

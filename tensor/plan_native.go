@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/weft/weft/backend"
-	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/engine"
 )
 
 // recordRuns returns linked actions with each run of instructions on one device
@@ -31,9 +31,9 @@ func (s Scope) recordRuns(actions []*action) (replaced []*action, owners []Tenso
 	return replaced, owners
 }
 
-func (s Scope) recordRun(run []*action) (*device.Recording, error) {
+func (s Scope) recordRun(run []*action) (*engine.Recording, error) {
 	var instrs []*backend.Instr
-	reads, writes := map[*device.Block]bool{}, map[*device.Block]bool{}
+	reads, writes := map[*engine.Block]bool{}, map[*engine.Block]bool{}
 	for _, a := range run {
 		instrs = append(instrs, &a.instr)
 		for _, b := range a.reads {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/engine"
 )
 
 // smallRead is the most bytes that Read takes from Go's heap without asking
@@ -65,7 +66,7 @@ func ReadBytes(s Scope, dst []byte, x Tensor) error {
 	defer c.Close()
 	if dev, ok := c.begin(1, &x); ok && c.uncaptured(hostRead) && c.densify(&x) {
 		if stream := c.stream(dev); stream != nil {
-			c.withRegion(&x, func(src device.Region) error { return stream.Download(dst, src) })
+			c.withRegion(&x, func(src engine.Region) error { return stream.Download(dst, src) })
 		}
 	}
 	return s.Sync()
@@ -89,7 +90,7 @@ func Data[T dtype.Element](s Scope, x Tensor) ([]T, error) {
 		(x.dtype == dtype.Of[T]() || s.reject(ErrDType, "the tensor is %v, not %v", x.dtype, dtype.Of[T]())) &&
 		(x.IsContiguous() || s.reject(ErrShape, "the tensor is not contiguous: use Contiguous, or Read")) &&
 		s.share(&x, s.frame) &&
-		s.withRegion(&x, func(r device.Region) (err error) {
+		s.withRegion(&x, func(r engine.Region) (err error) {
 			data, err = r.Host()
 			return err
 		})

@@ -2,7 +2,7 @@ package tensor
 
 import (
 	"github.com/weft/weft/backend"
-	"github.com/weft/weft/device"
+	"github.com/weft/weft/internal/engine"
 )
 
 // unmet returns the operands that must be replaced by copies: those that are
@@ -61,7 +61,7 @@ func sameView(a, b *backend.Operand) bool {
 }
 
 // dispatchStaged runs an instruction on dense copies of the staged operands.
-func (s Scope) dispatchStaged(params *backend.Params, ins *instruction, stream *device.Stream, needs backend.Needs, staged backend.Operands) outcome {
+func (s Scope) dispatchStaged(params *backend.Params, ins *instruction, stream *engine.Stream, needs backend.Needs, staged backend.Operands) outcome {
 	c := s.Child()
 	defer c.Close()
 	var copies [maxResults + maxInputs]Tensor

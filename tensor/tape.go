@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/engine"
 )
 
 // A tape records the instructions that depend on watched tensors.
@@ -21,7 +22,7 @@ type tape struct {
 	// watched gives the steps at which the watched views that begin somewhere were marked.
 	watched map[origin][]int
 	// guarded lists the saved tensors in each block, which must not be overwritten.
-	guarded map[*device.Block][]span
+	guarded map[*engine.Block][]span
 	// passed says that an instruction has run, unrecorded, since the last step.
 	passed bool
 	// frame holds the saved tensors and the gradients of variables.
@@ -37,7 +38,7 @@ type tape struct {
 
 // A storage is one use of a block, as tensors with one alias see it.
 type storage struct {
-	block *device.Block
+	block *engine.Block
 	use   uint64
 	alias uint32
 	dtype dtype.DType
@@ -141,7 +142,7 @@ func (tp *tape) tracks(t *Tensor) bool {
 }
 
 // tracksAny reports whether any of a block's memory depends on a watched tensor.
-func (tp *tape) tracksAny(block *device.Block) bool {
+func (tp *tape) tracksAny(block *engine.Block) bool {
 	for key := range tp.variables {
 		if key.block == block && key.use == block.Use() {
 			return true
@@ -240,7 +241,7 @@ func (r *root) startTape() *tape {
 		r.tape, r.spareTape = r.spareTape, nil
 	}
 	if r.tape == nil {
-		r.tape = &tape{variables: map[storage][]*variable{}, watched: map[origin][]int{}, guarded: map[*device.Block][]span{}}
+		r.tape = &tape{variables: map[storage][]*variable{}, watched: map[origin][]int{}, guarded: map[*engine.Block][]span{}}
 	}
 	return r.tape
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/lease"
 )
 
@@ -36,7 +37,7 @@ type Tensor struct {
 // Holds are reused, and a Tensor's term tells whether its hold is still its own.
 type hold struct {
 	lease lease.Word
-	block *device.Block
+	block *engine.Block
 	err   *Error
 	// maker stands for the root that made the hold, which alone changes block.
 	maker *streams
@@ -99,14 +100,14 @@ func copyOf(sizes []int) []int { return append(make([]int, 0, len(sizes)), sizes
 func (t *Tensor) hasShape(shape []int) bool { return slices.Equal(t.layout.Dims(), shape) }
 
 // pin keeps t's memory until unpin, and returns nil if t has been freed.
-func (t *Tensor) pin() *device.Block {
+func (t *Tensor) pin() *engine.Block {
 	if t.hold == nil || !t.hold.lease.Pin(t.term) {
 		return nil
 	}
 	return t.hold.block
 }
 
-func (h *hold) unpin(block *device.Block) {
+func (h *hold) unpin(block *engine.Block) {
 	if h.lease.Unpin() {
 		block.Release()
 	}

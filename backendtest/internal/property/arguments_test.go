@@ -13,7 +13,6 @@ import (
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/formula"
-	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/nn"
 	"github.com/weft/weft/tensor"
 )
@@ -205,15 +204,8 @@ func (a *arbitrary) known(t *testing.T, parameter reflect.Type, name string) any
 		b, _ := device.NewBuffer[float32](a.s.Device(), a.int(), device.BufferOptions{}) // nil will do too
 		a.release = b.Free
 		return b
-	case device.Typed:
-		block, err := device.Wrap(dtype.AsBytes(make([]float64, 64)), "", nil)
-		expect.NoError(t, err)
-		fitting := a.usualDType.Size()
-		for _, size := range a.usualShape {
-			fitting *= size
-		}
-		region := device.Region{Block: pick(a, block, block, nil), Offset: pick(a, 0, a.int()), Size: pick(a, fitting, 4*a.int())}
-		return device.Typed{Region: region, DType: a.dtype()}
+	case tensor.WrapOptions:
+		return tensor.WrapOptions{ReadOnly: a.IntN(2) == 0}
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/edsrzf/mmap-go"
 
-	"github.com/weft/weft/device"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/textfile"
 )
 
@@ -32,7 +32,7 @@ type File struct {
 	reader io.ReaderAt
 	// whole is the mapping, or the contents of a source that can only be read
 	// in order, or nil. The File and each tensor that views it hold a reference.
-	whole *device.Block
+	whole *engine.Block
 }
 
 // Open opens a file, and maps it if it is an *os.File and the options allow. An
@@ -75,23 +75,18 @@ func (f *File) attach(mapped bool) error {
 	return err
 }
 
-func mapBlock(disk *os.File, name string, size int) (*device.Block, error) {
+func mapBlock(disk *os.File, name string, size int) (*engine.Block, error) {
 	mapping, err := mmap.MapRegion(disk, size, mmap.RDONLY, 0, 0)
 	if err != nil {
 		return nil, fmt.Errorf("mapping the file: %w", err)
 	}
-	unmap := func() { _ = mapping.Unmap() } // nobody is left to tell
-	block, err := device.Wrap(mapping, name, unmap)
-	if err != nil {
-		unmap()
-	}
-	return block, err
+	return engine.Wrap(mapping, name, func() { _ = mapping.Unmap() }) // nobody is left to tell
 }
 
 // readBlock reads size bytes into aligned memory that is charged to the CPU's
 // budget, so that a size beyond the machine is an error.
-func readBlock(r io.Reader, size int) (*device.Block, error) {
-	stream, err := device.CPU.NewStream(device.StreamOptions{Allocator: device.Direct})
+func readBlock(r io.Reader, size int) (*engine.Block, error) {
+	stream, err := engine.CPU.NewStream(engine.StreamOptions{Allocator: engine.Direct{}})
 	if err != nil {
 		return nil, err
 	}

@@ -5,8 +5,8 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/tensor"
 )
 
@@ -16,57 +16,56 @@ func (f *File) Tensor(s tensor.Scope, offset, size int, dt dtype.DType, shape []
 	if !s.Check(0) {
 		return s.Failed()
 	}
-	block, err := f.block(offset, size, dt)
+	data, opts, err := f.data(offset, size, dt)
 	if err != nil {
 		return s.Fail(err, "%q: %v", f.name, err)
 	}
-	defer block.Release()
+	opts.ReadOnly = true
 	c := s.Child()
 	defer c.Close()
-	region := device.Typed{Region: device.Region{Block: block, Size: size}, DType: dt, ReadOnly: true}
-	return tensor.To(s, tensor.FromRegion(c, region, shape...), s.Device())
+	return tensor.To(s, tensor.WrapBytes(c, data, dt, shape, opts), s.Device())
 }
 
-func (f *File) block(offset, size int, dt dtype.DType) (*device.Block, error) {
+func (f *File) data(offset, size int, dt dtype.DType) (data []byte, opts tensor.WrapOptions, err error) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	if f.source == nil {
-		return nil, fs.ErrClosed
+		return nil, opts, fs.ErrClosed
 	}
 	aligned := dt.IsCoded() || offset%dt.Size() == 0
 	if f.whole != nil && size > 0 && aligned && dt != dtype.Bool {
-		return view(f.whole, offset, size)
+		data, opts = view(f.whole, offset, size)
+		return data, opts, nil
 	}
 	block, err := readBlock(io.NewSectionReader(f.reader, int64(offset), int64(size)), size)
-	if err == nil && dt == dtype.Bool {
-		// Kernels and Go's bool rely on 0 and 1, and a file may hold any byte.
-		truths := block.Memory().Bytes()[:size]
-		for i, b := range truths {
-			truths[i] = min(b, 1)
+	if err != nil {
+		return nil, opts, err
+	}
+	data = block.Memory().Bytes()[:size]
+	if dt == dtype.Bool { // kernels and Go's bool rely on 0 and 1, and a file may hold any byte
+		for i, b := range data {
+			data[i] = min(b, 1)
 		}
 	}
-	return block, err
+	return data, tensor.WrapOptions{Release: block.Release}, nil
 }
 
 // faultReach is how far from a page that is touched the system may map others too.
 const faultReach = 2 << 20
 
-// view returns a block for part of whole. Releasing it gives back the pages that
-// it made resident, so that a loader which packs a weight does not hold it twice.
-func view(whole *device.Block, offset, size int) (*device.Block, error) {
-	memory := whole.Memory()
-	block, err := device.Wrap(memory.Bytes()[offset:][:size], memory.File, func() {
-		if memory.File != "" {
+// view lends part of whole. Releasing it gives back the pages that it made
+// resident, so that a loader which packs a weight does not hold it twice.
+func view(whole *engine.Block, offset, size int) ([]byte, tensor.WrapOptions) {
+	whole.Retain()
+	all, file := whole.Memory().Bytes(), whole.Memory().File
+	return all[offset:][:size], tensor.WrapOptions{File: file, Release: func() {
+		if file != "" {
 			// A neighbour that is still in use only has to fault its pages in again.
 			first := max(offset-faultReach, 0)
-			discard(memory.Bytes()[first-first%os.Getpagesize() : min(offset+size+faultReach, len(memory.Bytes()))])
+			discard(all[first-first%os.Getpagesize() : min(offset+size+faultReach, len(all))])
 		}
 		whole.Release()
-	})
-	if err == nil {
-		whole.Retain()
-	}
-	return block, err
+	}}
 }
 
 // writeChunk is the most values that WriteTensor holds on the host at once. It

@@ -1,4 +1,4 @@
-package device
+package engine
 
 import (
 	"math"
@@ -15,7 +15,7 @@ import (
 type Block struct {
 	refs atomic.Int32
 	mem  *backend.Memory
-	unit *unit
+	unit *Unit
 
 	// home is the stream that allocated the block, and whose cache it returns
 	// to. It is nil for wrapped host memory.
@@ -42,7 +42,7 @@ type Block struct {
 
 const uncached = -1
 
-func newBlock(u *unit, home *Stream, mem *backend.Memory, dispose func()) *Block {
+func newBlock(u *Unit, home *Stream, mem *backend.Memory, dispose func()) *Block {
 	b := &Block{mem: mem, unit: u, home: home, class: uncached, dispose: dispose}
 	b.refs.Store(1)
 	if dispose != nil {
@@ -67,10 +67,13 @@ func reclaim(lost lostBlock) {
 
 // Wrap returns a CPU block whose memory is data. If data maps a file, file is
 // its name, for the error that reports a fault. The function release, which may
-// be nil, is called from some goroutine when the block is no longer used.
+// be nil, is called from some goroutine when the block is no longer used, or on an error.
 func Wrap(data []byte, file string, release func()) (*Block, error) {
-	u, err := CPU.open()
+	u, err := CPU.Open()
 	if err != nil {
+		if release != nil {
+			release()
+		}
 		return nil, err
 	}
 	host := unsafe.Pointer(unsafe.SliceData(data))
@@ -78,7 +81,7 @@ func Wrap(data []byte, file string, release func()) (*Block, error) {
 }
 
 // Device returns the device that the block is on.
-func (b *Block) Device() Device { return b.unit.device }
+func (b *Block) Device() Device { return b.unit.Device }
 
 // Memory returns the allocation, which may be larger than was asked for.
 func (b *Block) Memory() *backend.Memory { return b.mem }

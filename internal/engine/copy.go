@@ -1,4 +1,4 @@
-package device
+package engine
 
 import (
 	"context"
@@ -136,7 +136,7 @@ func (s *Stream) Copy(dst, src Region) error {
 			return q.Copy(to.mem, dst.Offset, from.mem, src.Offset, dst.Size)
 		}
 		if peers, ok := q.(backend.PeerCopier); ok {
-			return peers.CopyPeer(to.mem, dst.Offset, from.unit.impl, from.mem, src.Offset, dst.Size)
+			return peers.CopyPeer(to.mem, dst.Offset, from.unit.Impl, from.mem, src.Offset, dst.Size)
 		}
 		return errors.ErrUnsupported
 	})

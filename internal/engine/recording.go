@@ -1,4 +1,4 @@
-package device
+package engine
 
 import (
 	"errors"
@@ -33,10 +33,10 @@ func (s *Stream) Record(instrs []*backend.Instr, reads, writes []*Block) (*Recor
 	}
 	work, err := recorder.Record(instrs)
 	if err != nil {
-		return nil, fmt.Errorf("recording on %v: %w", u.device, err)
+		return nil, fmt.Errorf("recording on %v: %w", u.Device, err)
 	}
 	block := newBlock(u, s, new(backend.Memory), func() {
-		_ = u.alive(func() error { // a device that was shut down has freed everything
+		_ = u.Alive(func() error { // a device that was shut down has freed everything
 			work.Free()
 			return nil
 		})

@@ -1,4 +1,4 @@
-package device
+package engine
 
 import (
 	"fmt"
@@ -88,7 +88,7 @@ func (b *Block) record(s *Stream, seq uint64, how access) {
 func (s *Stream) submit(reads, writes []*Block, name string, work func(backend.Queue) error) error {
 	if s.unit.host {
 		if s.profile != nil && name != "" {
-			defer s.profile.timeOnHost(s.unit.device, name)()
+			defer s.profile.timeOnHost(s.unit.Device, name)()
 		}
 		return work(s.queue)
 	}
@@ -126,7 +126,7 @@ func (s *Stream) submit(reads, writes []*Block, name string, work func(backend.Q
 func (s *Stream) call(name string, work func(backend.Queue) error) error {
 	defer s.mu.Unlock()
 	if err := work(s.queue); err != nil {
-		return fmt.Errorf("on %v: %w", s.unit.device, err)
+		return fmt.Errorf("on %v: %w", s.unit.Device, err)
 	}
 	if s.profile != nil && name != "" {
 		s.untimed = append(s.untimed, name)
@@ -148,7 +148,7 @@ func (s *Stream) await(seq uint64) error {
 			err = timing
 		}
 		if err != nil && s.err == nil {
-			s.err = fmt.Errorf("in queued work on %v: %w", s.unit.device, err)
+			s.err = fmt.Errorf("in queued work on %v: %w", s.unit.Device, err)
 		}
 		for b, how := range s.guests {
 			if how == writing {

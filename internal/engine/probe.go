@@ -1,4 +1,4 @@
-package device
+package engine
 
 import (
 	"cmp"
@@ -20,7 +20,7 @@ type kind struct {
 
 	mu     sync.Mutex
 	probed bool
-	units  []*unit
+	units  []*Unit
 	err    error
 }
 
@@ -49,7 +49,7 @@ func kindOf(d Device) *kind {
 }
 
 // probe returns the kind's devices, looking for them only once.
-func (k *kind) probe() ([]*unit, error) {
+func (k *kind) probe() ([]*Unit, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.probed {
@@ -78,8 +78,8 @@ func (d Device) unavailable(reason error) error {
 	return fmt.Errorf("%w: %v: %w", ErrUnavailable, d, reason)
 }
 
-// find returns the device without checking that it works.
-func (d Device) find() (*unit, error) {
+// Find returns the device without checking that it works.
+func (d Device) Find() (*Unit, error) {
 	if d.kind == 0 {
 		return nil, d.unavailable(errors.New("the zero Device names no device"))
 	}
@@ -88,13 +88,14 @@ func (d Device) find() (*unit, error) {
 		return nil, d.unavailable(err)
 	}
 	if d.Index() >= len(units) {
-		return nil, d.unavailable(fmt.Errorf("the last %s device is %v", d.Kind(), units[len(units)-1].device))
+		return nil, d.unavailable(fmt.Errorf("the last %s device is %v", d.Kind(), units[len(units)-1].Device))
 	}
 	return units[d.index], nil
 }
 
-func (d Device) open() (*unit, error) {
-	u, err := d.find()
+// Open returns the device if it works.
+func (d Device) Open() (*Unit, error) {
+	u, err := d.Find()
 	if err != nil {
 		return nil, err
 	}
@@ -102,8 +103,8 @@ func (d Device) open() (*unit, error) {
 }
 
 // probedUnits returns the devices found so far, without probing for more.
-func probedUnits() []*unit {
-	var all []*unit
+func probedUnits() []*Unit {
+	var all []*Unit
 	for _, k := range kinds() {
 		k.mu.Lock()
 		all = append(all, k.units...)
@@ -112,50 +113,26 @@ func probedUnits() []*unit {
 	return all
 }
 
-// Backend is what a probe found.
-type Backend struct {
-	Kind string
-	// Devices includes any that fail Available.
-	Devices []Device
-	// Err is why there are none.
-	Err error
-}
-
-// Backends probes every backend, and reports on those that are not linked too.
-func Backends() []Backend {
-	var all []Backend
+// Probe calls report with each backend's devices, or the reason that it has none.
+func Probe(report func(kind string, units []*Unit, err error)) {
 	for _, k := range kinds() {
 		units, err := k.probe()
-		b := Backend{Kind: k.name, Err: err}
-		for _, u := range units {
-			b.Devices = append(b.Devices, u.device)
-		}
-		all = append(all, b)
+		report(k.name, units, err)
 	}
-	return all
 }
 
-// List returns the devices that can be used: the CPU, then each CUDA, Metal and
-// Vulkan device, then those of third parties.
-func List() []Device {
-	var all []Device
-	for _, b := range Backends() {
-		all = append(all, b.Devices...)
-	}
-	return slices.DeleteFunc(all, func(d Device) bool { return d.Available() != nil })
-}
-
-func bestGPU() (Device, error) {
+// BestGPU returns the first GPU that works, in the order of preference.
+func BestGPU() (Device, error) {
 	var reasons []error
 	for _, k := range kinds()[cpuKind:] {
 		units, err := k.probe()
 		reasons = append(reasons, err)
-		byClass := func(a, b *unit) int { return cmp.Compare(a.info.Class, b.info.Class) }
+		byClass := func(a, b *Unit) int { return cmp.Compare(a.Info.Class, b.Info.Class) }
 		for _, u := range slices.SortedStableFunc(slices.Values(units), byClass) {
-			if u.info.Class > backend.Integrated {
-				err = fmt.Errorf("%v is not a GPU, and is used only when named", u.device)
+			if u.Info.Class > backend.Integrated {
+				err = fmt.Errorf("%v is not a GPU, and is used only when named", u.Device)
 			} else if err = u.verify(); err == nil {
-				return u.device, nil
+				return u.Device, nil
 			}
 			reasons = append(reasons, err)
 		}

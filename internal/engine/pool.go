@@ -1,4 +1,4 @@
-package device
+package engine
 
 import (
 	"fmt"
@@ -18,17 +18,17 @@ type pool struct {
 	// idle is a stack. Its first untouched streams have been there since the last sweep.
 	idle      []*Stream
 	untouched int
-	sweeping  bool // a timer will call sweep
+	sweeping  bool // a timer will call Sweep
 }
 
-func (u *unit) allStreams() []*Stream {
+func (u *Unit) allStreams() []*Stream {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	return slices.Clone(u.streams)
 }
 
 // stream returns the stream that was used last, or else a new one.
-func (u *unit) stream() (s *Stream, err error) {
+func (u *Unit) stream() (s *Stream, err error) {
 	u.mu.Lock()
 	if last := len(u.idle) - 1; last >= 0 {
 		s, u.idle[last] = u.idle[last], nil
@@ -37,9 +37,9 @@ func (u *unit) stream() (s *Stream, err error) {
 	u.mu.Unlock()
 	if s == nil {
 		s = &Stream{unit: u, guests: map[*Block]access{}}
-		err = u.alive(func() (err error) {
-			if s.queue, err = u.impl.NewQueue(); err != nil {
-				return fmt.Errorf("opening a queue on %v: %w", u.device, err)
+		err = u.Alive(func() (err error) {
+			if s.queue, err = u.Impl.NewQueue(); err != nil {
+				return fmt.Errorf("opening a queue on %v: %w", u.Device, err)
 			}
 			u.mu.Lock()
 			defer u.mu.Unlock()
@@ -52,7 +52,7 @@ func (u *unit) stream() (s *Stream, err error) {
 }
 
 // borrow runs f on a stream of its own, and waits for the work.
-func (u *unit) borrow(f func(s *Stream) error) error {
+func (u *Unit) borrow(f func(s *Stream) error) error {
 	s, err := u.stream()
 	if err != nil {
 		return err
@@ -65,18 +65,18 @@ func (u *unit) borrow(f func(s *Stream) error) error {
 }
 
 // park takes back a stream whose work is done.
-func (u *unit) park(s *Stream) {
+func (u *Unit) park(s *Stream) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.idle = append(u.idle, s)
 	u.scheduleSweep()
 }
 
-func (u *unit) scheduleSweep() {
+func (u *Unit) scheduleSweep() {
 	if !u.sweeping && len(u.idle) > 0 {
 		u.sweeping = true
 		time.AfterFunc(restPeriod, func() {
-			u.sweep()
+			u.Sweep()
 			u.mu.Lock()
 			defer u.mu.Unlock()
 			u.sweeping = false
@@ -85,9 +85,9 @@ func (u *unit) scheduleSweep() {
 	}
 }
 
-// sweep retires the streams that nobody has used since the last sweep. That gives
+// Sweep retires the streams that nobody has used since the last sweep. That gives
 // back their caches, and the staging and working memory of their queues.
-func (u *unit) sweep() {
+func (u *Unit) Sweep() {
 	u.mu.Lock()
 	resting := slices.Clone(u.idle[:u.untouched])
 	u.idle = slices.Delete(u.idle, 0, u.untouched)
@@ -97,7 +97,7 @@ func (u *unit) sweep() {
 	for _, s := range resting {
 		s.cache.close()
 		// Shutdown closes the queues that are still listed, and nobody is left to hear of a failure.
-		_ = u.alive(func() error {
+		_ = u.Alive(func() error {
 			retired[s] = true
 			return s.closeQueue()
 		})

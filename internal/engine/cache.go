@@ -1,4 +1,4 @@
-package device
+package engine
 
 import (
 	"math/bits"

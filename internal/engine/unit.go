@@ -1,4 +1,4 @@
-package device
+package engine
 
 import (
 	"errors"
@@ -10,11 +10,11 @@ import (
 	"github.com/weft/weft/backend"
 )
 
-// A unit is a device that a probe found, with its streams and its accounts.
-type unit struct {
-	device Device
-	impl   backend.Device
-	info   backend.Info
+// A Unit is a device that a probe found, with its streams and its accounts.
+type Unit struct {
+	Device Device
+	Impl   backend.Device
+	Info   backend.Info
 	// host says that work is done on return, so that nothing needs ordering.
 	host   bool
 	verify func() error
@@ -30,9 +30,9 @@ type unit struct {
 	pool
 }
 
-func newUnit(d Device, impl backend.Device) *unit {
-	u := &unit{device: d, impl: impl, info: impl.Info()}
-	u.host = d == CPU && u.info.Class == backend.Host // only the CPU outlives Shutdown
+func newUnit(d Device, impl backend.Device) *Unit {
+	u := &Unit{Device: d, Impl: impl, Info: impl.Info()}
+	u.host = d == CPU && u.Info.Class == backend.Host // only the CPU outlives Shutdown
 	u.budget.Store(math.MaxInt64)
 	// The host promises more memory than it has, so it needs a budget to fail by.
 	if reporter, ok := impl.(backend.MemoryReporter); ok && u.host {
@@ -41,9 +41,9 @@ func newUnit(d Device, impl backend.Device) *unit {
 		}
 	}
 	u.verify = sync.OnceValue(func() error {
-		err := u.info.Err
+		err := u.Info.Err
 		if verifier, ok := impl.(backend.Verifier); ok && err == nil {
-			err = u.alive(verifier.Verify)
+			err = u.Alive(verifier.Verify)
 		}
 		if err != nil {
 			return d.unavailable(err)
@@ -53,12 +53,12 @@ func newUnit(d Device, impl backend.Device) *unit {
 	return u
 }
 
-func (u *unit) errShutDown() error {
-	return fmt.Errorf("%w: %v was shut down", ErrLost, u.device)
+func (u *Unit) errShutDown() error {
+	return fmt.Errorf("%w: %v was shut down", backend.ErrLost, u.Device)
 }
 
-// alive calls f unless the device has been shut down.
-func (u *unit) alive(f func() error) error {
+// Alive calls f unless the device has been shut down.
+func (u *Unit) Alive(f func() error) error {
 	u.life.RLock()
 	defer u.life.RUnlock()
 	if u.closed.Load() {
@@ -67,8 +67,8 @@ func (u *unit) alive(f func() error) error {
 	return f()
 }
 
-// drain waits for the work of every stream. Errors stay with the streams' owners.
-func (u *unit) drain() error {
+// Drain waits for the work of every stream. Errors stay with the streams' owners.
+func (u *Unit) Drain() error {
 	if u.host {
 		return nil
 	}
@@ -82,10 +82,10 @@ func (u *unit) drain() error {
 }
 
 // stop finishes the device's work and refuses more, unless it is the CPU.
-func (u *unit) stop() error {
-	_ = u.drain() // the streams' owners are told
-	u.trim(0)
-	if u.device == CPU {
+func (u *Unit) stop() error {
+	_ = u.Drain() // the streams' owners are told
+	u.Trim(0)
+	if u.Device == CPU {
 		return nil
 	}
 	u.life.Lock()
@@ -98,32 +98,17 @@ func (u *unit) stop() error {
 	return errors.Join(errs...)
 }
 
-// Sync waits for all the work queued on the device, by any scope. On the CPU
-// it returns at once.
-func (d Device) Sync() error {
-	u, err := d.open()
-	if err != nil {
-		return err
-	}
-	return u.drain()
-}
-
 // SyncAll waits for the work queued on every device.
 func SyncAll() error {
 	var errs []error
 	for _, u := range probedUnits() {
-		errs = append(errs, u.drain())
+		errs = append(errs, u.Drain())
 	}
 	return errors.Join(errs...)
 }
 
-// Idle reports, without waiting, whether the device has finished all its work.
-// If the backend cannot tell, Idle waits for the work and reports true.
-func (d Device) Idle() (bool, error) {
-	u, err := d.open()
-	if err != nil {
-		return false, err
-	}
+// Idle reports whether every stream has finished its work.
+func (u *Unit) Idle() (bool, error) {
 	for _, s := range u.allStreams() {
 		if idle, err := s.idle(); err != nil || !idle {
 			return false, err
