@@ -7,13 +7,14 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tokenizer/internal/chars"
 )
 
 // Ids in the small vocabulary.
 const unk, cls, sep, hello, world, un, aff, able = 1, 2, 3, 5, 6, 7, 8, 9
 
-func small() *Tokenizer { return must(Parse(smallFile(nil))) }
+func small() *Tokenizer { return expect.Must(Parse(smallFile(nil))) }
 
 func TestMaxTokensIsNeverExceeded(t *testing.T) {
 	tok := small()
@@ -39,7 +40,7 @@ func TestChunksDoNotChangeTheIDs(t *testing.T) {
 	texts := fixture[[]string]("texts.json")
 	texts = append(texts, strings.Join(texts, ""))
 	for _, variant := range fixture[[]reference]("variants.json") {
-		tok := must(Parse(smallFile(variant.Sections)))
+		tok := expect.Must(Parse(smallFile(variant.Sections)))
 		for _, text := range texts {
 			want := tok.appendEncode(nil, text, EncodeOptions{}, len(text)+1)
 			if got := tok.appendEncode(nil, text, EncodeOptions{}, 1); !slices.Equal(got, want) {
@@ -80,7 +81,7 @@ func TestMegabyteInputs(t *testing.T) {
 	const n = 1 << 20
 	tok := small()
 	prose := strings.Repeat(" hello unaffable world.", n/23)[1:]
-	if got := must(tok.Decode(tok.Encode(prose, EncodeOptions{}), DecodeOptions{})); got != prose {
+	if got := expect.Must(tok.Decode(tok.Encode(prose, EncodeOptions{}), DecodeOptions{})); got != prose {
 		t.Error("prose does not round-trip")
 	}
 	for _, tt := range []struct {
@@ -102,7 +103,7 @@ func TestInvalidUTF8IsReadAsReplacementCharacters(t *testing.T) {
 	parts := []string{"\xe6\xad", "\xff", "\x80", "\xed\xa0\x80", "\xe4", "中", "a", " ", "dog", "<l>", "\u0301"}
 	rng := rand.New(rand.NewPCG(1, 1))
 	for _, variant := range fixture[[]reference]("variants.json") {
-		tok := must(Parse(smallFile(variant.Sections)))
+		tok := expect.Must(Parse(smallFile(variant.Sections)))
 		for range 200 {
 			var text string
 			for range 1 + rng.IntN(6) {

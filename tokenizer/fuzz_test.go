@@ -53,7 +53,7 @@ func FuzzAnyTokenizerThatLoadsCanBeUsed(f *testing.F) {
 			`"single":[{"SpecialToken":{"id":"s"}},{"Sequence":{"id":"A"}}],"special_tokens":{"s":{"ids":[0]}}}`,
 	} {
 		file := []byte("{" + added + sections + "}")
-		must(Parse(file))
+		expect.Must(Parse(file))
 		f.Add(file, []byte(settings), fuzzText)
 	}
 	f.Fuzz(func(t *testing.T, file, settings []byte, text string) {
@@ -75,9 +75,9 @@ func FuzzAnyGGUFVocabularyThatLoadsCanBeUsed(f *testing.F) {
 		{"model": "gpt2", "pre": "qwen2", "merges": []string{"a b", "▁ a"}},
 		{"model": "gpt2", "pre": "tekken", "merges": []string{"a b"}, "add_eos_token": true, "eos_token_id": uint32(2)},
 	} {
-		must(FromGGUF(pieceMetadata(changes)))
+		expect.Must(FromGGUF(pieceMetadata(changes)))
 		expect.NoError(f, gguf.Stream(name, pieceMetadata(changes), nil, nil))
-		f.Add(must(os.ReadFile(name)), fuzzText)
+		f.Add(expect.Must(os.ReadFile(name)), fuzzText)
 	}
 	f.Fuzz(func(t *testing.T, data []byte, text string) {
 		file, err := gguf.OpenFS(fstest.MapFS{"v": {Data: data}}, "v", gguf.Options{})

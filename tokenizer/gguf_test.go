@@ -21,15 +21,15 @@ func TestVocabulariesOfLlamaCpp(t *testing.T) {
 	if folder == "" {
 		t.Skip("set WEFT_TEST_VOCAB to a folder of ggml-vocab-*.gguf files")
 	}
-	names := must(filepath.Glob(filepath.Join(folder, "*.gguf")))
+	names := expect.Must(filepath.Glob(filepath.Join(folder, "*.gguf")))
 	expect.Equal(t, "the folder has vocabularies", len(names) > 0, true)
 	for _, name := range names {
 		t.Run(filepath.Base(name), func(t *testing.T) {
-			file := must(gguf.Open(name, gguf.Options{}))
+			file := expect.Must(gguf.Open(name, gguf.Options{}))
 			defer file.Close()
-			tok := must(FromGGUF(file.Metadata()))
-			texts := strings.Split(string(must(os.ReadFile(name+".inp"))), "\n__ggml_vocab_test__\n")
-			lines := strings.Split(string(must(os.ReadFile(name+".out"))), "\n")
+			tok := expect.Must(FromGGUF(file.Metadata()))
+			texts := strings.Split(string(expect.Must(os.ReadFile(name+".inp"))), "\n__ggml_vocab_test__\n")
+			lines := strings.Split(string(expect.Must(os.ReadFile(name+".out"))), "\n")
 			expect.Equal(t, "cases", len(texts), len(lines))
 			for i, text := range texts {
 				expect.Equal(t, fmt.Sprintf("%q", text), fmt.Sprint(tok.Encode(text, EncodeOptions{NoSpecial: true})), fmt.Sprint(strings.Fields(lines[i])))
@@ -46,9 +46,9 @@ func TestGGUFMetadataKeepsTheResultsOfHuggingFace(t *testing.T) {
 		}
 		t.Run(want.Name, func(t *testing.T) {
 			want.Size += 3
-			metadata := must(subword(want.Name).GGUF(want.Size))
+			metadata := expect.Must(subword(want.Name).GGUF(want.Size))
 			expect.Equal(t, "pre", metadata["tokenizer.ggml.pre"], any(names[want.Name]))
-			want.checkTexts(t, must(FromGGUF(metadata)), subwordTexts())
+			want.checkTexts(t, expect.Must(FromGGUF(metadata)), subwordTexts())
 		})
 	}
 }
@@ -78,13 +78,13 @@ func pieceMetadata(changes map[string]any) map[string]any {
 }
 
 func TestGGUFScoresChooseThePieces(t *testing.T) {
-	tok := must(FromGGUF(pieceMetadata(nil)))
+	tok := expect.Must(FromGGUF(pieceMetadata(nil)))
 	expect.Elements(t, tok.Encode("abab!??", EncodeOptions{}), 1, 7, 5, 6, 8, 0)
 	expect.Elements(t, tok.EndIDs(), 2, 9)
-	again := must(FromGGUF(must(tok.GGUF(10))))
+	again := expect.Must(FromGGUF(expect.Must(tok.GGUF(10))))
 	expect.Elements(t, again.Encode("abab!??", EncodeOptions{}), 1, 7, 5, 6, 8, 0)
 
-	unigram := must(FromGGUF(pieceMetadata(map[string]any{"model": "t5", "eos_token_id": uint32(2), "remove_extra_whitespaces": true})))
+	unigram := expect.Must(FromGGUF(pieceMetadata(map[string]any{"model": "t5", "eos_token_id": uint32(2), "remove_extra_whitespaces": true})))
 	expect.Elements(t, unigram.Encode(" abab   b!?", EncodeOptions{}), 7, 5, 6, 3, 5, 0, 2)
 }
 
@@ -126,7 +126,7 @@ func BenchmarkLargeVocabulary(b *testing.B) {
 	b.Run("GGUF", func(b *testing.B) {
 		metadata := pieceMetadata(map[string]any{"model": "gpt2", "pre": "llama-bpe", "tokens": tokens, "merges": merges, "token_type": nil})
 		for b.Loop() {
-			must(FromGGUF(metadata))
+			expect.Must(FromGGUF(metadata))
 		}
 	})
 	b.Run("JSON", func(b *testing.B) {
@@ -137,10 +137,10 @@ func BenchmarkLargeVocabulary(b *testing.B) {
 		for _, merge := range merges {
 			pairs = append(pairs, strings.Fields(merge))
 		}
-		data := must(json.MarshalIndent(map[string]any{"model": map[string]any{"vocab": vocab, "merges": pairs}}, "", "  "))
+		data := expect.Must(json.MarshalIndent(map[string]any{"model": map[string]any{"vocab": vocab, "merges": pairs}}, "", "  "))
 		b.SetBytes(int64(len(data)))
 		for b.Loop() {
-			must(Parse(data))
+			expect.Must(Parse(data))
 		}
 	})
 }

@@ -83,7 +83,7 @@ func TestLoadReportsMissingAndOversizedFiles(t *testing.T) {
 	if _, err := Load(os.DirFS(dir)); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("missing: got %v, want ErrNotExist", err)
 	}
-	f := must(os.Create(filepath.Join(dir, fileName)))
+	f := expect.Must(os.Create(filepath.Join(dir, fileName)))
 	if err := errors.Join(f.Truncate(maxFileBytes+1), f.Close()); err != nil {
 		t.Fatal(err)
 	}
@@ -101,7 +101,7 @@ func TestBOMAndCRLFMakeNoDifference(t *testing.T) {
 		t.Fatal(err)
 	}
 	data := bytes.ReplaceAll(saved.Bytes(), []byte("\n"), []byte("\r\n"))
-	tok := must(Load(fstest.MapFS{fileName: {Data: data}}))
+	tok := expect.Must(Load(fstest.MapFS{fileName: {Data: data}}))
 	fixture[[]reference]("variants.json")[0].check(t, tok, blockTexts(), "words")
 }
 

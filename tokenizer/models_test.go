@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft/hub"
+	"github.com/weft/weft/internal/expect"
 )
 
 const miniLM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -41,10 +42,10 @@ var benchmarked = []string{miniLM, "HuggingFaceTB/SmolLM2-135M-Instruct", "Faceb
 func BenchmarkParse(b *testing.B) {
 	for _, name := range benchmarked {
 		b.Run(filepath.Base(name), func(b *testing.B) {
-			data := must(fs.ReadFile(published(b, name), fileName))
+			data := expect.Must(fs.ReadFile(published(b, name), fileName))
 			b.ReportAllocs()
 			for b.Loop() {
-				must(Parse(data))
+				expect.Must(Parse(data))
 			}
 		})
 	}
@@ -53,7 +54,7 @@ func BenchmarkParse(b *testing.B) {
 // The rate is the same at each size when time is linear in the text.
 func BenchmarkEncode(b *testing.B) {
 	for _, name := range benchmarked {
-		b.Run(filepath.Base(name), func(b *testing.B) { benchmarkEncode(b, must(Load(published(b, name)))) })
+		b.Run(filepath.Base(name), func(b *testing.B) { benchmarkEncode(b, expect.Must(Load(published(b, name)))) })
 	}
 }
 

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/weft/weft/internal/expect"
 )
 
 // These mirror reference/tokenizer_fixtures.py, which writes the fixtures.
@@ -35,23 +37,16 @@ type reference struct {
 	Megabyte uint32
 }
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func fixture[T any](name string) (v T) {
-	err := json.Unmarshal(must(os.ReadFile(filepath.Join(*fixtures, name))), &v)
-	return must(v, err)
+	err := json.Unmarshal(expect.Must(os.ReadFile(filepath.Join(*fixtures, name))), &v)
+	return expect.Must(v, err)
 }
 
 // smallFile returns the small tokenizer.json with some sections replaced.
 func smallFile(sections object) []byte {
 	file := fixture[object](fileName)
 	maps.Copy(file, sections)
-	return must(json.Marshal(file))
+	return expect.Must(json.Marshal(file))
 }
 
 func digest(texts []string, describe func(string) string) (sum uint32) {
@@ -67,7 +62,7 @@ func ways(tok *Tokenizer) map[string]func(string) string {
 		return func(text string) string { return fmt.Sprint(tok.Encode(text, opts)) }
 	}
 	decode := func(opts DecodeOptions) func(string) string {
-		return func(text string) string { return must(tok.Decode(tok.Encode(text, EncodeOptions{}), opts)) }
+		return func(text string) string { return expect.Must(tok.Decode(tok.Encode(text, EncodeOptions{}), opts)) }
 	}
 	return map[string]func(string) string{
 		"ids":                  encode(EncodeOptions{}),
@@ -143,7 +138,7 @@ func TestComponentsMatchHuggingFace(t *testing.T) {
 	for _, want := range fixture[[]reference]("variants.json") {
 		t.Run(want.Name, func(t *testing.T) {
 			t.Parallel()
-			want.check(t, must(Parse(smallFile(want.Sections))), blocks, "words")
+			want.check(t, expect.Must(Parse(smallFile(want.Sections))), blocks, "words")
 		})
 	}
 }

@@ -22,7 +22,7 @@ func subwordFile(name string) []byte {
 	return smallFile(variants[slices.IndexFunc(variants, func(r reference) bool { return r.Name == name })].Sections)
 }
 
-func subword(name string) *Tokenizer { return must(Parse(subwordFile(name))) }
+func subword(name string) *Tokenizer { return expect.Must(Parse(subwordFile(name))) }
 
 // megabyte joins pieces of the texts, in the order that the script does.
 func megabyte() string {
@@ -39,7 +39,7 @@ func megabyte() string {
 func TestSubwordComponentsMatchHuggingFace(t *testing.T) {
 	for _, want := range fixture[[]reference]("subword_variants.json") {
 		t.Run(want.Name, func(t *testing.T) {
-			want.checkTexts(t, must(Parse(smallFile(want.Sections))), subwordTexts())
+			want.checkTexts(t, expect.Must(Parse(smallFile(want.Sections))), subwordTexts())
 		})
 	}
 }
@@ -47,7 +47,7 @@ func TestSubwordComponentsMatchHuggingFace(t *testing.T) {
 func TestPublishedSubwordModelsMatchHuggingFace(t *testing.T) {
 	for _, want := range fixture[[]reference]("subword_models.json") {
 		t.Run(want.Name, func(t *testing.T) {
-			tok := must(Load(published(t, want.Name)))
+			tok := expect.Must(Load(published(t, want.Name)))
 			want.checkTexts(t, tok, subwordTexts())
 			want.checkSweep(t, tok, blockTexts(), "ids")
 			expect.Equal(t, "the digest of a megabyte's ids", digest([]string{megabyte()}, ways(tok)["ids"]), want.Megabyte)
@@ -61,7 +61,7 @@ func TestMergesMayBeStringsOrPairs(t *testing.T) {
 		{`"vocab":{"a":0,"b":1,"ab":2},"merges":[["a","b"]]`, "ab"},
 		{`"vocab":{"a":0," ":1,"a ":2},"merges":[["a"," "]]`, "a "},
 	} {
-		expect.Elements(t, must(Parse([]byte(`{"model":{`+tt.model+`}}`))).Encode(tt.text, EncodeOptions{}), 2)
+		expect.Elements(t, expect.Must(Parse([]byte(`{"model":{`+tt.model+`}}`))).Encode(tt.text, EncodeOptions{}), 2)
 	}
 }
 
@@ -115,7 +115,7 @@ func TestStreamHoldsAPartialCharacter(t *testing.T) {
 		var got []string
 		for _, b := range []byte(tt.bytes) {
 			id, _ := tok.ID(fmt.Sprintf("<0x%02X>", b))
-			got = append(got, must(stream.Next(id)))
+			got = append(got, expect.Must(stream.Next(id)))
 		}
 		expect.Elements(t, append(got, stream.Flush()), tt.want...)
 	}
@@ -132,11 +132,11 @@ func TestStreamsJoinIntoTheWholeDecoding(t *testing.T) {
 			stream, joined, ids := tok.NewStream(StreamOptions{}), "", make([]int32, 20)
 			for i := range ids {
 				ids[i] = rng.Int32N(int32(tok.VocabSize()))
-				piece := must(stream.Next(ids[i]))
+				piece := expect.Must(stream.Next(ids[i]))
 				expect.Equal(t, "the piece is UTF-8", utf8.ValidString(piece), true)
 				joined += piece
 			}
-			expect.Equal(t, name, joined+stream.Flush(), must(tok.Decode(ids, DecodeOptions{})))
+			expect.Equal(t, name, joined+stream.Flush(), expect.Must(tok.Decode(ids, DecodeOptions{})))
 		}
 	}
 }
@@ -144,8 +144,8 @@ func TestStreamsJoinIntoTheWholeDecoding(t *testing.T) {
 func TestAContinuationKeepsItsFirstSpace(t *testing.T) {
 	tok := subword("Llama 2")
 	id, _ := tok.ID(wordMarker)
-	expect.Equal(t, "at the start", must(tok.NewStream(StreamOptions{}).Next(id)), "")
-	expect.Equal(t, "after a prompt", must(tok.NewStream(StreamOptions{Continues: true}).Next(id)), " ")
+	expect.Equal(t, "at the start", expect.Must(tok.NewStream(StreamOptions{}).Next(id)), "")
+	expect.Equal(t, "after a prompt", expect.Must(tok.NewStream(StreamOptions{Continues: true}).Next(id)), " ")
 }
 
 func TestLongTextsRoundTrip(t *testing.T) {
@@ -155,7 +155,7 @@ func TestLongTextsRoundTrip(t *testing.T) {
 			tok := subword(name)
 			for _, unit := range []string{"A bee's tale. ", "a", " "} {
 				text := strings.Repeat(unit, 1_000_000/len(unit))
-				expect.Equal(t, unit, must(tok.Decode(tok.Encode(text, EncodeOptions{}), DecodeOptions{})) == text, true)
+				expect.Equal(t, unit, expect.Must(tok.Decode(tok.Encode(text, EncodeOptions{}), DecodeOptions{})) == text, true)
 			}
 		})
 	}
@@ -168,7 +168,7 @@ func TestQuotedSpecialTokensStayText(t *testing.T) {
 		for _, parts := range [][2]string{{"a</s>b", ""}, {"\uFDD0</s>\uFDD0", ""}, {"a</", "s>"}, {"<</s>/s>", "<s>"}} {
 			ids := tok.EncodePrompt(tok.Quote(parts[0]) + tok.Quote(parts[1]) + "</s>")
 			expect.Equal(t, name+": the index of the only </s>", slices.Index(ids, end), len(ids)-1)
-			expect.Equal(t, name, must(tok.Decode(ids, DecodeOptions{})), parts[0]+parts[1])
+			expect.Equal(t, name, expect.Must(tok.Decode(ids, DecodeOptions{})), parts[0]+parts[1])
 		}
 	}
 }
@@ -200,7 +200,7 @@ func TestLoadReadsRolesAndTemplates(t *testing.T) {
 		for name, text := range tt.files {
 			fsys[name] = &fstest.MapFile{Data: []byte(text)}
 		}
-		tok := must(Load(fsys))
+		tok := expect.Must(Load(fsys))
 		expect.Equal(t, "the template", tok.ChatTemplate(), tt.template)
 		expect.Elements(t, tok.EndIDs(), tt.ends...)
 	}

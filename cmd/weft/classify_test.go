@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft/format/safetensors"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tensor"
 )
 
@@ -16,10 +17,10 @@ const (
 )
 
 func TestClassifyPrintsTheLikeliestLabelsOfTransformers(t *testing.T) {
-	reference, s := must(safetensors.Open(resNets+"expected.safetensors", safetensors.Options{})), tensor.NewScope()
+	reference, s := expect.Must(safetensors.Open(resNets+"expected.safetensors", safetensors.Options{})), tensor.NewScope()
 	defer reference.Close()
 	defer s.Close()
-	probabilities := must(tensor.Read[float32](s, reference.Tensor(s, "probabilities basic")))
+	probabilities := expect.Must(tensor.Read[float32](s, reference.Tensor(s, "probabilities basic")))
 	want := slices.Index(probabilities, slices.Max(probabilities))
 
 	var got struct {
@@ -29,7 +30,7 @@ func TestClassifyPrintsTheLikeliestLabelsOfTransformers(t *testing.T) {
 			Label string
 		}
 	}
-	must(0, json.Unmarshal([]byte(succeed(t, "", "classify", "--model", resNets+"basic", "--json", "--top=2", drawing)), &got))
+	expect.Must(0, json.Unmarshal([]byte(succeed(t, "", "classify", "--model", resNets+"basic", "--json", "--top=2", drawing)), &got))
 	if got.Image != drawing || len(got.Labels) != 2 || got.Labels[0].Class != want {
 		t.Fatalf("got %+v, want class %d first", got, want)
 	}

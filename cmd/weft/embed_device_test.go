@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft/device"
+	"github.com/weft/weft/internal/expect"
 )
 
 func TestMiniLMOnAGPUMatchesTheCPU(t *testing.T) {
@@ -47,6 +48,6 @@ func TestMiniLMOnAGPUMatchesTheCPU(t *testing.T) {
 	if err := device.CPU.Trim(0); err != nil {
 		t.Fatal(err)
 	}
-	defer device.CPU.SetBudget(must(device.CPU.SetBudget(0))) //nolint:errcheck // it has just succeeded
+	defer device.CPU.SetBudget(expect.Must(device.CPU.SetBudget(0))) //nolint:errcheck // it has just succeeded
 	embed("--device=" + gpu)
 }

@@ -19,7 +19,7 @@ func continuations() (raw, chat string) {
 	var cases struct {
 		Llama struct{ Raw, Chat struct{ Text string } }
 	}
-	must(0, json.Unmarshal(must(os.ReadFile(languageModels+"cases.json")), &cases))
+	expect.Must(0, json.Unmarshal(expect.Must(os.ReadFile(languageModels+"cases.json")), &cases))
 	return cases.Llama.Raw.Text, cases.Llama.Chat.Text
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"github.com/weft/weft/internal/expect"
 )
 
 func batchesOf(r io.Reader) (batches [][]string, err error) {
@@ -50,7 +52,7 @@ func TestEveryLineIsReadHoweverItWasSaved(t *testing.T) {
 
 func TestWaitingLinesGoInBatchesThatGrowToALimit(t *testing.T) {
 	var sizes []int
-	for _, batch := range must(batchesOf(strings.NewReader(strings.Repeat("a\n", 1400)))) {
+	for _, batch := range expect.Must(batchesOf(strings.NewReader(strings.Repeat("a\n", 1400)))) {
 		sizes = append(sizes, len(batch))
 	}
 	if want := []int{1, 4, 16, 64, 256, 512, 512, 35}; !slices.Equal(sizes, want) {

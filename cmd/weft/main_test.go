@@ -21,6 +21,7 @@ import (
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/format/safetensors"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tensor"
 )
 
@@ -35,13 +36,6 @@ func TestMain(m *testing.M) {
 		main()
 	}
 	os.Exit(m.Run())
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 func weft(input string, args ...string) (stdout, stderr string, status int) {
@@ -61,11 +55,11 @@ func succeed(t *testing.T, input string, args ...string) string {
 
 func TestEmbedPrintsTheVectorsOfSentenceTransformers(t *testing.T) {
 	var cases struct{ Texts []string }
-	must(0, json.Unmarshal(must(os.ReadFile(fixtures+"variants.json")), &cases))
-	reference, s := must(safetensors.Open(fixtures+"variants.safetensors", safetensors.Options{})), tensor.NewScope()
+	expect.Must(0, json.Unmarshal(expect.Must(os.ReadFile(fixtures+"variants.json")), &cases))
+	reference, s := expect.Must(safetensors.Open(fixtures+"variants.safetensors", safetensors.Options{})), tensor.NewScope()
 	defer reference.Close()
 	defer s.Close()
-	want := must(tensor.Read[float32](s, reference.Tensor(s, "as saved")))
+	want := expect.Must(tensor.Read[float32](s, reference.Tensor(s, "as saved")))
 
 	for _, tt := range []struct {
 		name, input string
@@ -80,7 +74,7 @@ func TestEmbedPrintsTheVectorsOfSentenceTransformers(t *testing.T) {
 		stdout := succeed(t, tt.input, append([]string{"embed", "--model", tiny}, tt.args...)...)
 		for line := range strings.Lines(stdout) {
 			var vector []float32
-			must(0, json.Unmarshal([]byte(line), &vector))
+			expect.Must(0, json.Unmarshal([]byte(line), &vector))
 			got = append(got, vector...)
 		}
 		near := func(a, b float32) bool { return math.Abs(float64(a-b)) <= tt.tolerance }
@@ -95,7 +89,7 @@ func TestEmbedAnswersEachLineAndEndsQuietly(t *testing.T) {
 		"end of input": func(_ *os.Process, in io.WriteCloser, _ io.Closer) error { return in.Close() },
 		"Ctrl-C":       func(p *os.Process, _ io.WriteCloser, _ io.Closer) error { return p.Signal(os.Interrupt) },
 		"closed pipe": func(_ *os.Process, in io.WriteCloser, out io.Closer) error {
-			must(0, out.Close())
+			expect.Must(0, out.Close())
 			_, err := io.WriteString(in, "more\n")
 			return err
 		},
@@ -104,19 +98,19 @@ func TestEmbedAnswersEachLineAndEndsQuietly(t *testing.T) {
 			if name == "Ctrl-C" && runtime.GOOS == "windows" {
 				t.Skip("one process cannot interrupt another")
 			}
-			cmd := exec.CommandContext(t.Context(), must(os.Executable()), "embed", "--device", "cpu", "--model", tiny)
+			cmd := exec.CommandContext(t.Context(), expect.Must(os.Executable()), "embed", "--device", "cpu", "--model", tiny)
 			var stderr bytes.Buffer
 			cmd.Env, cmd.Stderr = append(os.Environ(), "WEFT_TEST_AS_PROGRAM=1"), &stderr
-			in, out := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
-			must(0, cmd.Start())
+			in, out := expect.Must(cmd.StdinPipe()), expect.Must(cmd.StdoutPipe())
+			expect.Must(0, cmd.Start())
 			answers := bufio.NewReader(out)
 			for _, text := range []string{"\n", "a cat\nand the start of", " a dog\n"} {
-				must(io.WriteString(in, text))
-				if answer := must(answers.ReadBytes('\n')); !json.Valid(answer) {
+				expect.Must(io.WriteString(in, text))
+				if answer := expect.Must(answers.ReadBytes('\n')); !json.Valid(answer) {
 					t.Errorf("%q was answered with %s", text, answer)
 				}
 			}
-			must(0, end(cmd.Process, in, out))
+			expect.Must(0, end(cmd.Process, in, out))
 			if err := cmd.Wait(); stderr.Len() > 0 || name == "end of input" && err != nil {
 				t.Errorf("it ended with %v: %s", err, &stderr)
 			}
@@ -154,7 +148,7 @@ func TestMistakesGiveOneClearLineAndNoOutput(t *testing.T) {
 func TestDevicesMarksTheDefaultAndGivesReasons(t *testing.T) {
 	t.Setenv("WEFT_DEVICE", "cpu")
 	var reports []map[string]any
-	must(0, json.Unmarshal([]byte(succeed(t, "", "devices", "--json")), &reports))
+	expect.Must(0, json.Unmarshal([]byte(succeed(t, "", "devices", "--json")), &reports))
 	table := strings.Split(succeed(t, "", "devices"), "\n")
 	if len(reports) < len(device.Backends()) || reports[0]["name"] != "cpu" || !slices.Equal(strings.Fields(table[1])[:2], []string{"cpu", "default"}) {
 		t.Fatalf("got %v and %q", reports, table)
@@ -173,7 +167,7 @@ func TestDevicesMarksTheDefaultAndGivesReasons(t *testing.T) {
 func TestInspectListsAFileWithoutItsControlCodes(t *testing.T) {
 	name, s := filepath.Join(t.TempDir(), "w.safetensors"), tensor.NewScope()
 	defer s.Close()
-	must(0, safetensors.Save(s, name, map[string]tensor.Tensor{
+	expect.Must(0, safetensors.Save(s, name, map[string]tensor.Tensor{
 		"wé":             tensor.Zeros(s, dtype.F16, 30, 50),
 		"a\x1b[2J\t\n\r": tensor.Zeros(s, dtype.I64),
 	}, map[string]string{"k\u009b": "\u202e\a"}))

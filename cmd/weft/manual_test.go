@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/alecthomas/kong"
+	"github.com/weft/weft/internal/expect"
 )
 
 func TestEveryCommandInTheManualParses(t *testing.T) {
@@ -16,8 +17,8 @@ func TestEveryCommandInTheManualParses(t *testing.T) {
 		argument = regexp.MustCompile(`"[^"]*"|'[^']*'|\S+`)
 		count    int
 	)
-	for _, page := range append(must(filepath.Glob("../../docs/*.md")), "../../README.md") {
-		for _, block := range regexp.MustCompile("(?s)```sh\n.*?```").FindAllString(string(must(os.ReadFile(page))), -1) {
+	for _, page := range append(expect.Must(filepath.Glob("../../docs/*.md")), "../../README.md") {
+		for _, block := range regexp.MustCompile("(?s)```sh\n.*?```").FindAllString(string(expect.Must(os.ReadFile(page))), -1) {
 			for _, command := range line.FindAllStringSubmatch(block, -1) {
 				args := argument.FindAllString(command[1], -1)
 				for i := range args {

@@ -20,7 +20,7 @@ func TestGeneratedTextLosesItsControlCodesOnlyOnATerminal(t *testing.T) {
 	}
 	defer screen.Close()
 	expect.NoError(t, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
-	terminal := must(os.OpenFile(fmt.Sprint("/dev/pts/", must(unix.IoctlGetUint32(int(screen.Fd()), unix.TIOCGPTN))), os.O_WRONLY|unix.O_NOCTTY, 0))
+	terminal := expect.Must(os.OpenFile(fmt.Sprint("/dev/pts/", expect.Must(unix.IoctlGetUint32(int(screen.Fd()), unix.TIOCGPTN))), os.O_WRONLY|unix.O_NOCTTY, 0))
 	defer terminal.Close()
 
 	const text = "é\t\x1b[2J\u009b\a\r."
@@ -29,5 +29,5 @@ func TestGeneratedTextLosesItsControlCodesOnlyOnATerminal(t *testing.T) {
 	expect.NoError(t, printTokens(console{out: &piped}, tokens, false))
 	expect.NoError(t, printTokens(console{out: terminal}, tokens, false))
 	expect.Equal(t, "in a pipe", piped.String(), text)
-	expect.Equal(t, "on a terminal", must(bufio.NewReader(screen).ReadString('.')), "é\t[2J.")
+	expect.Equal(t, "on a terminal", expect.Must(bufio.NewReader(screen).ReadString('.')), "é\t[2J.")
 }

@@ -21,7 +21,7 @@ func rewritten(f *File) ([]byte, error) {
 	var out bytes.Buffer
 	err := write(&out, f.Metadata(), infos, func(w io.Writer, i int) error {
 		data := make([]byte, infos[i].Bytes)
-		must(0, f.ReadAt(infos[i].Name, data, 0))
+		expect.Must(0, f.ReadAt(infos[i].Name, data, 0))
 		_, err := w.Write(data)
 		return err
 	})
@@ -29,7 +29,7 @@ func rewritten(f *File) ([]byte, error) {
 }
 
 func FuzzAnyFileThatOpensCanBeReadAndSaved(f *testing.F) {
-	f.Add(must(rewritten(must(Open(fromPython, Options{})))))
+	f.Add(expect.Must(rewritten(expect.Must(Open(fromPython, Options{})))))
 	f.Add(file(1, 1, "k", uint32(8), "text", "w", uint32(2), 2, 3, uint32(1), 0))
 	f.Add(file(0, 2, partKey, uint32(2), uint16(0), partsKey, uint32(2), uint16(1)))
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -55,6 +55,6 @@ func FuzzAnyFileThatOpensCanBeReadAndSaved(f *testing.F) {
 			expect.Error(t, err, nil, "the name is over the limit")
 			return
 		}
-		expect.Equal(t, "saving again changes nothing", bytes.Equal(must(rewritten(must(parse(saved)))), saved), true)
+		expect.Equal(t, "saving again changes nothing", bytes.Equal(expect.Must(rewritten(expect.Must(parse(saved)))), saved), true)
 	})
 }

@@ -27,13 +27,6 @@ import (
 // fromPython was written by reference/gguf_fixtures.py.
 const fromPython = "testdata/all.gguf"
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func newScope(t *testing.T) tensor.Scope {
 	s := tensor.NewScope(tensor.WithDevice(device.CPU))
 	t.Cleanup(func() { s.Close() })
@@ -53,7 +46,7 @@ func parse(data []byte) (*File, error) {
 }
 
 func floats(s tensor.Scope, x tensor.Tensor) []float32 {
-	return must(tensor.Read[float32](s, tensor.Cast(s, x, dtype.F32)))
+	return expect.Must(tensor.Read[float32](s, tensor.Cast(s, x, dtype.F32)))
 }
 
 func checkContents(t *testing.T, f *File, saved bool) {
@@ -82,9 +75,9 @@ func checkContents(t *testing.T, f *File, saved bool) {
 
 func TestReadsWhatPythonWrote(t *testing.T) {
 	checkContents(t, open(t, fromPython), false)
-	older := must(os.ReadFile(fromPython))
+	older := expect.Must(os.ReadFile(fromPython))
 	older[len(magic)] = 2
-	checkContents(t, must(parse(older)), false)
+	checkContents(t, expect.Must(parse(older)), false)
 }
 
 func TestSavingOverAMappedFileKeepsEverything(t *testing.T) {
@@ -104,7 +97,7 @@ func TestSavingOverAMappedFileKeepsEverything(t *testing.T) {
 
 func TestEveryTruncationIsAnError(t *testing.T) {
 	const lastPadding, data = 64 - 34, 64 + 64 + 34
-	whole := must(os.ReadFile(fromPython))
+	whole := expect.Must(os.ReadFile(fromPython))
 	end := len(whole) - lastPadding
 	for n := range end {
 		_, err := parse(whole[:n])
@@ -113,7 +106,7 @@ func TestEveryTruncationIsAnError(t *testing.T) {
 			expect.Error(t, err, nil, fmt.Sprintf("at least %d bytes", end))
 		}
 	}
-	checkContents(t, must(parse(whole[:end])), false)
+	checkContents(t, expect.Must(parse(whole[:end])), false)
 }
 
 // A failure here ends the test process with SIGBUS.
@@ -150,7 +143,7 @@ func file(fields ...any) []byte {
 		case int:
 			data = binary.LittleEndian.AppendUint64(data, uint64(field))
 		default:
-			data = must(binary.Append(data, binary.LittleEndian, field))
+			data = expect.Must(binary.Append(data, binary.LittleEndian, field))
 		}
 	}
 	return append(data, make([]byte, 200)...)
@@ -200,7 +193,7 @@ func TestAnAlignmentNeedNotBeAPowerOfTwo(t *testing.T) {
 	const headerBytes, start = 24 + 33 + 33, 96
 	data := file(1, 1, alignmentKey, u(4), u(24), "w", u(1), 1, u(0), 24, make([]byte, start-headerBytes+24), float32(1.5))
 	s := newScope(t)
-	expect.Elements(t, floats(s, must(parse(data)).Tensor(s, "w")), 1.5)
+	expect.Elements(t, floats(s, expect.Must(parse(data)).Tensor(s, "w")), 1.5)
 }
 
 // Each array is within the limit, and the file is sparse.
@@ -216,7 +209,7 @@ func TestAHeaderOverTheLimitIsRefusedBeforeItIsKept(t *testing.T) {
 }
 
 func TestDamagedFilesFailOrCanBeRead(t *testing.T) {
-	clean, rng := must(os.ReadFile(fromPython)), rand.New(rand.NewPCG(1, 1))
+	clean, rng := expect.Must(os.ReadFile(fromPython)), rand.New(rand.NewPCG(1, 1))
 	for range 5000 {
 		data := slices.Clone(clean)
 		data[rng.IntN(len(data))] = []byte{0, 1, 8, 9, 0x7F, 0xFF}[rng.IntN(6)]
@@ -302,6 +295,6 @@ func TestAFailedSaveKeepsTheOldFile(t *testing.T) {
 			return err
 		})
 		expect.Error(t, err, nil, tt.want)
-		expect.Equal(t, "the old file is kept", bytes.Equal(must(os.ReadFile(name)), []byte("old")), true)
+		expect.Equal(t, "the old file is kept", bytes.Equal(expect.Must(os.ReadFile(name)), []byte("old")), true)
 	}
 }

@@ -15,7 +15,7 @@ import (
 // The header and the data vary apart, so that most changes leave the header's length right.
 func FuzzAnyCheckpointThatOpensCanBeRead(f *testing.F) {
 	const small, index = `{"w":{"dtype":"F16","shape":[1,2],"data_offsets":[0,4]}}`, `{"weight_map":{"w":"a","v":"b"}}`
-	header, data, _ := bytes.Cut(must(os.ReadFile("testdata/weft.safetensors"))[lengthBytes:], []byte("}} "))
+	header, data, _ := bytes.Cut(expect.Must(os.ReadFile("testdata/weft.safetensors"))[lengthBytes:], []byte("}} "))
 	f.Add(string(header)+"}}", bytes.TrimLeft(data, " "), `{"metadata":{"total_size":1},"weight_map":{"f32":"a"}}`)
 	f.Add(small, []byte{1, 2, 3, 4}, index)
 	f.Add(`{"__metadata__":{"k":"v"},"w":{"dtype":"C64","shape":[0,7],"data_offsets":[0,0]}}`, encode(small, 1, 2, 3, 4), index)

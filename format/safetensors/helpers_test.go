@@ -14,13 +14,6 @@ import (
 	_ "github.com/weft/weft/backend/all" // for WEFT_DEVICE
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // newScope is on the device that WEFT_DEVICE names, unless an option says otherwise.
 func newScope(t *testing.T, opts ...tensor.Option) tensor.Scope {
 	s := tensor.NewScope(opts...)

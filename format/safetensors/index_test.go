@@ -38,8 +38,8 @@ func wantCheckpoint(t *testing.T, f *File) {
 func TestIndexDecidesWhichShardGivesATensor(t *testing.T) {
 	for _, text := range []string{goodIndex, "\ufeff" + goodIndex + "\r\n"} {
 		index := checkpoint(t, text)
-		wantCheckpoint(t, must(Open(index, Options{})))
-		wantCheckpoint(t, must(OpenModel(os.DirFS(filepath.Dir(index)), Options{})))
+		wantCheckpoint(t, expect.Must(Open(index, Options{})))
+		wantCheckpoint(t, expect.Must(OpenModel(os.DirFS(filepath.Dir(index)), Options{})))
 	}
 }
 
@@ -54,13 +54,13 @@ func TestSymlinkedShardsLoad(t *testing.T) {
 	}
 	index := checkpoint(t, goodIndex)
 	shard, blob := filepath.Join(filepath.Dir(index), "2.safetensors"), temporary(t)
-	must(0, errors.Join(os.Rename(shard, blob), os.Symlink(blob, shard)))
-	wantCheckpoint(t, must(OpenModel(os.DirFS(filepath.Dir(index)), Options{})))
+	expect.Must(0, errors.Join(os.Rename(shard, blob), os.Symlink(blob, shard)))
+	wantCheckpoint(t, expect.Must(OpenModel(os.DirFS(filepath.Dir(index)), Options{})))
 }
 
 func TestMissingShardIsNamed(t *testing.T) {
 	dir := filepath.Dir(checkpoint(t, goodIndex))
-	must(0, os.Remove(filepath.Join(dir, "2.safetensors")))
+	expect.Must(0, os.Remove(filepath.Join(dir, "2.safetensors")))
 	_, err := OpenModel(os.DirFS(dir), Options{})
 	expect.Error(t, err, fs.ErrNotExist, `shard "2.safetensors"`)
 }

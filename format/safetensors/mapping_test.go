@@ -17,9 +17,9 @@ import (
 )
 
 func TestMappedTensorsAreNotCopies(t *testing.T) {
-	f, s := must(OpenFS(os.DirFS("."), torchFile, Options{})), cpuScope(t)
+	f, s := expect.Must(OpenFS(os.DirFS("."), torchFile, Options{})), cpuScope(t)
 	defer f.Close()
-	first, second := must(tensor.Data[float32](s, f.Tensor(s, "f32"))), must(tensor.Data[float32](s, f.Tensor(s, "f32")))
+	first, second := expect.Must(tensor.Data[float32](s, f.Tensor(s, "f32"))), expect.Must(tensor.Data[float32](s, f.Tensor(s, "f32")))
 	if &first[0] != &second[0] {
 		t.Error("two reads of a tensor are at different addresses")
 	}
@@ -31,7 +31,7 @@ func TestTensorOutlivesItsFileAndItsTwin(t *testing.T) {
 	s := cpuScope(t)
 	w := f.Tensor(s, "w")
 	tensor.Free(f.Tensor(s, "w"))
-	must(0, errors.Join(f.Close(), f.Close()))
+	expect.Must(0, errors.Join(f.Close(), f.Close()))
 	open(t, other, Options{})
 	runtime.GC()
 	runtime.GC()
@@ -56,14 +56,14 @@ func TestReadAtStaysWithinATensor(t *testing.T) {
 
 func TestLoadedTensorsAreReadOnly(t *testing.T) {
 	name := saveVectors(t, temporary(t), map[string][]float32{"w": {4, 5, 6}})
-	before := must(os.ReadFile(name))
+	before := expect.Must(os.ReadFile(name))
 	for _, opts := range []Options{{}, {NoMap: true}} {
 		f, s := open(t, name, opts), cpuScope(t)
 		w := tensor.Slice(s, f.Tensor(s, "w"), 0, 1, 3)
 		tensor.Add(s.Into(w), w, w)
 		expect.Error(t, s.Err(), nil, "read-only")
 	}
-	if !bytes.Equal(must(os.ReadFile(name)), before) {
+	if !bytes.Equal(expect.Must(os.ReadFile(name)), before) {
 		t.Error("the file changed")
 	}
 }
@@ -97,7 +97,7 @@ func TestFileTruncatedUnderATensorIsAnErrorUnlessUnmapped(t *testing.T) {
 	s, unmapped := cpuScope(t), open(t, name, Options{NoMap: true})
 	w := tensor.Reshape(s, open(t, name, Options{}).Tensor(s, "w"), n, n)
 	copied := tensor.Reshape(s, unmapped.Tensor(s, "w"), n, n)
-	must(0, os.Truncate(name, 0))
+	expect.Must(0, os.Truncate(name, 0))
 
 	for use, run := range map[string]func(s tensor.Scope){
 		"MatMul":    func(s tensor.Scope) { tensor.MatMul(s, w, w) },
@@ -150,7 +150,7 @@ func TestFileTruncatedWhileGoroutinesMultiplyIsAnErrorInEach(t *testing.T) {
 		})
 	}
 	started.Wait()
-	must(0, os.Truncate(name, 2*n*n)) // half of it stays
+	expect.Must(0, os.Truncate(name, 2*n*n)) // half of it stays
 	ended.Wait()
 }
 
@@ -162,7 +162,7 @@ func TestFileTruncatedUnderAWorkerIsAnError(t *testing.T) {
 	const n = 1 << 21
 	name := saveVectors(t, temporary(t), map[string][]float32{"w": make([]float32, n)})
 	w := open(t, name, Options{}).Tensor(cpuScope(t), "w")
-	must(0, os.Truncate(name, 4*n/2))
+	expect.Must(0, os.Truncate(name, 4*n/2))
 	s := cpuScope(t)
 	for range 50 {
 		expect.Error(t, tensor.Exp(s, w).Err(), tensor.ErrFault, name)

@@ -32,8 +32,8 @@ func openBytes(data []byte) (*File, error) {
 func zipped(fsys fs.FS) fs.FS {
 	var archive bytes.Buffer
 	w := zip.NewWriter(&archive)
-	must(0, errors.Join(w.AddFS(fsys), w.Close()))
-	return must(zip.NewReader(bytes.NewReader(archive.Bytes()), int64(archive.Len())))
+	expect.Must(0, errors.Join(w.AddFS(fsys), w.Close()))
+	return expect.Must(zip.NewReader(bytes.NewReader(archive.Bytes()), int64(archive.Len())))
 }
 
 func TestReadsEveryDTypeThatPyTorchSavesFromEverySource(t *testing.T) {
@@ -50,14 +50,14 @@ func TestReadsEveryDTypeThatPyTorchSavesFromEverySource(t *testing.T) {
 		"empty":   {dtype.F32, []int{0, 3}, nil},
 	}
 	for name := range strings.FieldsSeq("f64 f32 f16 bf16 i64 i32 i16 i8 u64 u32 u16 u8 f8_e4m3 f8_e4m3fnuz f8_e5m2 f8_e5m2fnuz f8_e8m0") {
-		want[name] = content{must(dtype.Parse(name)), []int{2, 3}, []float32{1, 2, 4, 8, 16, 64}}
+		want[name] = content{expect.Must(dtype.Parse(name)), []int{2, 3}, []float32{1, 2, 4, 8, 16, 64}}
 	}
 	for source, f := range map[string]*File{
-		"mapped":   must(Open(torchFile, Options{})),
-		"unmapped": must(Open(torchFile, Options{NoMap: true})),
-		"folder":   must(OpenFS(os.DirFS("."), torchFile, Options{})),
-		"embedded": must(OpenFS(embedded, torchFile, Options{})),
-		"zipped":   must(OpenFS(zipped(embedded), torchFile, Options{})),
+		"mapped":   expect.Must(Open(torchFile, Options{})),
+		"unmapped": expect.Must(Open(torchFile, Options{NoMap: true})),
+		"folder":   expect.Must(OpenFS(os.DirFS("."), torchFile, Options{})),
+		"embedded": expect.Must(OpenFS(embedded, torchFile, Options{})),
+		"zipped":   expect.Must(OpenFS(zipped(embedded), torchFile, Options{})),
 	} {
 		t.Run(source, func(t *testing.T) {
 			defer f.Close()
@@ -218,6 +218,6 @@ func TestGoroutinesMayReadWhileAnotherCloses(t *testing.T) {
 	for range 100 {
 		wantValues(t, s, f.Tensor(s, "bool"), 1, 0, 1)
 	}
-	must(0, f.Close())
+	expect.Must(0, f.Close())
 	readers.Wait()
 }

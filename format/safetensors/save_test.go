@@ -28,8 +28,8 @@ func TestSavesTheBytesThatPythonWasShownToRead(t *testing.T) {
 	if *update {
 		name = checked
 	}
-	must(0, Save(s, name, tensors, f.Metadata()))
-	if !bytes.Equal(must(os.ReadFile(name)), must(os.ReadFile(checked))) {
+	expect.Must(0, Save(s, name, tensors, f.Metadata()))
+	if !bytes.Equal(expect.Must(os.ReadFile(name)), expect.Must(os.ReadFile(checked))) {
 		t.Errorf("the file differs from %s", checked)
 	}
 	for _, e := range open(t, name, Options{}).tensors.Entries {
@@ -47,7 +47,7 @@ func TestSavesViewsInRowMajorOrder(t *testing.T) {
 	for i := range counting {
 		counting[i] = int32(i)
 	}
-	must(0, Save(s, name, map[string]tensor.Tensor{
+	expect.Must(0, Save(s, name, map[string]tensor.Tensor{
 		"transposed": tensor.Transpose(s, x, 0, 1),
 		"strided":    tensor.Select(s, x, 1, 1),
 		"broadcast":  tensor.Expand(s, tensor.Scalar(s, float32(7)), 3),
@@ -59,7 +59,7 @@ func TestSavesViewsInRowMajorOrder(t *testing.T) {
 	wantValues(t, s, f.Tensor(s, "strided"), 2, 5)
 	wantValues(t, s, f.Tensor(s, "broadcast"), 7, 7, 7)
 	wantValues(t, s, f.Tensor(s, "packed"), 1, 2, 3, 4, 5, 6)
-	if !slices.Equal(must(tensor.Read[int32](s, f.Tensor(s, "long"))), counting) {
+	if !slices.Equal(expect.Must(tensor.Read[int32](s, f.Tensor(s, "long"))), counting) {
 		t.Error("the long tensor changed")
 	}
 }
@@ -83,7 +83,7 @@ func TestFailedSaveLeavesTheOldFileAndNothingElse(t *testing.T) {
 		s, name := newScope(t), writeFile(t, temporary(t), []byte("old"))
 		err := Save(s, name, map[string]tensor.Tensor{"first": one(s), tt.name: tt.make(s)}, map[string]string{"note": tt.note})
 		expect.Error(t, err, nil, tt.want)
-		if files := must(os.ReadDir(filepath.Dir(name))); len(files) != 1 || string(must(os.ReadFile(name))) != "old" {
+		if files := expect.Must(os.ReadDir(filepath.Dir(name))); len(files) != 1 || string(expect.Must(os.ReadFile(name))) != "old" {
 			t.Errorf("%s: the folder holds %v", tt.name, files)
 		}
 	}
@@ -100,9 +100,9 @@ func TestSaveKeepsAnOldFilesPermissions(t *testing.T) {
 		t.Skip("there are no permission bits")
 	}
 	name := writeFile(t, temporary(t), nil)
-	must(0, os.Chmod(name, 0o640))
-	must(0, Save(newScope(t), name, nil, nil))
-	if mode := must(os.Stat(name)).Mode(); mode != 0o640 || len(open(t, name, Options{}).Names()) != 0 {
+	expect.Must(0, os.Chmod(name, 0o640))
+	expect.Must(0, Save(newScope(t), name, nil, nil))
+	if mode := expect.Must(os.Stat(name)).Mode(); mode != 0o640 || len(open(t, name, Options{}).Names()) != 0 {
 		t.Errorf("the mode is %v", mode)
 	}
 }

@@ -1,4 +1,4 @@
-// Package expect holds the checks that the runtime's tests share. It imports
+// Package expect holds the checks that weft's tests share. It imports
 // nothing else of weft, and only tests import it.
 package expect
 
@@ -19,6 +19,14 @@ func NoError(t testing.TB, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// Must returns value, and panics if err is not nil. It is for a test's set-up.
+func Must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
 }
 
 // Error requires an error that matches kind, unless that is nil, and whose text holds every part.

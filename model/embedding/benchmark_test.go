@@ -13,6 +13,7 @@ import (
 
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/format/safetensors"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/stopwatch"
 	"github.com/weft/weft/tensor"
 )
@@ -30,7 +31,7 @@ func randomMiniLM(b *testing.B) fs.FS {
 		},
 	})
 	grown := map[int]int{72: words, 32: positions, 16: width, 40: inner, 2: 2}
-	small := must(safetensors.OpenModel(files, safetensors.Options{}))
+	small := expect.Must(safetensors.OpenModel(files, safetensors.Options{}))
 	defer small.Close()
 	s := tensor.NewScope(tensor.WithDevice(device.CPU), tensor.WithSeed(1))
 	defer s.Close()
@@ -69,7 +70,7 @@ func BenchmarkMiniLM(b *testing.B) {
 		b.Run(fmt.Sprintf("%dx%d", size.texts, size.tokens), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				must(m.EmbedTokens(b.Context(), texts...))
+				expect.Must(m.EmbedTokens(b.Context(), texts...))
 			}
 			perToken := 2 * layers * width * (4*width + 2*inner + 2*size.tokens)
 			b.ReportMetric(float64(b.N*size.texts*size.tokens*perToken)/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
@@ -104,7 +105,7 @@ func BenchmarkGoroutines(b *testing.B) {
 		texts := randomTexts(2048/tokens, tokens)
 		inBatches := func(texts [][]int32, size int) {
 			for batch := range slices.Chunk(texts, size) {
-				must(m.EmbedTokens(b.Context(), batch...))
+				expect.Must(m.EmbedTokens(b.Context(), batch...))
 			}
 		}
 		b.Run(fmt.Sprint(tokens, " tokens"), func(b *testing.B) {
@@ -132,7 +133,7 @@ func BenchmarkCrowdedCores(b *testing.B) {
 			return func() {
 				runtime.GOMAXPROCS(threads)
 				for range size.calls {
-					must(m.EmbedTokens(b.Context(), texts...))
+					expect.Must(m.EmbedTokens(b.Context(), texts...))
 				}
 			}
 		}

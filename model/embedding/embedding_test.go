@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tensor"
 )
 
@@ -32,10 +33,10 @@ func TestVectorsDoNotDependOnBatching(t *testing.T) {
 func TestMemoryDoesNotGrowWithTheNumberOfTexts(t *testing.T) {
 	m := mustLoad(t, tiny(nil), Options{BatchTokens: 64})
 	peak := func(texts int) int {
-		must(0, m.Device().Trim(0))
+		expect.Must(0, m.Device().Trim(0))
 		m.Device().ResetPeak()
 		before := m.Device().Usage().Peak
-		must(m.Embed(t.Context(), slices.Repeat([]string{"a cat"}, texts)...))
+		expect.Must(m.Embed(t.Context(), slices.Repeat([]string{"a cat"}, texts)...))
 		return m.Device().Usage().Peak - before
 	}
 	if few, many := peak(32), peak(640); many > 2*few {
@@ -70,7 +71,7 @@ func TestLoadsInTheDTypeAskedForOrStored(t *testing.T) {
 func TestTokenIDsGiveTheVectorsOfTheirTexts(t *testing.T) {
 	m := mustLoad(t, tiny(nil), Options{})
 	theCatSat, empty := []int32{2, 5, 7, 9, 11, 3}, []int32{2, 3}
-	if d := distance(must(m.EmbedTokens(t.Context(), theCatSat, empty)), tinyVectors("as saved")[:2]); d <= tolerance {
+	if d := distance(expect.Must(m.EmbedTokens(t.Context(), theCatSat, empty)), tinyVectors("as saved")[:2]); d <= tolerance {
 		return
 	}
 	t.Error("the vectors differ from those of the texts")
@@ -106,7 +107,7 @@ func TestCancelledCallReturnsItsContextsError(t *testing.T) {
 
 func TestGoroutinesShareAModelUntilItIsClosed(t *testing.T) {
 	m := mustLoad(t, os.DirFS("testdata/tiny"), Options{})
-	want := must(m.Embed(t.Context(), tinyCases.Texts...))
+	want := expect.Must(m.Embed(t.Context(), tinyCases.Texts...))
 	var started, finished sync.WaitGroup
 	for range 16 {
 		started.Add(1)
@@ -126,6 +127,6 @@ func TestGoroutinesShareAModelUntilItIsClosed(t *testing.T) {
 		})
 	}
 	started.Wait()
-	must(0, errors.Join(m.Close(), m.Close()))
+	expect.Must(0, errors.Join(m.Close(), m.Close()))
 	finished.Wait()
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/format/safetensors"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tensor"
 
 	_ "github.com/weft/weft/backend/all" // for WEFT_DEVICE
@@ -20,15 +21,8 @@ import (
 
 // All of testdata comes from reference/embedding_fixtures.py.
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func parse[T any](data []byte) (value T) {
-	must(0, json.Unmarshal(data, &value))
+	expect.Must(0, json.Unmarshal(data, &value))
 	return value
 }
 
@@ -39,14 +33,14 @@ type changes map[string]any
 var tinyCases = parse[struct {
 	Texts    []string
 	Variants map[string]changes
-}](must(os.ReadFile("testdata/variants.json")))
+}](expect.Must(os.ReadFile("testdata/variants.json")))
 
 // tiny returns the files of a small model with random weights.
 func tiny(edits changes) fstest.MapFS {
 	files, source := fstest.MapFS{}, os.DirFS("testdata/tiny")
-	must(0, fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
+	expect.Must(0, fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			files[name] = &fstest.MapFile{Data: must(fs.ReadFile(source, name))}
+			files[name] = &fstest.MapFile{Data: expect.Must(fs.ReadFile(source, name))}
 		}
 		return err
 	}))
@@ -61,7 +55,7 @@ func tiny(edits changes) fstest.MapFS {
 			edit = merged
 		}
 		if delete(files, name); edit != nil {
-			files[name] = &fstest.MapFile{Data: must(json.Marshal(edit))}
+			files[name] = &fstest.MapFile{Data: expect.Must(json.Marshal(edit))}
 		}
 	}
 	return files
@@ -70,7 +64,7 @@ func tiny(edits changes) fstest.MapFS {
 // withWeights returns the tiny model with each tensor passed through edit, which may rename it.
 func withWeights(tb testing.TB, edit func(s tensor.Scope, name string, x tensor.Tensor) (string, tensor.Tensor)) fstest.MapFS {
 	files := tiny(nil)
-	f := must(safetensors.OpenModel(files, safetensors.Options{}))
+	f := expect.Must(safetensors.OpenModel(files, safetensors.Options{}))
 	defer f.Close()
 	s := tensor.NewScope(tensor.WithDevice(device.CPU))
 	defer s.Close()
@@ -85,8 +79,8 @@ func withWeights(tb testing.TB, edit func(s tensor.Scope, name string, x tensor.
 
 func saved(tb testing.TB, s tensor.Scope, tensors map[string]tensor.Tensor) *fstest.MapFile {
 	name := tb.TempDir() + "/model.safetensors"
-	must(0, safetensors.Save(s, name, tensors, nil))
-	return &fstest.MapFile{Data: must(os.ReadFile(name))}
+	expect.Must(0, safetensors.Save(s, name, tensors, nil))
+	return &fstest.MapFile{Data: expect.Must(os.ReadFile(name))}
 }
 
 func mustLoad(tb testing.TB, fsys fs.FS, opts Options) *Model {
@@ -101,12 +95,12 @@ func mustLoad(tb testing.TB, fsys fs.FS, opts Options) *Model {
 
 // expected returns the rows of a tensor of a fixture, multiplied by scale.
 func expected(file, name string, scale float64) [][]float32 {
-	f := must(safetensors.Open("testdata/"+file, safetensors.Options{}))
+	f := expect.Must(safetensors.Open("testdata/"+file, safetensors.Options{}))
 	defer f.Close()
 	s := tensor.NewScope(tensor.WithDevice(device.CPU))
 	defer s.Close()
 	x := tensor.Scale(s, tensor.Cast(s, f.Tensor(s, name), dtype.F32), scale)
-	return slices.Collect(slices.Chunk(must(tensor.Read[float32](s, x)), x.Dim(1)))
+	return slices.Collect(slices.Chunk(expect.Must(tensor.Read[float32](s, x)), x.Dim(1)))
 }
 
 func tinyVectors(variant string) [][]float32 { return expected("variants.safetensors", variant, 1) }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tensor"
 )
 
@@ -102,7 +103,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 	for want, opts := range map[string]Options{
 		"not i32":     {Precision: dtype.I32},
 		"BatchTokens": {BatchTokens: -1},
-		"unavailable": {Device: must(device.Parse("cpu:7"))},
+		"unavailable": {Device: expect.Must(device.Parse("cpu:7"))},
 	} {
 		_, err := Load(tiny(nil), opts)
 		wantError(t, err, want)
@@ -148,11 +149,11 @@ func TestModelsSavedInOtherWaysGiveTheSameVectors(t *testing.T) {
 }
 
 func TestCloseAndFailedLoadsLeaveNoMemoryInUse(t *testing.T) {
-	dev := must(device.Default())
+	dev := expect.Must(device.Default())
 	before := dev.Usage().Live
 	m := mustLoad(t, tiny(nil), Options{})
-	must(m.Embed(t.Context(), "a cat"))
-	must(0, m.Close())
+	expect.Must(m.Embed(t.Context(), "a cat"))
+	expect.Must(0, m.Close())
 	wantError(t, loadEdited("tokenizer.json", "null"), "tokenizer.json")
 	wantError(t, loadEdited("config.json", `{"num_hidden_layers":3}`), "lacks")
 	if after := dev.Usage().Live; after > before {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/mockdevice"
 )
 
@@ -14,7 +15,7 @@ func TestRepeatedShapesOnAGPUGiveTheVectorsOfTheirOwnTexts(t *testing.T) {
 		other := m.Tokenize(texts[text])
 		slices.Reverse(other)
 		for range 4 { // so that the plan is another text's
-			must(m.EmbedTokens(t.Context(), other))
+			expect.Must(m.EmbedTokens(t.Context(), other))
 		}
 		wantVectors(t, m, texts[text:][:1], want[text:][:1], tolerance)
 		wantVectors(t, m, texts, want, tolerance)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/hub"
+	"github.com/weft/weft/internal/expect"
 )
 
 const (
@@ -21,7 +22,7 @@ func published(tb testing.TB, name string) fs.FS {
 	if os.Getenv("WEFT_TEST_MODELS") != "1" {
 		tb.Skip("set WEFT_TEST_MODELS=1 to download models")
 	}
-	return must(hub.Open(tb.Context(), name, hub.Options{}))
+	return expect.Must(hub.Open(tb.Context(), name, hub.Options{}))
 }
 
 func variedTexts() (texts []string) {
@@ -29,7 +30,7 @@ func variedTexts() (texts []string) {
 		Text  string
 		Times int
 	}
-	for _, r := range parse[[]repeated](must(os.ReadFile("testdata/texts.json"))) {
+	for _, r := range parse[[]repeated](expect.Must(os.ReadFile("testdata/texts.json"))) {
 		texts = append(texts, strings.Repeat(r.Text, r.Times))
 	}
 	return texts
@@ -52,7 +53,7 @@ func TestPublishedModelKeepsItsDirectionsInLessPrecision(t *testing.T) {
 		t.Run(dt.String(), func(t *testing.T) {
 			m := mustLoad(t, published(t, miniLM), Options{Precision: dt})
 			want, worst := expected("published.safetensors", miniLM, publishedStep), 1.0
-			for i, got := range must(m.Embed(t.Context(), variedTexts()...)) {
+			for i, got := range expect.Must(m.Embed(t.Context(), variedTexts()...)) {
 				worst = min(worst, dot(got, want[i])/math.Sqrt(dot(got, got)*dot(want[i], want[i])))
 			}
 			if t.Logf("the least cosine on %v is %.6f", m.Device(), worst); math.IsNaN(worst) || worst < least {
@@ -72,6 +73,6 @@ func dot(a, b []float32) (sum float64) {
 func BenchmarkLoad(b *testing.B) {
 	files := published(b, miniLM)
 	for b.Loop() {
-		must(Load(files, Options{})).Close()
+		expect.Must(Load(files, Options{})).Close()
 	}
 }

@@ -67,10 +67,10 @@ func sameAloneAndTogether(t *testing.T, files fs.FS, precision dtype.DType) {
 		}
 		texts = append(texts, ids)
 	}
-	together := must(m.EmbedTokens(t.Context(), texts...))
+	together := expect.Must(m.EmbedTokens(t.Context(), texts...))
 	for _, count := range []int{1, 4} {
 		for first := 0; first < len(texts); first += count {
-			if !slices.EqualFunc(must(m.EmbedTokens(t.Context(), texts[first:first+count]...)), together[first:first+count], slices.Equal) {
+			if !slices.EqualFunc(expect.Must(m.EmbedTokens(t.Context(), texts[first:first+count]...)), together[first:first+count], slices.Equal) {
 				t.Errorf("%d texts from one of %d tokens give other bits by themselves", count, len(texts[first]))
 			}
 		}

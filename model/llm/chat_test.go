@@ -88,7 +88,7 @@ func TestALaterTurnKeepsThePrefixAndAnswersAsANewChatWould(t *testing.T) {
 func TestChatsAnswerTogetherAsTheyDoAlone(t *testing.T) {
 	m := mustLoad(t, tiny("llama", nil), inF32)
 	turns := []Turn{{newChat(t, m), "A"}, {newChat(t, m), strings.Repeat("long ", 120)}, {newChat(t, m), "C"}}
-	together := must(collect(m.ReplyAll(t.Context(), exactly(8), turns...)))
+	together := expect.Must(collect(m.ReplyAll(t.Context(), exactly(8), turns...)))
 	for i, turn := range turns {
 		alone := newChat(t, m)
 		expect.Elements(t, together[i].ids, only(t, alone.Reply(t.Context(), turn.Text, exactly(8))).ids...)

@@ -28,7 +28,7 @@ func likeliest(t *testing.T, m *Model, prompt []int32, count int) (ids []int32) 
 	q := m.NewSequence()
 	defer q.Close()
 	for range count {
-		last := must(q.Logits(t.Context(), prompt...))[len(prompt)-1]
+		last := expect.Must(q.Logits(t.Context(), prompt...))[len(prompt)-1]
 		prompt = []int32{int32(slices.Index(last, slices.Max(last)))}
 		ids = append(ids, prompt...)
 	}
@@ -42,7 +42,7 @@ func TestABatchGivesWhatEachPromptGivesAlone(t *testing.T) {
 		for i, length := range []int{3, 540, 1, 512, 70} {
 			prompts = append(prompts, Prompt{IDs: input(length+i, m.VocabSize())[i:]})
 		}
-		outcomes := must(collect(m.GenerateTokens(t.Context(), exactly(6), prompts...)))
+		outcomes := expect.Must(collect(m.GenerateTokens(t.Context(), exactly(6), prompts...)))
 		for i, prompt := range prompts {
 			expect.Elements(t, outcomes[i].ids, likeliest(t, m, prompt.IDs, 6)...)
 		}

@@ -24,15 +24,8 @@ import (
 
 // All of testdata comes from reference/llm_fixtures.py.
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func parse[T any](data []byte) (value T) {
-	must(0, json.Unmarshal(data, &value))
+	expect.Must(0, json.Unmarshal(data, &value))
 	return value
 }
 
@@ -64,7 +57,7 @@ func (want continuation) check(t *testing.T, tokens iter.Seq2[Token, error]) {
 }
 
 var (
-	cases         = parse[map[string]reference](must(os.ReadFile("testdata/cases.json")))
+	cases         = parse[map[string]reference](expect.Must(os.ReadFile("testdata/cases.json")))
 	architectures = []string{"llama", "qwen2", "qwen3", "gpt2"}
 	inF32         = Options{Precision: dtype.F32}
 )
@@ -115,8 +108,8 @@ func (r *reference) check(t *testing.T, m *Model, tolerance float64, ends ...int
 // tiny returns the files of a small model, with changes to its config.json.
 func tiny(name string, changes settings) fstest.MapFS {
 	files := fstest.MapFS{}
-	for _, path := range must(filepath.Glob("testdata/" + name + "/*")) {
-		files[filepath.Base(path)] = &fstest.MapFile{Data: must(os.ReadFile(path))}
+	for _, path := range expect.Must(filepath.Glob("testdata/" + name + "/*")) {
+		files[filepath.Base(path)] = &fstest.MapFile{Data: expect.Must(os.ReadFile(path))}
 	}
 	files["config.json"].Data = merged(files["config.json"].Data, changes)
 	return files
@@ -125,14 +118,14 @@ func tiny(name string, changes settings) fstest.MapFS {
 func merged(object []byte, changes settings) []byte {
 	all := parse[settings](object)
 	maps.Copy(all, changes)
-	return must(json.Marshal(all))
+	return expect.Must(json.Marshal(all))
 }
 
 // tinyGGUF returns the same model as one or more GGUF files.
 func tinyGGUF(name string) fstest.MapFS {
 	files := fstest.MapFS{}
-	for _, path := range must(filepath.Glob("testdata/" + name + "*.gguf")) {
-		files[filepath.Base(path)] = &fstest.MapFile{Data: must(os.ReadFile(path))}
+	for _, path := range expect.Must(filepath.Glob("testdata/" + name + "*.gguf")) {
+		files[filepath.Base(path)] = &fstest.MapFile{Data: expect.Must(os.ReadFile(path))}
 	}
 	return files
 }
@@ -147,7 +140,7 @@ func onCPU(t *testing.T) tensor.Scope {
 
 // withWeights returns files with their tensors edited.
 func withWeights(t *testing.T, files fstest.MapFS, edit func(tensor.Scope, tensors)) fstest.MapFS {
-	f, s, all := must(safetensors.OpenModel(files, safetensors.Options{})), onCPU(t), tensors{}
+	f, s, all := expect.Must(safetensors.OpenModel(files, safetensors.Options{})), onCPU(t), tensors{}
 	defer f.Close()
 	for _, name := range f.Names() {
 		all[name] = f.Tensor(s, name)
@@ -155,13 +148,13 @@ func withWeights(t *testing.T, files fstest.MapFS, edit func(tensor.Scope, tenso
 	edit(s, all)
 	path := filepath.Join(t.TempDir(), "edited")
 	expect.NoError(t, safetensors.Save(s, path, all, nil))
-	files["model.safetensors"] = &fstest.MapFile{Data: must(os.ReadFile(path))}
+	files["model.safetensors"] = &fstest.MapFile{Data: expect.Must(os.ReadFile(path))}
 	return files
 }
 
 // editedGGUF returns a folder that holds a tiny model as the one file "model.gguf", edited.
 func editedGGUF(t *testing.T, name string, edit func(tensor.Scope, tensors, gguf.Metadata)) fs.FS {
-	f, s, all := must(gguf.Open(must(filepath.Glob("testdata/" + name + "*.gguf"))[0], gguf.Options{})), onCPU(t), tensors{}
+	f, s, all := expect.Must(gguf.Open(expect.Must(filepath.Glob("testdata/" + name + "*.gguf"))[0], gguf.Options{})), onCPU(t), tensors{}
 	defer f.Close()
 	for _, name := range f.Names() {
 		all[name] = f.Tensor(s, name)

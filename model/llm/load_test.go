@@ -32,7 +32,7 @@ func TestRoPESettingsAreReadWhereverTheyAre(t *testing.T) {
 		"type":               {settings{"rope_parameters": nil, "rope_theta": 500000, "rope_scaling": linear("type")}, 2},
 		"rope_type":          {settings{"rope_parameters": linear("rope_type"), "rope_theta": 500000}, 2},
 	} {
-		got := must(arch.FromConfig(tiny("llama", c.changes))).RoPE.Frequencies(4)
+		got := expect.Must(arch.FromConfig(tiny("llama", c.changes))).RoPE.Frequencies(4)
 		if len(got) != 2 || got[0]*c.factor != 1 || !(math.Abs(got[1]*c.factor-0.00141421) < 1e-8) {
 			t.Errorf("%s: got frequencies %v", name, got)
 		}
@@ -168,7 +168,7 @@ func TestOneOfSeveralGGUFFilesIsChosen(t *testing.T) {
 	expect.Error(t, err, nil, `"gpt2.gguf" "llama-00001-of-00003.gguf" "qwen2.gguf"`)
 	expect.Equal(t, "architecture", mustLoad(t, os.DirFS("testdata"), Options{File: "qwen2.gguf"}).decoder.Name, "qwen2")
 	for path, want := range map[string]string{"qwen3.gguf": "qwen3", "gpt2/model.safetensors": "gpt2", "llama-00002-of-00003.gguf": "llama"} {
-		repo := must(hub.Open(t.Context(), filepath.Join("testdata", path), hub.Options{}))
+		repo := expect.Must(hub.Open(t.Context(), filepath.Join("testdata", path), hub.Options{}))
 		expect.Equal(t, "architecture", mustLoad(t, repo, Options{}).decoder.Name, want)
 	}
 }

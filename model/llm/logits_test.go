@@ -57,7 +57,7 @@ func TestSettingsSurviveATripThroughGGUF(t *testing.T) {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {
-			original := must(arch.FromConfig(tiny(r.Model, r.Changes)))
+			original := expect.Must(arch.FromConfig(tiny(r.Model, r.Changes)))
 			written, err := original.Metadata()
 			if name == "relu" || name == "yarn with mscale, not truncated" {
 				expect.Error(t, err, errors.ErrUnsupported, "GGUF cannot hold")
@@ -101,14 +101,14 @@ func TestNaNPastTheEndOfTheCacheIsNeverRead(t *testing.T) {
 	logits := func(fill float64) []float32 {
 		q := m.NewSequence()
 		defer q.Close()
-		must(q.Logits(t.Context(), ids[:9]...))
+		expect.Must(q.Logits(t.Context(), ids[:9]...))
 		s := tensor.NewScope(tensor.WithDevice(m.Device()))
 		for _, layer := range q.cache {
 			unused := tensor.Slice(s, layer.both, 1, 9, layer.both.Dim(1))
 			tensor.Full(s.Into(unused), unused.DType(), fill, unused.Shape()...)
 		}
 		expect.NoError(t, s.Close())
-		return slices.Concat(append(must(q.Logits(t.Context(), ids[9])), must(q.Logits(t.Context(), ids[10:]...))...)...)
+		return slices.Concat(append(expect.Must(q.Logits(t.Context(), ids[9])), expect.Must(q.Logits(t.Context(), ids[10:]...))...)...)
 	}
 	expect.Elements(t, logits(math.NaN()), logits(0)...)
 }
@@ -118,7 +118,7 @@ func TestTheCacheGrowsWithUse(t *testing.T) {
 	q := m.NewSequence()
 	defer q.Close()
 	for _, count := range []int{1, 700} {
-		must(q.Logits(t.Context(), input(count, m.VocabSize())...))
+		expect.Must(q.Logits(t.Context(), input(count, m.VocabSize())...))
 		if held, room := len(q.Tokens()), q.cache[0].both.Dim(1); room < held || room > held+held/4+cacheStep {
 			t.Errorf("%d tokens have room for %d", held, room)
 		}
@@ -163,7 +163,7 @@ func TestQuantisedWeightsStayNearTheirDecodedValues(t *testing.T) {
 			}
 			if x := all[name]; x.Rank() == 2 {
 				data := make([]byte, dt.Bytes(x.Len()))
-				must(random.Read(data))
+				expect.Must(random.Read(data))
 				for block := range slices.Chunk(data, dt.Size()) {
 					block[0], block[1] = byte(scale), byte(scale>>8)
 				}
@@ -173,7 +173,7 @@ func TestQuantisedWeightsStayNearTheirDecodedValues(t *testing.T) {
 	})
 	exact := mustLoad(t, folder, Options{Precision: dtype.F32, Device: device.CPU}).NewSequence()
 	defer exact.Close()
-	r := reference{Length: 40, Step: 1, Logits: must(exact.Logits(t.Context(), input(40, 259)...))}
+	r := reference{Length: 40, Step: 1, Logits: expect.Must(exact.Logits(t.Context(), input(40, 259)...))}
 	for position := range r.Length {
 		r.Positions = append(r.Positions, position)
 	}

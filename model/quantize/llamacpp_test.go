@@ -60,7 +60,7 @@ func theirPredictions(t *testing.T, model string, batch int) (ids []int32, rows 
 	saved := filepath.Join(t.TempDir(), "logits")
 	tool(t, "llama-perplexity", "--ubatch-size", strconv.Itoa(batch), "--no-repack", "--model", model, "--file", prose, "--no-escape", "--no-warmup", "--threads", strconv.Itoa(runtime.GOMAXPROCS(0)),
 		"--ctx-size", strconv.Itoa(chunkTokens), "--batch-size", strconv.Itoa(chunkTokens), "--chunks", strconv.Itoa(chunks), "--kl-divergence-base", saved)
-	file := bytes.NewReader(must(os.ReadFile(saved)))
+	file := bytes.NewReader(expect.Must(os.ReadFile(saved)))
 	read := func(to any) { expect.NoError(t, binary.Read(file, binary.LittleEndian, to)) }
 	var header struct {
 		Magic                  [8]byte
@@ -87,10 +87,10 @@ func ourPredictions(t *testing.T, fsys fs.FS, opts llm.Options) (ids []int32, ro
 	model, err := llm.Load(fsys, opts)
 	expect.NoError(t, err)
 	defer model.Close()
-	ids = model.Tokenizer().Encode(string(must(os.ReadFile(prose))), tokenizer.EncodeOptions{MaxTokens: chunks * chunkTokens})
+	ids = model.Tokenizer().Encode(string(expect.Must(os.ReadFile(prose))), tokenizer.EncodeOptions{MaxTokens: chunks * chunkTokens})
 	for chunk := range slices.Chunk(ids, chunkTokens) {
 		sequence := model.NewSequence()
-		for _, row := range must(sequence.Logits(t.Context(), chunk...))[firstScored : chunkTokens-1] {
+		for _, row := range expect.Must(sequence.Logits(t.Context(), chunk...))[firstScored : chunkTokens-1] {
 			top, sum := slices.Max(row), 0.0
 			for _, logit := range row {
 				sum += math.Exp(float64(logit - top))
@@ -131,7 +131,7 @@ func TestPublishedModelsCrossWithLlamaCpp(t *testing.T) {
 		"openai-community/gpt2":               {"q4_k_m"},
 	} {
 		t.Run(filepath.Base(name), func(t *testing.T) {
-			repo := must(hub.Open(t.Context(), name, hub.Options{}))
+			repo := expect.Must(hub.Open(t.Context(), name, hub.Options{}))
 			ids, exact := ourPredictions(t, repo, llm.Options{Precision: dtype.F32})
 			halves := write(t, repo, "f16")
 			for _, typ := range types {

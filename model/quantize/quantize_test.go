@@ -31,18 +31,13 @@ const fixtures = "../llm/testdata/"
 
 var architectures = []string{"llama", "qwen2", "qwen3", "gpt2"}
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func small(name string) fs.FS { return os.DirFS(fixtures + name) }
 
-func smallGGUF(name string) string { return must(filepath.Glob(fixtures + name + "*.gguf"))[0] }
+func smallGGUF(name string) string { return expect.Must(filepath.Glob(fixtures + name + "*.gguf"))[0] }
 
-func fileAt(t *testing.T, path string) fs.FS { return must(hub.Open(t.Context(), path, hub.Options{})) }
+func fileAt(t *testing.T, path string) fs.FS {
+	return expect.Must(hub.Open(t.Context(), path, hub.Options{}))
+}
 
 func write(t *testing.T, fsys fs.FS, typ string) string {
 	t.Helper()
@@ -52,7 +47,7 @@ func write(t *testing.T, fsys fs.FS, typ string) string {
 }
 
 func open(t *testing.T, path string) *gguf.File {
-	file := must(gguf.Open(path, gguf.Options{}))
+	file := expect.Must(gguf.Open(path, gguf.Options{}))
 	t.Cleanup(func() { file.Close() })
 	return file
 }
@@ -60,13 +55,13 @@ func open(t *testing.T, path string) *gguf.File {
 func stored(file *gguf.File, name string) []byte {
 	info, _ := file.Info(name)
 	data := make([]byte, info.Bytes)
-	return must(data, file.ReadAt(name, data, 0))
+	return expect.Must(data, file.ReadAt(name, data, 0))
 }
 
 func values(file *gguf.File, name string) []float32 {
 	s := tensor.NewScope()
 	defer s.Close()
-	return must(tensor.Read[float32](s, tensor.Cast(s, file.Tensor(s, name), dtype.F32)))
+	return expect.Must(tensor.Read[float32](s, tensor.Cast(s, file.Tensor(s, name), dtype.F32)))
 }
 
 func TestTensorsAreThoseOfThePythonConversion(t *testing.T) {
@@ -93,8 +88,8 @@ func TestTheFileKeepsTheSettingsAndTheTokenizer(t *testing.T) {
 		var logits [2][]float32
 		var tokenizers [2]*tokenizer.Tokenizer
 		for i, fsys := range []fs.FS{small(name), fileAt(t, write(t, small(name), "f16"))} {
-			model := must(llm.Load(fsys, llm.Options{Precision: dtype.F32}))
-			logits[i], tokenizers[i] = slices.Concat(must(model.NewSequence().Logits(t.Context(), slices.Repeat([]int32{3, 1, 4, 15}, 8)...))...), model.Tokenizer()
+			model := expect.Must(llm.Load(fsys, llm.Options{Precision: dtype.F32}))
+			logits[i], tokenizers[i] = slices.Concat(expect.Must(model.NewSequence().Logits(t.Context(), slices.Repeat([]int32{3, 1, 4, 15}, 8)...))...), model.Tokenizer()
 			expect.NoError(t, model.Close())
 		}
 		if !slices.EqualFunc(logits[0], logits[1], func(a, b float32) bool { return math.Abs(float64(a-b)) < 0.02 }) {
@@ -158,14 +153,14 @@ func TestMixedTypesFollowTheLayerAndTheWidth(t *testing.T) {
 func TestTheFileIsTheSameOnAnyNumberOfCores(t *testing.T) {
 	model := wide(t, wave)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	first := must(os.ReadFile(write(t, model, "q4_k_m")))
+	first := expect.Must(os.ReadFile(write(t, model, "q4_k_m")))
 	runtime.GOMAXPROCS(3)
-	expect.Equal(t, "the files are equal", bytes.Equal(must(os.ReadFile(write(t, model, "q4_k_m"))), first), true)
+	expect.Equal(t, "the files are equal", bytes.Equal(expect.Must(os.ReadFile(write(t, model, "q4_k_m"))), first), true)
 }
 
 // edited returns the small Qwen2 with a change to its config.json, and perhaps another file.
 func edited(old, with string, extra ...string) fs.FS {
-	read := func(name string) []byte { return must(fs.ReadFile(small("qwen2"), name)) }
+	read := func(name string) []byte { return expect.Must(fs.ReadFile(small("qwen2"), name)) }
 	fsys := fstest.MapFS{
 		"config.json":       {Data: []byte(strings.Replace(string(read("config.json")), old, with, 1))},
 		"model.safetensors": {Data: read("model.safetensors")},
@@ -181,7 +176,7 @@ func renamed(t *testing.T, old string, names ...string) fs.FS {
 	folder, s := t.TempDir(), tensor.NewScope()
 	defer s.Close()
 	expect.NoError(t, os.CopyFS(folder, small("llama")))
-	file, tensors := must(safetensors.OpenModel(small("llama"), safetensors.Options{})), map[string]tensor.Tensor{}
+	file, tensors := expect.Must(safetensors.OpenModel(small("llama"), safetensors.Options{})), map[string]tensor.Tensor{}
 	defer file.Close()
 	for _, name := range file.Names() {
 		tensors[name] = file.Tensor(s, name)
@@ -195,8 +190,8 @@ func renamed(t *testing.T, old string, names ...string) fs.FS {
 }
 
 func TestTiedEmbeddingsMayBeStoredAsTheOutput(t *testing.T) {
-	got := must(os.ReadFile(write(t, renamed(t, "model.embed_tokens.weight", "lm_head.weight"), "q4_0")))
-	expect.Equal(t, "the files are equal", bytes.Equal(got, must(os.ReadFile(write(t, small("llama"), "q4_0")))), true)
+	got := expect.Must(os.ReadFile(write(t, renamed(t, "model.embed_tokens.weight", "lm_head.weight"), "q4_0")))
+	expect.Equal(t, "the files are equal", bytes.Equal(got, expect.Must(os.ReadFile(write(t, small("llama"), "q4_0")))), true)
 }
 
 func TestAFailureGivesTheCauseAndKeepsTheOldFile(t *testing.T) {
@@ -225,8 +220,8 @@ func TestAFailureGivesTheCauseAndKeepsTheOldFile(t *testing.T) {
 		out := filepath.Join(folder, "old.gguf")
 		expect.NoError(t, os.WriteFile(out, []byte("old"), 0o644))
 		expect.Error(t, quantize.Write(tt.ctx, out, tt.fsys, quantize.Options{Type: tt.typ}), tt.kind, tt.want)
-		expect.Equal(t, "the old file", string(must(os.ReadFile(out))), "old")
-		expect.Equal(t, "files", len(must(os.ReadDir(folder))), 1)
+		expect.Equal(t, "the old file", string(expect.Must(os.ReadFile(out))), "old")
+		expect.Equal(t, "files", len(expect.Must(os.ReadDir(folder))), 1)
 	}
 }
 

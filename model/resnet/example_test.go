@@ -6,17 +6,18 @@ import (
 	"log"
 	"os"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/model/resnet"
 )
 
 func Example() {
 	// This model is a toy. For a real one, use hub.Open(ctx, "microsoft/resnet-50", hub.Options{}).
-	model := must(resnet.Load(os.DirFS("testdata/basic"), resnet.Options{}))
+	model := expect.Must(resnet.Load(os.DirFS("testdata/basic"), resnet.Options{}))
 	defer model.Close()
-	file := must(os.Open("testdata/images/turned.jpg"))
+	file := expect.Must(os.Open("testdata/images/turned.jpg"))
 	defer file.Close()
 
-	img := must(resnet.Decode(file))
+	img := expect.Must(resnet.Decode(file))
 	ranked, err := model.Classify(context.Background(), img)
 	if err != nil {
 		log.Panic(err)

@@ -21,6 +21,7 @@ import (
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/format/safetensors"
 	"github.com/weft/weft/hub"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/model/resnet"
 	"github.com/weft/weft/tensor"
 
@@ -29,25 +30,18 @@ import (
 
 // All of testdata comes from reference/resnet_fixtures.py.
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 const preprocessing = "preprocessor_config.json"
 
 // edited returns the files of a small model, with the settings of a JSON object merged into one of them.
 func edited(file, object string) fs.FS {
 	files := fstest.MapFS{}
-	for _, entry := range must(os.ReadDir("testdata/bottleneck")) {
-		files[entry.Name()] = &fstest.MapFile{Data: must(os.ReadFile("testdata/bottleneck/" + entry.Name()))}
+	for _, entry := range expect.Must(os.ReadDir("testdata/bottleneck")) {
+		files[entry.Name()] = &fstest.MapFile{Data: expect.Must(os.ReadFile("testdata/bottleneck/" + entry.Name()))}
 	}
 	var settings, changes map[string]any
-	must(0, errors.Join(json.Unmarshal(files[file].Data, &settings), json.Unmarshal([]byte(object), &changes)))
+	expect.Must(0, errors.Join(json.Unmarshal(files[file].Data, &settings), json.Unmarshal([]byte(object), &changes)))
 	maps.Copy(settings, changes)
-	files[file].Data = must(json.Marshal(settings))
+	files[file].Data = expect.Must(json.Marshal(settings))
 	return files
 }
 
@@ -63,7 +57,7 @@ func load(t *testing.T, files fs.FS, opts resnet.Options) (*resnet.Model, tensor
 }
 
 func expected(s tensor.Scope, name string) tensor.Tensor {
-	file := must(safetensors.Open("testdata/expected.safetensors", safetensors.Options{}))
+	file := expect.Must(safetensors.Open("testdata/expected.safetensors", safetensors.Options{}))
 	defer file.Close()
 	return file.Tensor(s, name)
 }
@@ -78,7 +72,7 @@ func wantNear(t *testing.T, s tensor.Scope, got tensor.Tensor, name string, with
 }
 
 func picture(path string) image.Image {
-	return must(resnet.Decode(bytes.NewReader(must(os.ReadFile(path)))))
+	return expect.Must(resnet.Decode(bytes.NewReader(expect.Must(os.ReadFile(path)))))
 }
 
 func TestLogitsMatchTransformers(t *testing.T) {
@@ -92,7 +86,7 @@ func TestLogitsMatchTransformers(t *testing.T) {
 
 func TestPixelsMatchPillow(t *testing.T) {
 	m, s := load(t, os.DirFS("testdata/bottleneck"), resnet.Options{})
-	for _, path := range must(filepath.Glob("testdata/images/*")) {
+	for _, path := range expect.Must(filepath.Glob("testdata/images/*")) {
 		var within float32 = 1e-6
 		if filepath.Ext(path) == ".jpg" { // decoders may differ by a level or two of 255
 			within = 2.5 / 255 / 0.224
@@ -111,7 +105,7 @@ func TestPixelsMatchPillow(t *testing.T) {
 func TestClassifyRanksEveryClassOfEachImage(t *testing.T) {
 	m, s := load(t, os.DirFS("testdata/basic"), resnet.Options{})
 	sliver := image.NewGray(image.Rect(-5, 7, -4, 7+resnet.MaxSide))
-	all := must(m.Classify(t.Context(), append(slices.Repeat([]image.Image{sliver}, 10), picture("testdata/images/colour.png"))...))
+	all := expect.Must(m.Classify(t.Context(), append(slices.Repeat([]image.Image{sliver}, 10), picture("testdata/images/colour.png"))...))
 	probabilities := make([]float32, len(m.Labels()))
 	for i, p := range all[10] {
 		if probabilities[p.Class] = p.Probability; p.Label != m.Labels()[p.Class] || i > 0 && p.Probability > all[10][i-1].Probability {
@@ -135,7 +129,7 @@ func TestClassifyReportsMisuse(t *testing.T) {
 	check(t.Context(), &image.Gray{}, tensor.ErrShape)
 	check(t.Context(), image.Black, tensor.ErrShape) // it is two billion pixels wide
 	check(cancelled, dot, context.Canceled)
-	must(0, m.Close())
+	expect.Must(0, m.Close())
 	check(t.Context(), dot, resnet.ErrClosed)
 }
 
@@ -160,7 +154,7 @@ func TestLoadNamesWhatIsWrong(t *testing.T) {
 }
 
 func TestDecodeNamesWhatIsWrong(t *testing.T) {
-	png := must(os.ReadFile("testdata/images/colour.png"))
+	png := expect.Must(os.ReadFile("testdata/images/colour.png"))
 	huge := slices.Clone(png[:33]) // the header alone
 	binary.BigEndian.PutUint64(huge[16:], 20_000<<32|20_000)
 	binary.BigEndian.PutUint32(huge[29:], crc32.ChecksumIEEE(huge[12:29]))
@@ -174,7 +168,7 @@ func TestDecodeNamesWhatIsWrong(t *testing.T) {
 }
 
 func TestDamagedEXIFLeavesAnImageReadable(t *testing.T) {
-	file := must(os.ReadFile("testdata/images/turned.jpg"))
+	file := expect.Must(os.ReadFile("testdata/images/turned.jpg"))
 	start := bytes.Index(file, []byte("Exif\x00\x00"))
 	for at := start; at < start+int(binary.BigEndian.Uint16(file[start-2:]))-2; at++ {
 		damaged := slices.Clone(file)
@@ -189,7 +183,7 @@ func published(t *testing.T, precision dtype.DType) (*resnet.Model, tensor.Scope
 	if os.Getenv("WEFT_TEST_MODELS") != "1" {
 		t.Skip("set WEFT_TEST_MODELS=1 to download models")
 	}
-	return load(t, must(hub.Open(t.Context(), "microsoft/resnet-50", hub.Options{})), resnet.Options{Precision: precision})
+	return load(t, expect.Must(hub.Open(t.Context(), "microsoft/resnet-50", hub.Options{})), resnet.Options{Precision: precision})
 }
 
 func TestPublishedModelMatchesTransformers(t *testing.T) {
@@ -207,11 +201,11 @@ func TestPublishedModelLabelsPhotographsAsTransformersDoes(t *testing.T) {
 		t.Skip("set WEFT_TEST_PHOTOGRAPHS to a folder that reference/resnet_fixtures.py has filled")
 	}
 	var classes map[string]int
-	must(0, json.Unmarshal(must(os.ReadFile(filepath.Join(folder, "classes.json"))), &classes))
+	expect.Must(0, json.Unmarshal(expect.Must(os.ReadFile(filepath.Join(folder, "classes.json"))), &classes))
 	for _, precision := range []dtype.DType{dtype.F32, dtype.F16, dtype.BF16, dtype.I8} {
 		m, _ := published(t, precision)
 		for name, want := range classes {
-			if ranked := must(m.Classify(t.Context(), picture(filepath.Join(folder, name))))[0]; ranked[0].Class != want {
+			if ranked := expect.Must(m.Classify(t.Context(), picture(filepath.Join(folder, name))))[0]; ranked[0].Class != want {
 				t.Errorf("%s in %v: got %v, want %q", name, precision, ranked[:2], m.Labels()[want])
 			}
 		}
