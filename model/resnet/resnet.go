@@ -90,7 +90,8 @@ func LoadContext(ctx context.Context, fsys fs.FS, opts Options) (*Model, error) 
 }
 
 // Decode reads a JPEG or PNG image, and turns it upright if it has an EXIF
-// orientation. One over MaxPixels or MaxSide is refused from its header.
+// orientation. One over MaxPixels or MaxSide is refused from its header. A file
+// may have 512 MiB, and a stream whose length cannot be known beforehand 64 MiB.
 func Decode(r io.Reader) (image.Image, error) { return photo.Decode(r) }
 
 // Labels returns the name of each class, in the order of the logits.

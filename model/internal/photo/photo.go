@@ -13,18 +13,13 @@ import (
 	_ "image/jpeg" // registers the format
 	_ "image/png"  // registers the format
 	"io"
-
-	"github.com/weft/weft/internal/textfile"
 )
 
-// The limits on an image and its file.
+// The limits on an image.
 const (
 	MaxSide   = 1<<16 - 1
 	MaxPixels = 120_000_000
-	maxBytes  = 512 << 20
 )
-
-var errFileSize = fmt.Errorf("the file is over the limit of %d MiB", maxBytes>>20)
 
 // Check refuses the size of an image that is empty or over the limits.
 func Check(size image.Point) error {
@@ -40,32 +35,15 @@ func Check(size image.Point) error {
 // Decode reads an image, and turns it upright if it has an EXIF orientation.
 // One that is too large is refused from its header.
 func Decode(r io.Reader) (image.Image, error) {
-	if size, _ := textfile.Size(r); size > maxBytes {
-		return nil, errFileSize
-	}
-	var file bytes.Buffer
-	r = io.LimitReader(r, maxBytes+1)
-	header, format, err := image.DecodeConfig(io.TeeReader(r, &file))
-	if errors.Is(err, image.ErrFormat) {
-		return nil, errors.New("it is not a JPEG or PNG image")
-	}
+	file, err := readFile(r)
 	if err != nil {
-		return nil, fmt.Errorf("the %s image cannot be read: %w", format, err)
-	}
-	if err := Check(image.Pt(header.Width, header.Height)); err != nil {
 		return nil, err
 	}
-	if _, err := file.ReadFrom(r); err != nil {
-		return nil, err
-	}
-	if file.Len() > maxBytes {
-		return nil, errFileSize
-	}
-	img, _, err := image.Decode(bytes.NewReader(file.Bytes()))
+	img, format, err := image.Decode(bytes.NewReader(file))
 	if err != nil {
-		return nil, fmt.Errorf("the %s image cannot be read: %w", format, err)
+		return nil, unreadable(format, err)
 	}
-	if orientation := orientationOf(exifOf(format, file.Bytes())); orientation > 1 {
+	if orientation := orientationOf(exifOf(format, file)); orientation > 1 {
 		return turned{img, orientation}, nil
 	}
 	return img, nil
