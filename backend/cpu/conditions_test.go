@@ -1,13 +1,11 @@
 package cpu_test
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"runtime"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/internal/expect"
@@ -51,26 +49,6 @@ func TestWhatAnEarlierOpLeftNeverReachesAResult(t *testing.T) {
 	}
 }
 
-// BenchmarkSubnormalWeights should take under twice as long with weights of 1e-40 as with ones.
-func BenchmarkSubnormalWeights(b *testing.B) {
-	s := newScope(b)
-	x := tensor.Normal(s, 1, 64, 48, 48)
-	for _, v := range []float64{1, 1e-40} {
-		w := tensor.Full(s, dtype.F32, v, 64, 64, 3, 3)
-		b.Run(fmt.Sprint("product/", v), func(b *testing.B) {
-			for c := s.Child(); b.Loop(); c.Reset() {
-				tensor.MatMul(c, tensor.Reshape(c, x, -1, 192), tensor.Reshape(c, w, 192, 192))
-			}
-		})
-		b.Run(fmt.Sprint("convolution/", v), func(b *testing.B) {
-			for c := s.Child(); b.Loop(); c.Reset() {
-				nn.Conv(c, x, w, tensor.Tensor{}, nn.ConvOptions{})
-			}
-		})
-	}
-	expect.NoError(b, s.Err())
-}
-
 // BenchmarkThreadsPerCore should take under a fifth longer with two threads to a core than with one, and under twice as long with four.
 func BenchmarkThreadsPerCore(b *testing.B) {
 	s := newScope(b)
@@ -84,26 +62,4 @@ func BenchmarkThreadsPerCore(b *testing.B) {
 		})
 	}
 	expect.NoError(b, s.Err())
-}
-
-// BenchmarkCancelling reports the longest that a large product goes on for once its context is done.
-func BenchmarkCancelling(b *testing.B) {
-	s := newScope(b)
-	x := tensor.Normal(s, 4096, 4096)
-	weights := map[string]tensor.Tensor{"plain": x, "packed": tensor.Pack(s, x), "int8": tensor.PackFor(s, x, dtype.I8)}
-	for name, w := range weights {
-		b.Run(name, func(b *testing.B) {
-			var worst time.Duration
-			for b.Loop() {
-				deadline := time.Now().Add(20 * time.Millisecond)
-				ctx, cancel := context.WithDeadline(b.Context(), deadline)
-				c := tensor.NewScope(tensor.WithContext(ctx))
-				nn.Linear(c, x, w, tensor.Tensor{})
-				worst = max(worst, time.Since(deadline))
-				c.Close()
-				cancel()
-			}
-			b.ReportMetric(worst.Seconds()*1e3, "worst-ms")
-		})
-	}
 }

@@ -204,6 +204,9 @@ func (b *blockProduct) multiplyPanel(w *productWork[float32], lines []float32, w
 		ahead := uintptr(bandOf(weights, w.columnLo, 0)) + uintptr(weights.DType.Bytes(columns*(b.k+k)))
 		part := roundUp(weights.DType.Bytes(columns*blocks*length)/ceilDiv(w.rowHi-w.rowLo, b.height), 64)
 		for row := w.rowLo; row < w.rowHi; row, ahead = row+b.height, ahead+uintptr(part) {
+			if b.cancelled() { // the call also lets Go preempt a loop that is nearly all assembly
+				return
+			}
 			kernel.Prefetch(ahead, 0, 1, min(part, 8<<10))
 			records, _ := b.records(row, k)
 			rows := min(b.height, b.m-row)

@@ -99,7 +99,14 @@ var bigOps = []struct {
 	{"Linear,packed", func(s scope, x value) {
 		nn.Linear(s, shaped(s, x, 128, 4096), tensor.Pack(s, shaped(s, x, 16384, 4096)), none)
 	}},
+	{"Linear,plain", func(s scope, x value) { nn.Linear(s, shaped(s, x, 1024, 4096), shaped(s, x, 4096, 4096), none) }},
+	{"Linear,int8", func(s scope, x value) {
+		nn.Linear(s, shaped(s, x, 2048, 4096), tensor.PackFor(s, shaped(s, x, 4096, 4096), dtype.I8), none)
+	}},
 	{"Linear,coded", func(s scope, x value) { nn.Linear(s, shaped(s, x, 256, 4096), tensor.Pack(s, coded(s)), none) }},
+	{"Linear,coded,tall", func(s scope, x value) {
+		nn.Linear(s, shaped(s, x, 4096, 4096), tensor.Pack(s, tensor.Slice(s, coded(s), 0, 0, 1024)), none)
+	}},
 	{"Unpack", func(s scope, x value) { tensor.Neg(s, tensor.Pack(s, shaped(s, x, 8192, 4096))) }},
 	{"Dequantise", func(s scope, _ value) { tensor.Cast(s, coded(s), dtype.F32) }},
 	{"Attention", func(s scope, x value) {
