@@ -68,7 +68,8 @@ func (*processor) Alloc(size, align int, space backend.Space) (*backend.Memory, 
 		if kernel.Race { // the race detector sees only Go's heap, so the mapping only showed that there is room
 			free()
 		} else {
-			m.Host, m.Handle = unsafe.Pointer(&data[0]), free
+			m.Host = unsafe.Pointer(&data[0])
+			m.Handle = newMapped(m, free)
 		}
 	}
 	if m.Host == nil {
@@ -80,8 +81,8 @@ func (*processor) Alloc(size, align int, space backend.Space) (*backend.Memory, 
 }
 
 func (*processor) Free(m *backend.Memory) {
-	if free, mapped := m.Handle.(func()); mapped {
-		free()
+	if block, ok := m.Handle.(*mapped); ok {
+		block.free()
 	}
 }
 

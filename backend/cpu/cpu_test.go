@@ -130,19 +130,6 @@ func TestNaNActivationsAreNotRoundedAway(t *testing.T) {
 	}
 }
 
-var tiny = float32(1e-38)
-
-func TestSubnormalsSurviveInAndAfterAProduct(t *testing.T) {
-	s := newScope(t)
-	w := tensor.Full(s, dtype.F32, 0x1p-140, 256, 256)
-	if got := read(t, s, tensor.MatMul(s, tensor.Ones(s, dtype.F32, 64, 256), w))[0]; got != 0x1p-132 {
-		t.Errorf("256 times 2^-140 is %v", got)
-	}
-	if tiny/100 == 0 {
-		t.Error("Go code now flushes subnormals to zero")
-	}
-}
-
 func TestTheInstructionSetCanBeCapped(t *testing.T) {
 	const child = "WEFT_TEST_PRINT_PLATFORM"
 	if os.Getenv(child) != "" {

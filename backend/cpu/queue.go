@@ -24,6 +24,7 @@ type queue struct {
 	f64 engine[float64]
 	i64 engine[int64]
 
+	fresh      population
 	moving     transfer
 	gather     gather
 	shuffle    shuffle
@@ -68,6 +69,8 @@ func newQueue() *queue {
 }
 
 func (q *queue) Run(in *backend.Instr) error {
+	q.fresh.addResults(in)
+	q.fresh.run(&q.caller, in.Cancel)
 	for i := range in.In {
 		if m := in.In[i].Mem; m != nil && m.File != "" {
 			return q.runGuarded(in)
@@ -118,11 +121,19 @@ func (q *queue) run(in *backend.Instr) error {
 	}
 	switch compute {
 	case dtype.F32:
+		if kernel.SlowSubnormals && multipliesWeights(in.Op) {
+			q.caller.Flush = true
+			defer func() { q.caller.Flush = false }()
+		}
 		return q.f32.execute()
 	case dtype.F64:
 		return q.f64.execute()
 	}
 	return q.i64.execute()
+}
+
+func multipliesWeights(op backend.Op) bool {
+	return op == backend.MatMul || op == backend.Linear || op == backend.Conv || op == backend.ConvTranspose || op == backend.ConvWeights
 }
 
 func (e *engine[T]) execute() error {

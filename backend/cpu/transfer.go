@@ -33,8 +33,15 @@ func (q *queue) move(dst, src []byte) error {
 	return q.caller.Run(&q.moving, ceilDiv(len(dst), transferBytes), nil)
 }
 
+// target returns memory that is about to be written.
+func (q *queue) target(dst *backend.Memory, offset, size int) []byte {
+	q.fresh.add(dst, offset, size)
+	q.fresh.run(&q.caller, nil)
+	return dst.Bytes()[offset:][:size]
+}
+
 func (q *queue) Upload(dst *backend.Memory, offset int, src []byte) error {
-	return q.move(dst.Bytes()[offset:][:len(src)], src)
+	return q.move(q.target(dst, offset, len(src)), src)
 }
 
 func (q *queue) Download(dst []byte, src *backend.Memory, offset int) (err error) {
@@ -45,9 +52,9 @@ func (q *queue) Download(dst []byte, src *backend.Memory, offset int) (err error
 }
 
 func (q *queue) Copy(dst *backend.Memory, dstOffset int, src *backend.Memory, srcOffset, size int) error {
-	return q.Download(dst.Bytes()[dstOffset:][:size], src, srcOffset)
+	return q.Download(q.target(dst, dstOffset, size), src, srcOffset)
 }
 
 func (q *queue) Zero(dst *backend.Memory, offset, size int) error {
-	return q.move(dst.Bytes()[offset:][:size], nil)
+	return q.move(q.target(dst, offset, size), nil)
 }

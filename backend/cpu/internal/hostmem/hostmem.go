@@ -3,3 +3,6 @@
 //
 // The package imports nothing else of weft.
 package hostmem
+
+// HugePage is the most memory that one page fault supplies.
+const HugePage = 2 << 20

@@ -13,10 +13,7 @@ import (
 // model's weights stream from them about a quarter faster. Most blocks are not
 // a whole number of those, so blocks share regions, and a huge page goes back
 // to the kernel once no block is left in it.
-const (
-	hugePage   = 2 << 20
-	regionSize = 64 << 20
-)
+const regionSize = 64 << 20
 
 // An extent is a run of a region's bytes.
 type extent struct{ lo, hi int }
@@ -32,11 +29,11 @@ var shared struct {
 }
 
 func newRegion(size int) (*region, error) {
-	mapping, err := unix.Mmap(-1, 0, size+hugePage, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	mapping, err := unix.Mmap(-1, 0, size+HugePage, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	if err != nil {
 		return nil, err
 	}
-	memory := mapping[-uintptr(unsafe.Pointer(&mapping[0]))%hugePage:][:size]
+	memory := mapping[-uintptr(unsafe.Pointer(&mapping[0]))%HugePage:][:size]
 	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // only advice
 	return &region{mapping, memory, []extent{{0, size}}}, nil
 }
@@ -68,6 +65,20 @@ func Map(size int) (data []byte, free func(), err error) {
 	}
 }
 
+// Populate gets the pages under data, which starts one, without changing what
+// they hold. It gives up, and reports false, once cancel is closed.
+func Populate(data []byte, cancel <-chan struct{}) bool {
+	for page := range slices.Chunk(data, HugePage) {
+		select {
+		case <-cancel:
+			return false
+		default:
+			_ = unix.Madvise(page, unix.MADV_POPULATE_WRITE) // before Linux 5.14, pages come as they are used
+		}
+	}
+	return true
+}
+
 // take returns the first free run of a size.
 func (r *region) take(size int) (extent, bool) {
 	at := slices.IndexFunc(r.free, func(e extent) bool { return e.hi-e.lo >= size })
@@ -96,7 +107,7 @@ func (r *region) release(e extent) {
 	if e.hi-e.lo == len(r.memory) {
 		shared.regions = slices.DeleteFunc(shared.regions, func(other *region) bool { return other == r })
 		_ = unix.Munmap(r.mapping)
-	} else if lo, hi := (e.lo+hugePage-1)&^(hugePage-1), e.hi&^(hugePage-1); lo < hi {
+	} else if lo, hi := (e.lo+HugePage-1)&^(HugePage-1), e.hi&^(HugePage-1); lo < hi {
 		_ = unix.Madvise(r.memory[lo:hi], unix.MADV_DONTNEED)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"os"
 	"testing"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 func TestBlocksStayApartAndRegionsGoBack(t *testing.T) {
@@ -44,5 +46,29 @@ func TestBlocksStayApartAndRegionsGoBack(t *testing.T) {
 	}
 	if len(shared.regions) != 0 {
 		t.Errorf("%d regions are still mapped", len(shared.regions))
+	}
+}
+
+func TestPopulateGetsPagesAndKeepsWhatTheyHold(t *testing.T) {
+	data, free, err := Map(regionSize)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer free()
+	resident := func(at int) bool {
+		var flags byte
+		_, _, errno := unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&data[at])), 1, uintptr(unsafe.Pointer(&flags)))
+		return errno == 0 && flags&1 != 0
+	}
+	if data[0] = 7; unix.Madvise(data[:1], unix.MADV_POPULATE_WRITE) != nil {
+		t.Skip("it needs Linux 5.14")
+	}
+	cancelled := make(chan struct{})
+	close(cancelled)
+	if !Populate(data[:2*HugePage], nil) || Populate(data, cancelled) {
+		t.Error("Populate did not report whether it was cancelled")
+	}
+	if last, later := resident(2*HugePage-os.Getpagesize()), resident(8*HugePage); data[0] != 7 || !last || later {
+		t.Errorf("the first byte is %d, and residence is %v within and %v beyond", data[0], last, later)
 	}
 }

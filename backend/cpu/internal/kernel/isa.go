@@ -14,6 +14,9 @@ import (
 // SecondCache is the bytes in a core's L2 cache, as far as blocking should believe.
 var SecondCache = min(max(secondCache(), 512<<10), 2<<20)
 
+// SlowSubnormals says that the processor multiplies subnormal numbers in microcode, and so many times more slowly than others.
+var SlowSubnormals = slowSubnormals()
+
 // An isa is an instruction set that has generated kernels.
 type isa struct {
 	name      string

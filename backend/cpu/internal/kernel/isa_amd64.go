@@ -55,3 +55,11 @@ func secondCache() int {
 	_, _, c, _ := cpuid(leaf)
 	return int(c>>16) << 10
 }
+
+// slowSubnormals is true of Intel's processors, and of AMD's before Zen.
+func slowSubnormals() bool {
+	const authentic, zen = 'A' | 'u'<<8 | 't'<<16 | 'h'<<24, 0x17
+	_, vendor, _, _ := cpuid(0)
+	version, _, _, _ := cpuid(1)
+	return vendor != authentic || version>>8&0xf+version>>20&0xff < zen
+}

@@ -6,3 +6,5 @@ package kernel
 func Product() string { return "" }
 
 func secondCache() int { return 0 }
+
+func slowSubnormals() bool { return false }

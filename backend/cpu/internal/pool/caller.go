@@ -44,8 +44,11 @@ func (s *share) take(front bool) (int, bool) {
 // A worker may look at a Caller after its job has ended. It reads the job only
 // once it has taken a task, and the job cannot end until that task has.
 type Caller struct {
-	local  Local
-	_      [64]byte
+	local Local
+	_     [64]byte
+	// Flush makes tasks on amd64 take subnormal operands and results as zero. No other code sees that mode.
+	Flush bool
+
 	job    Job
 	round  uint64
 	cancel <-chan struct{}
@@ -67,8 +70,9 @@ type Caller struct {
 // gives backend.ErrOutOfMemory, and a task's panic is raised here.
 func (c *Caller) Run(job Job, n int, cancel <-chan struct{}) error {
 	c.round++
+	c.cancel = cancel
 	if n > 1 {
-		return c.runMany(job, n, cancel)
+		return c.runMany(job, n)
 	}
 	if n == 1 {
 		return c.runOne(job)
@@ -85,17 +89,16 @@ func (c *Caller) runOne(job Job) (err error) {
 			}
 		}
 	}()
-	c.local.begin(c)
-	job.Task(0, &c.local)
+	c.perform(job, 0, &c.local)
 	finished = true
 	return nil
 }
 
-func (c *Caller) runMany(job Job, n int, cancel <-chan struct{}) error {
+func (c *Caller) runMany(job Job, n int) error {
 	if c.finish == nil {
 		c.finish = make(chan struct{}, 1)
 	}
-	c.job, c.cancel = job, cancel
+	c.job = job
 	if c.aborted.Load() {
 		c.aborted.Store(false)
 	}
@@ -167,9 +170,16 @@ func (c *Caller) do(task int, local *Local) {
 	default:
 	}
 	if !c.aborted.Load() {
-		local.begin(c)
-		c.job.Task(task, local)
+		c.perform(c.job, task, local)
 	}
+}
+
+func (c *Caller) perform(job Job, task int, local *Local) {
+	if c.Flush {
+		defer restore(flush())
+	}
+	local.begin(c)
+	job.Task(task, local)
 }
 
 func (c *Caller) catch(local *Local) {

@@ -25,6 +25,7 @@ func (l *Local) takeLarge(size int) unsafe.Pointer {
 		panic(shortage{fmt.Errorf("%w: mapping %d bytes of working memory: %w", backend.ErrOutOfMemory, size, err)})
 	}
 	l.large, l.moved = append(l.large, free), true
+	hostmem.Populate(data, l.caller.cancel) // or the garbage collector would wait for the faults
 	return unsafe.Pointer(&data[0])
 }
 
