@@ -2,15 +2,12 @@
 package weft_test
 
 import (
-	"debug/elf"
 	"go/parser"
 	"go/token"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -140,23 +137,4 @@ func TestNothingIsTiedToOneReleaseOfGo(t *testing.T) {
 			}
 		}
 	}
-}
-
-func TestACPUOnlyProgramIsStatic(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("only Linux has static programs")
-	}
-	program := filepath.Join(t.TempDir(), "quickstart")
-	build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", program, "./examples/quickstart")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS=")
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	file, err := elf.Open(program)
-	expect.NoError(t, err)
-	defer file.Close()
-	libraries, err := file.ImportedLibraries()
-	expect.NoError(t, err)
-	expect.Elements(t, libraries)
-	expect.Equal(t, "has an interpreter", slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }), false)
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"flag"
-	"go/build"
 	"io/fs"
 	"math"
 	"os"
@@ -35,8 +34,10 @@ const kernelBatch = 16
 
 var everyKernel = flag.Bool("every-kernel", false, "compare with llama.cpp's kernels on every type, not only Q8_0; conda-forge's are scalar, and take minutes")
 
-// prose is English text that every machine with Go has.
-var prose = filepath.Join(build.Default.GOROOT, "src", "fmt", "doc.go")
+// prose names English text that every machine with Go has.
+func prose() string {
+	return filepath.Join(string(bytes.TrimSpace(expect.Must(exec.Command("go", "env", "GOROOT").Output()))), "src", "fmt", "doc.go")
+}
 
 // tool runs a program of llama.cpp, from the folder that WEFT_TEST_LLAMACPP names.
 func tool(t *testing.T, name string, args ...string) {
@@ -58,7 +59,7 @@ func toolFolder(t *testing.T) string {
 // log-probabilities at each scored position.
 func theirPredictions(t *testing.T, model string, batch int) (ids []int32, rows [][]float32) {
 	saved := filepath.Join(t.TempDir(), "logits")
-	tool(t, "llama-perplexity", "--ubatch-size", strconv.Itoa(batch), "--no-repack", "--model", model, "--file", prose, "--no-escape", "--no-warmup", "--threads", strconv.Itoa(runtime.GOMAXPROCS(0)),
+	tool(t, "llama-perplexity", "--ubatch-size", strconv.Itoa(batch), "--no-repack", "--model", model, "--file", prose(), "--no-escape", "--no-warmup", "--threads", strconv.Itoa(runtime.GOMAXPROCS(0)),
 		"--ctx-size", strconv.Itoa(chunkTokens), "--batch-size", strconv.Itoa(chunkTokens), "--chunks", strconv.Itoa(chunks), "--kl-divergence-base", saved)
 	file := bytes.NewReader(expect.Must(os.ReadFile(saved)))
 	read := func(to any) { expect.NoError(t, binary.Read(file, binary.LittleEndian, to)) }
@@ -87,7 +88,7 @@ func ourPredictions(t *testing.T, fsys fs.FS, opts llm.Options) (ids []int32, ro
 	model, err := llm.Load(fsys, opts)
 	expect.NoError(t, err)
 	defer model.Close()
-	ids = model.Tokenizer().Encode(string(expect.Must(os.ReadFile(prose))), tokenizer.EncodeOptions{MaxTokens: chunks * chunkTokens})
+	ids = model.Tokenizer().Encode(string(expect.Must(os.ReadFile(prose()))), tokenizer.EncodeOptions{MaxTokens: chunks * chunkTokens})
 	for chunk := range slices.Chunk(ids, chunkTokens) {
 		sequence := model.NewSequence()
 		for _, row := range expect.Must(sequence.Logits(t.Context(), chunk...))[firstScored : chunkTokens-1] {

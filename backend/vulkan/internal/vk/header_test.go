@@ -8,6 +8,7 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -83,7 +84,15 @@ func declarations(t *testing.T) (*types.Scope, []*ast.File) {
 			files = append(files, file)
 		}
 	}
-	config := types.Config{Importer: importer.ForCompiler(positions, "source", nil)}
+	// The importer's own search needs GOROOT, which a program built with -trimpath does not know.
+	compiled := func(path string) (io.ReadCloser, error) {
+		name, err := exec.CommandContext(t.Context(), "go", "list", "-export", "-f", "{{.Export}}", path).Output()
+		if err != nil {
+			return nil, fmt.Errorf("go list: %w", err)
+		}
+		return os.Open(strings.TrimSpace(string(name)))
+	}
+	config := types.Config{Importer: importer.ForCompiler(positions, "gc", compiled)}
 	pkg, err := config.Check("vk", positions, files, nil)
 	if err != nil {
 		t.Fatal(err)
