@@ -29,6 +29,7 @@ func (t *Tensor) arithmetic() dtype.DType {
 //
 // With a packed weight of a block format, such as Q8_0, a product may first round
 // its activations to 8 bits, a block at a time. An unpacked one leaves them exact.
+// On tensor cores, an infinite value in a packed BF16 weight may give NaN.
 func Pack(s Scope, w Tensor) Tensor { return PackFor(s, w, dtype.Invalid) }
 
 // PackFor is Pack for a weight whose products may trade accuracy for speed. If

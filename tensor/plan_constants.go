@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/weft/weft/backend"
+	"github.com/weft/weft/device"
+	"github.com/weft/weft/dtype"
 )
 
 // splitConstants parts the actions that need run only once from those of each
@@ -33,7 +35,8 @@ func splitConstants(actions []*action) (once, each []*action) {
 }
 
 // packConstants gives the products with constant weights packed ones, and returns
-// the actions that pack them. It leaves block formats, which packing makes less exact.
+// the actions that pack them. It leaves block formats, which packing makes less exact,
+// and BF16 on a GPU, whose packed copy would sum in another order and be no quicker to read.
 func (s Scope) packConstants(actions []*action) (packs []*action) {
 	type weight struct {
 		cell *cell
@@ -46,7 +49,8 @@ func (s Scope) packConstants(actions []*action) (packs []*action) {
 			continue
 		}
 		w := weight{product.inputs()[1], product.instr.In[1]}
-		if w.cell.varies || w.view.Packed || !w.view.DType.IsFloat() || w.view.Len() == 0 {
+		exact := w.view.DType.IsFloat() && (w.view.DType != dtype.BF16 || w.cell.device == device.CPU)
+		if w.cell.varies || w.view.Packed || !exact || w.view.Len() == 0 {
 			continue
 		}
 		pack, known := made[w]

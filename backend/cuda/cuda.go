@@ -15,10 +15,10 @@
 // Work runs in each device's primary context, which other CUDA libraries in the
 // process share, so their kernels can use the address of a weft buffer.
 //
-// A device has the feature "sm_NN" for its compute capability, and "managed" if
-// its unified memory migrates. Without that feature, as on Windows, unified
-// memory is pinned host memory, because the host could not touch managed memory
-// while any kernel ran.
+// A device has the feature "sm_NN" for its compute capability, "tensor-cores" if
+// weft uses those, and "managed" if its unified memory migrates. Without that
+// feature, as on Windows, unified memory is pinned host memory, because the host
+// could not touch managed memory while any kernel ran.
 //
 // The package imports backend, its internal GPU packages, and dtype.
 package cuda

@@ -14,8 +14,8 @@ import (
 	"github.com/weft/weft/dtype"
 )
 
-// minCapability is the target of the built-in PTX, sm_75.
-const minCapability = 75
+// The targets of the built-in PTX: sm_75, and sm_80 for the kernels that use tensor cores.
+const minCapability, tensorCoreCapability = 75, 80
 
 // A driver is one GPU. It implements gpu.Driver and gpu.Tuner.
 type driver struct {
@@ -81,6 +81,9 @@ func (d *driver) describe(ordinal int) error {
 	major, minor := attribute(cu.ComputeCapabilityMajor), attribute(cu.ComputeCapabilityMinor)
 	d.capability, d.maxShared = 10*major+minor, attribute(cu.MaxSharedMemory)
 	d.info.Features = []string{"f16", "bf16", fmt.Sprintf("sm_%d%d", major, minor)}
+	if d.capability >= tensorCoreCapability {
+		d.info.Features = append(d.info.Features, "tensor-cores")
+	}
 	if d.managed = attribute(cu.ConcurrentManagedAccess) != 0; d.managed {
 		d.info.Features = append(d.info.Features, "managed")
 	}

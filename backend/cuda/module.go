@@ -35,7 +35,7 @@ type span struct{ start, size int }
 func (d *driver) Load(name string) (gpu.Program, error) { return d.load(name, gpu.Threads, 0) }
 
 func (d *driver) Suits(k *gpu.Tuned) bool {
-	has := map[string]bool{"cublaslt": true, "mma": d.capability >= 80, "wgmma": d.capability == 90}
+	has := map[string]bool{"cublaslt": true, "mma": d.capability >= tensorCoreCapability, "wgmma": d.capability == 90}
 	return has[k.Needs] && k.Shared <= d.maxShared
 }
 

@@ -17,8 +17,9 @@ import (
 // A decoder is the weights of a transformer, of any of the architectures. It never changes.
 type decoder struct {
 	*arch.Settings
-	device  device.Device
-	weights weights.Set
+	device         device.Device
+	hasTensorCores bool
+	weights        weights.Set
 
 	tokens *weights.Rows
 	// Either places has an embedding for each position, or frequencies [Depth/2] rotates queries and keys.
@@ -64,7 +65,7 @@ func loadDecoder(w *weights.Loader, settings *arch.Settings, isGGUF bool) (*deco
 	gain := settings.RoPE.Gain()
 	d := &decoder{
 		Settings: settings, device: w.Device(), activation: config.Activations[settings.Activation],
-		scale: gain * gain / math.Sqrt(float64(settings.Depth)),
+		hasTensorCores: w.Device().Has("tensor-cores"), scale: gain * gain / math.Sqrt(float64(settings.Depth)),
 	}
 	// The output is the largest weight, so it is packed while little else is resident.
 	outer := modules(settings.Outer())

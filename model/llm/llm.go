@@ -50,10 +50,11 @@ type Options struct {
 	// Precision converts the weights, quantised ones too, to F32, F16 or BF16; but
 	// BF16 is never narrowed to F16. With BF16, products may be taken in that type.
 	// I8 turns floating weights into Q8_0. Zero uses them as they are stored.
-	// Activations are always F32.
+	// Activations are F32, but a product with quantised weights may round them to 8 bits.
 	Precision dtype.DType
 	// CacheDType is the type of the cached keys and values: F32, F16 or BF16. The
-	// zero DType means F32 if the weights are, and otherwise F16.
+	// zero DType means F32 if the weights are, and otherwise F16. On tensor cores, a
+	// prompt's queries and what they attend to are rounded to it too.
 	CacheDType dtype.DType
 }
 

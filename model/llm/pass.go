@@ -236,7 +236,12 @@ func (p *pass) attend(s tensor.Scope, layer int) {
 			}
 			keys, values = tensor.Slice(c, keys, 1, first, end), tensor.Slice(c, values, 1, first, end)
 		}
-		nn.Attention(c.Into(r.attended), r.queries, keys, values, opts)
+		if dt := keys.DType(); p.hasTensorCores && dt != dtype.F32 && r.queries.Dim(1) > 1 {
+			// They need queries of the cache's type, which lose as much to it as the keys have.
+			tensor.Cast(c.Into(r.attended), nn.Attention(c, tensor.Cast(c, r.queries, dt), keys, values, opts), dtype.F32)
+		} else {
+			nn.Attention(c.Into(r.attended), r.queries, keys, values, opts)
+		}
 	}
 	mix := &p.layers[layer].mix
 	p.y = nn.LinearMap(s.Into(p.y), p.attended, mix.weight, mix.bias, residual, p.x)

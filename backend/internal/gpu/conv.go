@@ -37,7 +37,7 @@ func convSupported(in *backend.Instr) bool {
 		return single(in.In[0].DType)
 	}
 	w := &in.In[1]
-	return single(in.In[0].DType) && (single(w.DType) || w.DType.IsCoded() && w.IsDense()) && !w.Packed &&
+	return single(in.In[0].DType) && (single(w.DType) || w.DType.IsCoded() && w.IsDense()) &&
 		input(in, 2).DType != dtype.F64 && (in.Op != backend.ConvTranspose || phases(in.Sliding) <= mostPhases)
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/weft/weft/backend"
 )
 
-// device is a backend.Device, a MemoryReporter, a Tuner and a Verifier.
+// device is a backend.Device, a MemoryReporter, a Packer, a Tuner and a Verifier.
 type device struct {
 	Driver
 	tuning tuning

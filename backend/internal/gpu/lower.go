@@ -28,7 +28,7 @@ func supported(in *backend.Instr) bool {
 	switch in.Op {
 	case backend.Map:
 		return in.Compute != dtype.F64 || in.Program.IsIdentity() || isFill(in.Program)
-	case backend.Gather, backend.Sort, backend.Unfold, backend.Philox, backend.Dequantise:
+	case backend.Gather, backend.Sort, backend.Unfold, backend.Philox, backend.Dequantise, backend.Pack, backend.Unpack:
 		return true // they do no arithmetic in F64
 	case backend.Scatter:
 		return in.Reducer == backend.Replace || in.In[0].DType != dtype.F64
@@ -112,6 +112,8 @@ func (l *lowering) lower(in *backend.Instr) {
 		l.philox(in.Out, &in.In[0])
 	case backend.Linear:
 		l.linear(in)
+	case backend.Pack, backend.Unpack:
+		l.repack(*out, in.In[0])
 	case backend.Project:
 		l.project(in)
 	case backend.Conv, backend.ConvTranspose, backend.ConvWeights, backend.MaxPool:

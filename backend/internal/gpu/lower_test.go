@@ -170,3 +170,27 @@ func TestAttentionMatchesTheCPU(t *testing.T) {
 		return nn.Attention(s, m.normal(f16, 3, 16), x, x, nn.AttentionOptions{Mask: tensor.Reshape(s, seen, 1, 400)})
 	}}))
 }
+
+func TestPackedBF16WeightsLeaveActivationsExact(t *testing.T) {
+	linear := func(name string, then *formula.Program, shape ...int) comparison {
+		const n = 24
+		k := shape[len(shape)-1]
+		return comparison{name, 2e-7 * float64(k), func(m *maker, s scope) result {
+			x, w, bias := m.normal(f32, shape...), tensor.Pack(s, m.normal(bf16, n, k)), m.normal(f32, n)
+			if then == nil {
+				return nn.Linear(s, x, w, bias)
+			}
+			return nn.LinearMap(s, x, w, bias, then, m.normal(f32, shape[len(shape)-2], n))
+		}}
+	}
+	x, y := formula.Arg(0), formula.Arg(1)
+	compare(t, []comparison{
+		linear("odd", nil, 19, 37),
+		linear("split", nil, 9, 1096),
+		linear("batches with a residual", formula.New("residual", x.Add(y)), 2, 3, 5, 72),
+		linear("a long epilogue", formula.New("long", x.Tanh().Add(y.Abs())), 12, 72),
+		{"an infinite activation", 0, func(_ *maker, s scope) result {
+			return nn.Linear(s, tensor.Full(s, f32, math.Inf(1), 9, 8), tensor.Pack(s, tensor.Ones(s, bf16, 8, 8)), none)
+		}},
+	})
+}

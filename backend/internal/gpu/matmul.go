@@ -64,8 +64,8 @@ func (l *lowering) matMul(out, a, b *backend.Operand) {
 // on the fly for a few vectors, and for tensor cores. Otherwise the composite's one pass of Dequantise is cheaper.
 func linearSupported(in *backend.Instr) bool {
 	x, w := &in.In[0], &in.In[1]
-	coded := w.DType.IsCoded() && w.Strides[1] == 1 && (hasFewVectors(in) || fitsHalves(x.DType, w.DType))
-	return single(x.DType) && (single(w.DType) || coded) && !w.Packed && input(in, 2).DType != dtype.F64
+	coded := w.DType.IsCoded() && w.Strides[1] == 1 && (hasFewVectors(in) || fitsHalves(x.DType, w.DType) || narrows(in))
+	return single(x.DType) && (single(w.DType) || coded) && input(in, 2).DType != dtype.F64
 }
 
 func hasFewVectors(linear *backend.Instr) bool {
@@ -76,21 +76,22 @@ func hasFewVectors(linear *backend.Instr) bool {
 func fitsHalves(x, w dtype.DType) bool { return isHalf(x) && w.BlockLen() >= 32 && w != dtype.Q8_K }
 
 func (l *lowering) linear(in *backend.Instr) {
-	out, w := &in.Out[0], in.In[1]
-	if w.DType.IsCoded() && !hasFewVectors(in) && !l.tunes(kernelCodedMmaF16.forHalves(in.In[0].DType), true) {
+	out := &in.Out[0]
+	x, w, bias := l.factors(in)
+	if w.DType.IsCoded() && !hasFewVectors(in) && (!isHalf(x.DType) || !l.tunes(kernelCodedMmaF16.forHalves(x.DType), true)) {
 		w = l.temporary(dtype.F32, w.Dims())
 		l.dequantise(&w, &in.In[1])
 	}
 	var p product
 	if f, other, ok := epilogueForm(in); ok {
-		if p.setLinear(in, out, &w, other); in.Program == nil || p.plan().splits == 1 {
+		if p.setLinear(out, &x, &w, &bias, other); in.Program == nil || p.plan().splits == 1 {
 			p.form = f
 			l.multiply(&p)
 			return
 		}
 	}
 	sums := l.temporary(dtype.F32, out.Dims())
-	p.setLinear(in, &sums, &w, &absent)
+	p.setLinear(&sums, &x, &w, &bias, &absent)
 	l.multiply(&p)
 	l.mapSums(in, &sums)
 }
@@ -115,16 +116,19 @@ func (l *lowering) mapSums(in *backend.Instr, sums *backend.Operand) {
 	l.mapProgram(&in.Out[0], in.Program, dtype.F32, args[:n], in.Scalars)
 }
 
-func (p *product) setLinear(in *backend.Instr, out, w, other *backend.Operand) {
-	x, bias := &in.In[0], input(in, 2)
+// setLinear lays out a product whose bias is a vector, or else shaped like the result.
+func (p *product) setLinear(out, x, w, bias, other *backend.Operand) {
 	p.over(out.Dims(), out, x)
-	p.addRepeated(w)
-	p.addRepeated(bias)
+	if p.addRepeated(w); bias.Rank > 1 {
+		p.add(bias)
+	} else {
+		p.addRepeated(bias)
+	}
 	p.add(other)
 	p.n, p.k, p.form = p.takeLast(), axis{size: w.Shape[1]}, form{}
 	p.k.strides[productA], p.n.strides[productA] = p.n.strides[productA], 0
 	p.k.strides[productB], p.n.strides[productB] = int(byteStride(w, 1)), int(byteStride(w, 0))
-	p.n.strides[productBias] = int(byteStride(bias, 0))
+	p.n.strides[productBias] = int(byteStride(bias, max(bias.Rank-1, 0)))
 	p.findRows()
 }
 

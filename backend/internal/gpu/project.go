@@ -31,7 +31,7 @@ func asProjection(in *backend.Instr) (p projection, ok bool) {
 		ok = ok && s.x == 0 && (s.y == 1) == (other != &absent) && s.y != 0
 	}
 	for _, o := range p.weights {
-		ok = ok && !o.Packed && o.Strides[1] == 1 && (single(w.DType) && single(o.DType) || w.DType.BlockLen() >= 32 && o.DType == w.DType)
+		ok = ok && o.Strides[1] == 1 && (single(w.DType) && single(o.DType) || w.DType.BlockLen() >= 32 && o.DType == w.DType)
 	}
 	for i := range backend.ProjectPosition {
 		ok = ok && (in.In[i].Rank == 2 || allSingle(in.In[i:i+1]))

@@ -27,9 +27,13 @@ func (l *Loader) Converted(s tensor.Scope, x tensor.Tensor) tensor.Tensor {
 
 // Packed returns a converted weight, packed for the arithmetic that the options call for.
 func (l *Loader) Packed(s tensor.Scope, w tensor.Tensor) tensor.Tensor {
-	switch asked := l.opts.Precision; {
-	case asked == dtype.I8 && l.opts.Outliers:
-		return tensor.Pack(s, inBlocks(s, w))
+	asked := l.opts.Precision
+	if asked == dtype.I8 && l.opts.Outliers {
+		w, asked = inBlocks(s, w), dtype.Invalid
+	}
+	switch {
+	case w.DType().IsCoded() && l.Device().Has("tensor-cores"):
+		return tensor.PackFor(s, w, dtype.BF16) // as many bits as a CPU leaves the activations
 	case asked == dtype.I8, asked == dtype.BF16:
 		return tensor.PackFor(s, w, asked)
 	}
