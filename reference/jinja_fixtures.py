@@ -33,7 +33,8 @@ missing is defined ; nothing is defined ; nothing is none ; missing is not none 
 ' a ' | trim ; 'xax' | trim('x') ; 'é' | length ; missing | length ; tool | count ; '12' | int ; 'x' | int
 missing | default('d') ; nothing | default('d') ; '' | d('e', true) ; 'aB' | capitalize ; 'aB' | lower
 [1, 'a'] | join(', ') ; 'ab' | list ; tool | first ; [1, 2] | last ; [1, 2] | reverse | list
-'aa' | replace('a', 'b', 1)
+'aa' | replace('a', 'b', 1) ; 'nan' | int ; messages | join(',', attribute='role')
+[tool] | map(attribute='args.z.1') | list ; [tool] | selectattr('args.z') | list | length
 messages | map(attribute='role') | join ; ['a'] | map('upper') | list ; messages | map(attribute='x', default=1) | list
 messages | selectattr('role', 'equalto', 'user') | list | length ; messages | rejectattr('x') | list | length
 [0, 1, 2] | select | list ; [1, 2] | reject('odd') | list ; tool | dictsort | map('first') | list
@@ -61,6 +62,8 @@ TEMPLATES = [
     "{% set x %} a{{ 1 }} {% endset %}[{{ x | trim }}]{% generation %}g{% endgeneration %}",
     "{% macro f(n, end='.') %}{{ n }}{{ f(n - 1, end=end) if n else end }}{% endmacro %}{{ f(2) }}{{ f(1, '!') }}",
     "{% macro f(a) %}{{ a is defined }}{{ i }}{% endmacro %}{% for i in [1] %}{{ f() }}{% endfor %}",
+    "{% set x %}{% set y = 1 %}{% endset %}{% for i in [] %}{% else %}{% set y = 2 %}{% endfor %}[{{ y }}]",
+    "{% generation %}{% set y = 1 %}{% endgeneration %}[{{ y }}]",
 ]
 
 

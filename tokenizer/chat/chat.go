@@ -55,7 +55,7 @@ type Template struct {
 
 // New returns the template that came with a tokenizer.
 func New(t *tokenizer.Tokenizer) (*Template, error) {
-	if t.ChatTemplate() == "" {
+	if t == nil || t.ChatTemplate() == "" {
 		return nil, ErrNoTemplate
 	}
 	return Parse(t, t.ChatTemplate())
@@ -63,6 +63,9 @@ func New(t *tokenizer.Tokenizer) (*Template, error) {
 
 // Parse returns a template of the caller's own, for a tokenizer.
 func Parse(t *tokenizer.Tokenizer, source string) (*Template, error) {
+	if t == nil {
+		return nil, errors.New("chat: the tokenizer is nil")
+	}
 	parsed, err := jinja.Parse(strings.TrimPrefix(source, textfile.ByteOrderMark))
 	if err != nil {
 		return nil, fmt.Errorf("chat: the template: %w", err)

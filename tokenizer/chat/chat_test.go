@@ -32,6 +32,13 @@ func letters(template string, addBegin bool) *tokenizer.Tokenizer {
 
 const turns = "{% for m in messages %}{{ m.role }}: {{ m.content | trim + eos_token }}{% endfor %}{{ 'assistant:' if add_generation_prompt }}"
 
+func TestAModelWithNoTokenizerHasNoTemplate(t *testing.T) {
+	_, err := chat.New(nil)
+	expect.Error(t, err, chat.ErrNoTemplate)
+	_, err = chat.Parse(nil, turns)
+	expect.Error(t, err, nil, "nil")
+}
+
 func Example() {
 	template, err := chat.New(letters("{{ bos_token }}"+turns, true)) // a tokenizer from Load or FromGGUF
 	if err != nil {

@@ -2,11 +2,33 @@ package jinja
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 )
+
+// parameters names the arguments that each filter and method implements, in order,
+// with "_" for one that goes only by position. The others take none.
+var parameters = map[string]string{
+	"default": "default_value boolean", "d": "default_value boolean", "int": "default", "join": "d attribute",
+	"tojson": "ensure_ascii indent separators sort_keys", "replace": "_ _ count", "split": "sep maxsplit", "get": "_ _",
+	"trim": "_", "strip": "_", "lstrip": "_", "rstrip": "_", "startswith": "_", "endswith": "_",
+	"map": "attribute default _ _", "select": "_ _", "reject": "_ _", "selectattr": "_ _ _", "rejectattr": "_ _ _",
+}
+
+// check refuses the arguments that a function would ignore, which could change the prompt in silence.
+func (a arguments) check(function string, names []string) {
+	if len(a.positional) > len(names) {
+		failf("%.40q with %d arguments: %w", function, len(a.positional), errors.ErrUnsupported)
+	}
+	for _, name := range a.named.keys {
+		if !slices.Contains(names, name) {
+			failf("%.40q with the argument %.40q: %w", function, name, errors.ErrUnsupported)
+		}
+	}
+}
 
 func rangeOf(r *run, a arguments) any {
 	start, stop, step := 0, as[int](a.get(0, "", nil)), as[int](a.get(2, "", 1))
@@ -21,11 +43,14 @@ func rangeOf(r *run, a arguments) any {
 	return values
 }
 
-func newDict(_ *run, a arguments) any { return &a.named }
-
-func newNamespace(_ *run, a arguments) any {
-	a.named.mutable = true
+func newDict(_ *run, a arguments) any {
+	arguments{positional: a.positional}.check("dict or namespace", nil)
 	return &a.named
+}
+
+func newNamespace(r *run, a arguments) any {
+	a.named.mutable = true
+	return newDict(r, a)
 }
 
 func (r *run) test(name string, v any, a arguments) bool {
@@ -71,6 +96,7 @@ func (r *run) test(name string, v any, a arguments) bool {
 }
 
 func (r *run) filter(name string, v any, a arguments) any {
+	a.check(name, strings.Fields(parameters[name]))
 	if items, ok := v.(list); ok && (name == "length" || name == "count") {
 		return len(items)
 	}
@@ -93,7 +119,7 @@ func (r *run) filter(name string, v any, a arguments) any {
 	case "int":
 		if n, ok := number(v); ok {
 			return int(n)
-		} else if n, err := strconv.ParseFloat(strings.TrimSpace(r.text(v)), 64); err == nil {
+		} else if n, err := strconv.ParseFloat(strings.TrimSpace(r.text(v)), 64); err == nil && math.Abs(n) < 1<<53 {
 			return int(n)
 		}
 		return a.get(0, "default", 0)
@@ -126,13 +152,18 @@ func (r *run) filterElements(name string, v any, a arguments) any {
 	case "reverse":
 		return r.slice(v, nil, nil, -1)
 	case "join":
+		if path := a.get(1, "attribute", nil); path != nil {
+			each := arguments{}
+			each.named.set("attribute", path)
+			v = r.filter("map", v, each)
+		}
 		return r.join(v, r.text(a.get(0, "d", "")))
 	case "map":
 		items := slices.Clone(r.elements(v))
 		for i, item := range items {
 			r.step()
 			if len(a.positional) == 0 {
-				items[i] = r.filter("default", r.item(item, a.get(0, "attribute", nil)), arguments{positional: list{a.get(0, "default", undefined("attribute"))}})
+				items[i] = r.filter("default", r.follow(item, a.get(0, "attribute", nil)), arguments{positional: list{a.get(0, "default", undefined("attribute"))}})
 			} else {
 				items[i] = r.filter(as[string](a.positional[0]), item, a.from(1))
 			}
@@ -143,7 +174,7 @@ func (r *run) filterElements(name string, v any, a arguments) any {
 		return slices.DeleteFunc(slices.Clone(r.elements(v)), func(item any) bool {
 			a := a
 			if strings.HasSuffix(name, "attr") {
-				item, a = r.item(item, a.get(0, "", nil)), a.from(1)
+				item, a = r.follow(item, a.get(0, "", nil)), a.from(1)
 			}
 			passes := truth(item)
 			if len(a.positional) > 0 {
@@ -154,6 +185,23 @@ func (r *run) filterElements(name string, v any, a arguments) any {
 	}
 	failf("the filter %.40q: %w", name, errors.ErrUnsupported)
 	return nil
+}
+
+// follow returns the item that a path such as "function.name" or "calls.0" leads to.
+func (r *run) follow(v, path any) any {
+	text, ok := path.(string)
+	if !ok {
+		return r.item(v, path)
+	}
+	r.touch(text)
+	for key := range strings.SplitSeq(text, ".") {
+		if i, err := strconv.Atoi(key); err == nil {
+			v = r.item(v, i)
+		} else {
+			v = r.item(v, key)
+		}
+	}
+	return v
 }
 
 func (r *run) join(items any, separator string) string {
@@ -184,7 +232,7 @@ func method(v any, name string) function {
 }
 
 func (r *run) dictMethod(d *dict, name string, a arguments) any {
-	if name == "get" {
+	if a.check(name, strings.Fields(parameters[name])); name == "get" {
 		return r.filter("default", r.item(d, a.get(0, "", nil)), arguments{positional: list{a.get(1, "", nil)}})
 	}
 	r.spend(len(d.keys), 2*stepCost)
@@ -201,6 +249,7 @@ func (r *run) dictMethod(d *dict, name string, a arguments) any {
 }
 
 func (r *run) stringMethod(text, name string, a arguments) any {
+	a.check(name, strings.Fields(parameters[name]))
 	first := a.get(0, "sep", nil)
 	r.touch(text, first)
 	switch name {
@@ -225,7 +274,7 @@ func (r *run) stringMethod(text, name string, a arguments) any {
 			return strings.HasPrefix(text, as[string](choice))
 		})
 	case "replace":
-		old, with := as[string](first), as[string](a.get(1, "new", nil))
+		old, with := as[string](first), as[string](a.get(1, "", nil))
 		r.spend(strings.Count(text, old), len(with))
 		return strings.Replace(text, old, with, as[int](a.get(2, "count", -1)))
 	case "split":

@@ -146,7 +146,7 @@ func (p *parser) tag(name string) func(*run) flow {
 		return p.macroTag()
 	case "generation": // marks the assistant's text, for training
 		body, _ := p.body("endgeneration")
-		return body.run
+		return do(func(r *run) { r.within(r.scope, func() { body.run(r) }) })
 	case "break":
 		return func(*run) flow { return breaking }
 	case "continue":
@@ -211,7 +211,7 @@ func (p *parser) forTag() func(*run) flow {
 	if end == "else" {
 		otherwise, _ = p.body("endfor")
 	}
-	return func(r *run) flow {
+	return func(r *run) (after flow) {
 		var items list
 		for _, item := range r.elements(r.eval(sequence)) {
 			r.within(r.scope, func() {
@@ -221,7 +221,7 @@ func (p *parser) forTag() func(*run) flow {
 			})
 		}
 		if len(items) == 0 {
-			return otherwise.run(r)
+			r.within(r.scope, func() { after = otherwise.run(r) })
 		}
 		for i, ended := 0, onward; i < len(items) && ended != breaking; i++ {
 			r.within(r.scope, func() {
@@ -230,7 +230,7 @@ func (p *parser) forTag() func(*run) flow {
 				ended = body.run(r)
 			})
 		}
-		return onward
+		return after
 	}
 }
 
@@ -283,7 +283,7 @@ func (p *parser) setTag() func(*run) flow {
 		return do(func(r *run) { assign(r, r.eval(value)) })
 	}
 	body, _ := p.body("endset")
-	return do(func(r *run) { assign(r, r.capture(func() { body.run(r) })) })
+	return do(func(r *run) { assign(r, r.capture(func() { r.within(r.scope, func() { body.run(r) }) })) })
 }
 
 func (p *parser) macroTag() func(*run) flow {
@@ -304,6 +304,8 @@ func (p *parser) macroTag() func(*run) flow {
 		home := r.scope
 		r.touch(name)
 		home.names[name] = function(func(r *run, a arguments) (text any) {
+			r.spend(len(a.named.keys), len(parameters))
+			a.check(name, parameters)
 			r.within(home, func() {
 				for i, parameter := range parameters {
 					r.spend(1, stepCost+len(parameter))
