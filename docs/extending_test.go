@@ -35,9 +35,10 @@ func Example_op() {
 		fmt.Printf("%.3f %v\n", values, err)
 	}
 	Normalise(s, tensor.Sum(s, x))
-	fmt.Println(errors.Is(s.Err(), tensor.ErrShape))
+	failure, _ := errors.AsType[*tensor.Error](s.Err())
+	fmt.Println(failure.Op, errors.Is(failure, tensor.ErrShape))
 	// Output:
 	// [0.600 0.800] <nil>
 	// [0.032 -0.024] <nil>
-	// true
+	// docs_test.Normalise true
 }

@@ -70,8 +70,12 @@ func newError(kind error, rule string) *Error {
 		name, ours := strings.CutPrefix(frame.Function, module)
 		pkg, _, _ := strings.Cut(name, ".")
 		if !ours || !slices.Contains(opPackages, pkg) || strings.HasSuffix(frame.File, "_test.go") {
-			e.File, e.Line = frame.File, frame.Line
-			break
+			if strings.Contains(e.Op, "-range") || e.File != "" && strings.HasPrefix(frame.Function, "runtime.") {
+				continue // an iterator that runs an op's loop, or the start of the goroutine
+			}
+			if e.File, e.Line = frame.File, frame.Line; e.Op != "tensor.Scope.Fail" { // whatever calls that is an op too
+				break
+			}
 		}
 		e.Op = strings.NewReplacer("[...]", "", "(*", "", ")", "").Replace(path.Base(name))
 	}
