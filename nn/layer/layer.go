@@ -3,7 +3,8 @@
 //
 // A layer is a struct of tensors, which belong to the scope that made it, and a
 // model is any struct of layers. [State] and [Parameters] find the tensors in its
-// exported fields, through pointers, interfaces, slices and arrays. A tensor's
+// exported fields, through pointers, interfaces, slices, arrays and maps. A layer
+// in an unexported field is an error, unless it is tagged "-". A tensor's
 // name is its path, with each field in snake case: Blocks[0].SelfAttn.InProjWeight
 // is "blocks.0.self_attn.in_proj_weight". An embedded struct adds nothing to the
 // path. A field's tag can change that:

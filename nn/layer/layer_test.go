@@ -114,19 +114,32 @@ func TestNamesFollowFieldsAndTags(t *testing.T) {
 		Self    *model
 		Missing *layer.Linear
 		Counter Tensor
+		Heads   map[string]inner
 		hidden  Tensor
+		teacher layer.Linear `weft:"-"`
 	}
 	s := open(t)
 	one := func() Tensor { return tensor.Ones(s, dtype.F32, 1) }
 	m := &model{
 		inner: inner{one()}, LMHead: layer.Linear{Weight: one()}, Words: layer.Embedding{Weight: one()}, Cache: one(),
 		Blocks2: [][1]any{{nil}, {inner{one()}}}, Counter: tensor.Scalar(s, 1), hidden: one(),
+		Heads: map[string]inner{"b": {one()}, "a": {one()}}, teacher: layer.Linear{Weight: one()},
 	}
 	m.Tied, m.Self = &m.LMHead, m
 	state := layer.State(m)
-	expect.Elements(t, slices.Sorted(maps.Keys(state)), "blocks2.1.0.gain", "counter", "gain", "lm_head.weight", "shared.weight", "words.weight")
-	expect.Elements(t, layer.Parameters(m), m.Gain, m.LMHead.Weight, state["blocks2.1.0.gain"])
+	expect.Elements(t, slices.Sorted(maps.Keys(state)), "blocks2.1.0.gain", "counter", "gain", "heads.a.gain", "heads.b.gain", "lm_head.weight", "shared.weight", "words.weight")
+	expect.Elements(t, layer.Parameters(m), m.Gain, m.LMHead.Weight, state["blocks2.1.0.gain"], m.Heads["a"].Gain, m.Heads["b"].Gain)
 	expect.Equal(t, "tensors of nil", len(layer.State(nil)), 0)
+}
+
+func TestALayerInAnUnexportedFieldIsAnError(t *testing.T) {
+	type block struct{ Up layer.Linear }
+	for _, model := range []any{struct{ inner layer.Linear }{}, &struct{ inner []*block }{}, struct{ inner layer.Sequential }{}} {
+		s := tensor.NewScope()
+		tensor.Watch(s, layer.Parameters(model)...)
+		expect.Error(t, s.Close(), tensor.ErrArgument, "layer.Parameters", "inner", "export it")
+		expect.Error(t, layer.State(model)["inner"].Err(), tensor.ErrArgument, "layer.State")
+	}
 }
 
 // The bounds are those that PyTorch documents for each layer.

@@ -1,11 +1,14 @@
 package layer
 
 import (
+	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"github.com/weft/weft/device"
 	"github.com/weft/weft/tensor"
 )
 
@@ -38,7 +41,7 @@ func walk(model any, visit func(name string, t tensor.Tensor, frozen bool)) {
 
 type walker struct {
 	visit func(name string, t tensor.Tensor, frozen bool)
-	// ancestors holds the pointers and slices that lead to the present value, so that a cycle ends.
+	// ancestors holds the pointers, slices and maps that lead to the present value, so that a cycle ends.
 	ancestors map[ancestor]bool
 }
 
@@ -48,7 +51,7 @@ type ancestor struct {
 }
 
 func (w *walker) value(v reflect.Value, name string, frozen bool) {
-	if v.Kind() == reflect.Pointer || v.Kind() == reflect.Slice {
+	if v.Kind() == reflect.Pointer || v.Kind() == reflect.Slice || v.Kind() == reflect.Map {
 		here := ancestor{v.Pointer(), v.Type()}
 		if w.ancestors[here] {
 			return
@@ -63,6 +66,12 @@ func (w *walker) value(v reflect.Value, name string, frozen bool) {
 		for i := range v.Len() {
 			w.value(v.Index(i), join(name, strconv.Itoa(i)), frozen)
 		}
+	case reflect.Map:
+		keys := v.MapKeys()
+		slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+		for _, key := range keys {
+			w.value(v.MapIndex(key), join(name, fmt.Sprint(key)), frozen)
+		}
 	case reflect.Struct:
 		if v.Type() != reflect.TypeFor[tensor.Tensor]() {
 			w.fields(v, name, frozen)
@@ -75,14 +84,38 @@ func (w *walker) value(v reflect.Value, name string, frozen bool) {
 func (w *walker) fields(v reflect.Value, prefix string, frozen bool) {
 	for field, value := range v.Fields() {
 		name, option, _ := strings.Cut(field.Tag.Get("weft"), ",")
-		if name == "-" || !field.IsExported() && !field.Anonymous {
-			continue
-		}
 		if name == "" && !field.Anonymous {
 			name = snakeCase(field.Name)
 		}
-		w.value(value, join(prefix, name), frozen || option == "frozen")
+		switch {
+		case name == "-":
+		case field.IsExported() || field.Anonymous:
+			w.value(value, join(prefix, name), frozen || option == "frozen")
+		case holdsLayers(field.Type, map[reflect.Type]bool{}): // it would go untrained and unsaved, in silence
+			s := tensor.NewScope(tensor.WithDevice(device.CPU))
+			w.visit(join(prefix, name), s.Fail(tensor.ErrArgument, "the field %s of %v has layers: export it, or tag it `weft:\"-\"`", field.Name, v.Type()), false)
+			s.Close()
+		}
 	}
+}
+
+// holdsLayers reports whether a type is made of any of this package's that have parameters.
+func holdsLayers(t reflect.Type, seen map[reflect.Type]bool) bool {
+	if seen[t] || t.Kind() == reflect.Func {
+		return false
+	}
+	seen[t] = true
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return holdsLayers(t.Elem(), seen)
+	case reflect.Struct:
+		for field := range t.Fields() {
+			if field.Tag.Get("weft") != "-" && holdsLayers(field.Type, seen) {
+				return true
+			}
+		}
+	}
+	return t.PkgPath() == reflect.TypeFor[Layer]().PkgPath()
 }
 
 func join(prefix, name string) string {
