@@ -55,6 +55,22 @@ func (d Device) Index() int { return engine.Device(d).Index() }
 // String returns a name that Parse reads back, such as "cpu" or "cuda:0".
 func (d Device) String() string { return engine.Device(d).String() }
 
+// MarshalText returns the device's name, or nothing for the zero Device.
+func (d Device) MarshalText() ([]byte, error) {
+	if d == (Device{}) {
+		return nil, nil
+	}
+	return []byte(d.String()), nil
+}
+
+// UnmarshalText is Parse for flags and configuration files. No text means the zero Device.
+func (d *Device) UnmarshalText(text []byte) (err error) {
+	if *d = (Device{}); len(text) > 0 {
+		*d, err = Parse(string(text))
+	}
+	return err
+}
+
 func (d Device) find() (*engine.Unit, error) { return engine.Device(d).Find() }
 func (d Device) open() (*engine.Unit, error) { return engine.Device(d).Open() }
 

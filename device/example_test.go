@@ -2,6 +2,7 @@ package device_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
@@ -20,6 +21,22 @@ func ExampleParse() {
 	// Output:
 	// vulkan:1 <nil>
 	// device unavailable: vulkan:1: the vulkan backend is not linked: import _ "github.com/weft/weft/backend/vulkan"
+}
+
+// Devices and dtypes go by name in JSON, and with flag.TextVar.
+func ExampleDevice_UnmarshalText() {
+	var settings struct {
+		Device, Unset    device.Device
+		Precision, Cache dtype.DType
+	}
+	fmt.Println(json.Unmarshal([]byte(`{"device": "CUDA:1", "unset": "", "precision": "bf16", "cache": ""}`), &settings))
+	text, err := json.Marshal(settings)
+	fmt.Println(string(text), err)
+	fmt.Println(json.Unmarshal([]byte(`{"precision": "half"}`), &settings))
+	// Output:
+	// <nil>
+	// {"Device":"cuda:1","Unset":"","Precision":"bf16","Cache":""} <nil>
+	// dtype: unknown type "half"
 }
 
 func ExampleBuffer() {

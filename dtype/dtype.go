@@ -108,6 +108,17 @@ func (d DType) String() string {
 	return table[d].name
 }
 
+// MarshalText returns the type's name, or nothing for Invalid.
+func (d DType) MarshalText() ([]byte, error) { return []byte(table[d].name), nil }
+
+// UnmarshalText is Parse for flags and configuration files. No text means Invalid.
+func (d *DType) UnmarshalText(text []byte) (err error) {
+	if *d = Invalid; len(text) > 0 {
+		*d, err = Parse(string(text))
+	}
+	return err
+}
+
 // Valid reports whether d is one of this package's types.
 func (d DType) Valid() bool { return table[d].kind != 0 }
 

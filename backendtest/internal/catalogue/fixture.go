@@ -35,8 +35,8 @@ type Value struct {
 	Key, Name string
 	// Follows says that the tensor takes the dtype that the case runs in.
 	Follows bool
-	// Coded names the dtype of a tensor that is stored as bytes.
-	Coded string
+	// Coded is the dtype of a tensor that is stored as bytes.
+	Coded dtype.DType
 
 	DType dtype.DType
 	Shape []int
@@ -75,13 +75,11 @@ func (f Family) Fixtures() (map[string]Fixture, error) {
 }
 
 // Read sets the dtype, shape and bytes from the tensor that a file has under the Key.
-func (v *Value) Read(s S, file *safetensors.File) (err error) {
+func (v *Value) Read(s S, file *safetensors.File) error {
 	x := file.Tensor(s, v.Key)
 	v.DType, v.Shape, v.Bytes = x.DType(), x.Shape(), make([]byte, x.DType().Bytes(x.Len()))
-	if v.Coded != "" {
-		if v.DType, err = dtype.Parse(v.Coded); err != nil {
-			return err
-		}
+	if v.Coded.Valid() {
+		v.DType = v.Coded
 		v.Shape[x.Rank()-1] = x.Dim(-1) / v.DType.Size() * v.DType.BlockLen()
 	}
 	return tensor.ReadBytes(s, v.Bytes, x)
