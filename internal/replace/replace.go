@@ -31,6 +31,8 @@ func FileVia(folder, path string, write func(io.Writer) error) error {
 	switch {
 	case err == nil && !old.Mode().IsRegular():
 		return errors.New("it exists, and is not a regular file")
+	case path == "" || os.IsPathSeparator(path[len(path)-1]):
+		return errors.New("it is not the name of a file")
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return err
 	}
@@ -68,7 +70,7 @@ func newDraft(folder, base string) (*os.File, error) {
 		switch {
 		case errors.Is(err, fs.ErrExist):
 		case err != nil:
-			return nil, err
+			return nil, fmt.Errorf("cannot write in the folder %q: %w", folder, errors.Unwrap(err)) // the caller never gave the draft's name
 		case claim(draft):
 			return draft, nil
 		default:

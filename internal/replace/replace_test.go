@@ -40,6 +40,16 @@ func TestOnlyAnAbandonedDraftIsRemoved(t *testing.T) {
 	expect.Equal(t, "the contents", alone(t, path), "outer")
 }
 
+func TestABadPathIsExplained(t *testing.T) {
+	folder := t.TempDir()
+	for path, want := range map[string]string{
+		"": "not the name of a file", folder + "/new/": "not the name of a file",
+		folder: "not a regular file", folder + "/absent/w": `absent": `,
+	} {
+		expect.Error(t, replace.File(path, text("new")), nil, want)
+	}
+}
+
 func TestTheLongestNameCanBeReplaced(t *testing.T) {
 	path := filepath.Join(t.TempDir(), strings.Repeat("é", 127))
 	expect.NoError(t, replace.File(path, text("new")))
