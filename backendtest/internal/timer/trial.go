@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft/weft/backendtest/internal/catalogue"
 	"github.com/weft/weft/device"
+	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/format/safetensors"
 	"github.com/weft/weft/internal/stopwatch"
 	"github.com/weft/weft/tensor"
@@ -26,8 +27,8 @@ type setting struct {
 // An operand is a view of a tensor in a file.
 type operand struct {
 	Key string
-	// Coded names the dtype of a tensor that is stored as bytes.
-	Coded string
+	// Coded is the dtype of a tensor that is stored as bytes.
+	Coded dtype.DType
 	// Order permutes the axes. If there is a Step, the last axis is then sliced with it, up to End.
 	Order     []int
 	Step, End int
@@ -89,7 +90,7 @@ func (t *trial) load() error {
 	for _, o := range t.Operands {
 		v := catalogue.Value{Key: o.Key, Coded: o.Coded}
 		var x tensor.Tensor
-		if o.Coded == "" {
+		if !o.Coded.Valid() {
 			x = tensor.Clone(s, file.Tensor(s, o.Key))
 		} else if err := v.Read(s, file); err != nil {
 			return err
