@@ -19,6 +19,18 @@ func TestATextArgumentIsTheSameHoweverItsFileWasSaved(t *testing.T) {
 	}
 }
 
+func TestAPromptOnStandardInputIsTheSameHoweverItWasSaved(t *testing.T) {
+	args := []string{"generate", "--model", tinyLlama, "--max-tokens", "8", "--raw"}
+	expect.Equal(t, "the output", succeed(t, "\ufeffa\r\ncafé\r\n\r\n", args...), succeed(t, "", append(args, "a\ncafé")...))
+}
+
+func TestHelpAndTheVersionHaveTheirUsualSpellings(t *testing.T) {
+	expect.Elements(t, withoutSynonyms(nil), "--help")
+	expect.Elements(t, withoutSynonyms([]string{"help", "embed"}), "embed", "--help")
+	expect.Elements(t, withoutSynonyms([]string{"embed", "help"}), "embed", "help")
+	expect.Equal(t, "the version", succeed(t, "", "--version"), succeed(t, "", "version"))
+}
+
 func TestAPathMayHoldAnyCharacters(t *testing.T) {
 	names := []string{"mon modèle, #1 [100%] @home", "mode\u0300le 模型"}
 	if runtime.GOOS == "linux" {

@@ -59,13 +59,28 @@ type benchResult struct {
 	OfLimit float64 `json:"of_limit,omitempty"`
 }
 
+const maxRounds = 1 << 20
+
 // cachedBytes is how much data is taken to stay in the caches, out of reach of the memory's limit.
 const cachedBytes = 32 << 20
 
-func (b *benchCommand) Run(c console) error {
-	if b.Rounds < 1 {
-		return fmt.Errorf("--rounds must be positive, not %d", b.Rounds)
+// Validate is called as the arguments are parsed.
+func (b *benchCommand) Validate() (err error) {
+	switch {
+	case b.Rounds < 1 || b.Rounds > maxRounds || b.Period < 0:
+		return fmt.Errorf("--rounds must be from 1 to %d, and --period must not be negative", maxRounds)
+	case b.Model != "" && len(b.Workloads) > 0:
+		return errors.New("give either --model or workloads")
+	case min(b.Prompt, b.Gen, b.Context) < 0 || b.Chats < 1 || b.Chats > maxBenchChats:
+		return fmt.Errorf("--prompt, --gen and --context must not be negative, and --chats must be from 1 to %d", maxBenchChats)
 	}
+	for _, name := range b.Workloads {
+		err = cmp.Or(err, workload.CheckName(name))
+	}
+	return err
+}
+
+func (b *benchCommand) Run(c console) error {
 	if b.Model != "" {
 		return b.runModel(c)
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
@@ -15,11 +14,12 @@ import (
 
 // modelBench is the flags of bench that time a language model.
 type modelBench struct {
-	Model   string `placeholder:"NAME|PATH" help:"Time this language model instead of workloads. It needs no vocabulary."`
-	Prompt  int    `default:"512" help:"With --model, time reading a prompt of this many tokens, unless it is 0."`
-	Gen     int    `default:"64" help:"With --model, time generating this many tokens, unless it is 0."`
-	Context int    `help:"With --model, generate after this many tokens."`
-	Chats   int    `default:"1" help:"With --model, generate for this many chats at once, and report their total."`
+	Model string `placeholder:"NAME|PATH" help:"Time this language model instead of workloads. It needs no vocabulary."`
+	fileFlag
+	Prompt  int `default:"512" help:"With --model, time reading a prompt of this many tokens, unless it is 0."`
+	Gen     int `default:"64" help:"With --model, time generating this many tokens, unless it is 0."`
+	Context int `help:"With --model, generate after this many tokens."`
+	Chats   int `default:"1" help:"With --model, generate for this many chats at once, and report their total."`
 }
 
 type modelReport struct {
@@ -38,14 +38,8 @@ type modelReport struct {
 const maxBenchChats = 1024
 
 func (b *benchCommand) runModel(c console) error {
-	switch {
-	case len(b.Workloads) > 0:
-		return errors.New("give either --model or workloads")
-	case min(b.Prompt, b.Gen, b.Context) < 0 || b.Chats < 1 || b.Chats > maxBenchChats:
-		return fmt.Errorf("--prompt, --gen and --context must not be negative, and --chats must be from 1 to %d", maxBenchChats)
-	}
 	start := time.Now()
-	model, err := loadLanguageModel(b.Model, b.modelFlags, c)
+	model, err := loadLanguageModel(b.Model, b.fileFlag, b.modelFlags, c)
 	if err != nil {
 		return err
 	}

@@ -42,11 +42,7 @@ func (cmd *embedCommand) Run(c console) error {
 	if len(cmd.Texts) == 0 {
 		return eachBatch(c.in, answer)
 	}
-	var texts []string
-	for _, text := range cmd.Texts {
-		texts = append(texts, string(text))
-	}
-	return answer(texts)
+	return answer(asStrings(cmd.Texts))
 }
 
 func (cmd *embedCommand) load(ctx context.Context, c console) (*embedding.Model, error) {

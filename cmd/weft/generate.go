@@ -12,14 +12,15 @@ import (
 	"github.com/weft/weft/model/llm"
 )
 
-// languageModelFlag is embedded in each command that takes a language model.
-type languageModelFlag struct {
+// languageModelFlags chooses a language model, or the usual one.
+type languageModelFlags struct {
 	Model string `default:"HuggingFaceTB/SmolLM2-135M-Instruct" placeholder:"NAME|PATH" help:"A model on huggingface.co, its folder, or a GGUF file. The default is ${default}."`
+	fileFlag
 }
 
 // generationFlags is what generate and chat share.
 type generationFlags struct {
-	languageModelFlag
+	languageModelFlags
 	modelFlags
 	System      typedText `placeholder:"TEXT" help:"The system message, in place of the template's own."`
 	MaxTokens   int       `placeholder:"N" help:"The most tokens in an answer. The default is as many as the context holds."`
@@ -32,12 +33,25 @@ type generationFlags struct {
 
 type generateCommand struct {
 	generationFlags
-	Raw    bool      `help:"Continue the prompt as it is, as for a model with no chat template."`
-	Prompt typedText `arg:"" help:"The user's message, or the text to continue."`
+	Raw    bool        `help:"Continue the prompt as it is, as for a model with no chat template."`
+	Prompt []typedText `arg:"" optional:"" sep:"none" help:"The user's message, or the text to continue. With none, it is all of standard input."`
 }
 
+// Validate is called as the arguments are parsed.
+func (f *generationFlags) Validate() error { return f.options().Validate() }
+
 func (cmd *generateCommand) Run(c console) error {
-	model, err := loadLanguageModel(cmd.Model, cmd.modelFlags, c)
+	prompt, err := readText(c, cmd.Prompt)
+	if err != nil {
+		return err
+	}
+	if len(cmd.Prompt) == 0 { // as "$(cat file)" would give it
+		prompt = strings.TrimRight(strings.ReplaceAll(prompt, "\r\n", "\n"), "\n")
+	}
+	if prompt == "" {
+		return errors.New("the prompt is empty: give it as an argument, or on standard input")
+	}
+	model, err := loadLanguageModel(cmd.Model, cmd.fileFlag, cmd.modelFlags, c)
 	if err != nil {
 		return err
 	}
@@ -46,14 +60,14 @@ func (cmd *generateCommand) Run(c console) error {
 		if cmd.System != "" {
 			return errors.New("--system needs a chat template, and no --raw")
 		}
-		return printTokens(c, model.Generate(context.Background(), string(cmd.Prompt), cmd.options()), isTerminal(c.out))
+		return printTokens(c, model.Generate(context.Background(), prompt, cmd.options()), isTerminal(c.out))
 	}
 	chat, err := cmd.newChat(model)
 	if err != nil {
 		return err
 	}
 	defer chat.Close()
-	return printTokens(c, chat.Reply(context.Background(), string(cmd.Prompt), cmd.options()), isTerminal(c.out))
+	return printTokens(c, chat.Reply(context.Background(), prompt, cmd.options()), isTerminal(c.out))
 }
 
 func (f *generationFlags) options() llm.GenerateOptions {
@@ -67,7 +81,7 @@ func (f *generationFlags) newChat(model *llm.Model) (*llm.Chat, error) {
 	return model.NewChat(llm.Message{Role: "system", Content: string(f.System)})
 }
 
-func loadLanguageModel(nameOrPath string, flags modelFlags, c console) (*llm.Model, error) {
+func loadLanguageModel(nameOrPath string, file fileFlag, flags modelFlags, c console) (*llm.Model, error) {
 	d, err := flags.open()
 	if err != nil {
 		return nil, err
@@ -76,7 +90,7 @@ func loadLanguageModel(nameOrPath string, flags modelFlags, c console) (*llm.Mod
 	if err != nil {
 		return nil, err
 	}
-	model, err := llm.Load(repo, llm.Options{Device: d, Precision: flags.Precision.DType})
+	model, err := llm.Load(repo, llm.Options{Device: d, File: file.File, Precision: flags.Precision.DType})
 	if err != nil {
 		return nil, fmt.Errorf("loading %q: %w", nameOrPath, err)
 	}

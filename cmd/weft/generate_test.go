@@ -29,6 +29,8 @@ func TestGeneratePrintsOnlyTheContinuation(t *testing.T) {
 	expect.Equal(t, "raw", succeed(t, "", append(args, "--raw", "Hello")...), raw)
 	expect.Equal(t, "chat", succeed(t, "", append(args, "--system", "Be brief.", "Café?")...), chat)
 
+	expect.Equal(t, "in words", succeed(t, "", append(args, "--system", "Be brief.", "Café", "au lait")...), succeed(t, "Café au lait\n", append(args, "--system", "Be brief.")...))
+
 	args = append(args, "--raw", "--temperature", "2", "--seed", "5", "Hello")
 	sampled := succeed(t, "", args...)
 	expect.Equal(t, "sampled again", succeed(t, "", args...), sampled)
@@ -47,7 +49,7 @@ func TestChatAnswersEachLineHoweverItIsSaved(t *testing.T) {
 
 func TestBenchTimesAModelWithNoVocabulary(t *testing.T) {
 	var report map[string]any
-	out := succeed(t, "", "bench", "--model", languageModels+"qwen3.gguf", "--prompt", "20", "--gen", "4", "--context", "9", "--chats", "3", "--json")
+	out := succeed(t, "", "bench", "--model", languageModels, "--file", "qwen3.gguf", "--prompt", "20", "--gen", "4", "--context", "9", "--chats", "3", "--json")
 	expect.NoError(t, json.Unmarshal([]byte(out), &report))
 	for _, field := range []string{"prefill_tok_s", "decode_tok_s"} {
 		if rate, _ := report[field].(float64); rate <= 0 {
@@ -60,13 +62,13 @@ func TestLanguageModelMistakesAreExplained(t *testing.T) {
 	gpt2 := languageModels + "gpt2.gguf"
 	for part, args := range map[string][]string{
 		"context holds 16384": {"generate", "--model", tinyLlama, strings.Repeat("x", 20000)},
-		"temperature":         {"generate", "--model", tinyLlama, "--temperature=-1", "Hi"},
+		"--file":              {"generate", "--model", languageModels, "Hi"},
+		"qwen3, gpt2)":        {"generate", "--model", tiny, "Hi"},
 		"--system":            {"generate", "--model", tinyLlama, "--raw", "--system", "Be brief.", "Hi"},
 		"no tokenizer":        {"generate", "--model", gpt2, "Hi"},
 		"GGUF vocabulary":     {"chat", "--model", gpt2},
 		`model_type "bert"`:   {"generate", "--model", tiny, "Hi"},
 		"context holds 600":   {"bench", "--model", gpt2, "--context", "590"},
-		"--chats":             {"bench", "--model", gpt2, "--chats", "0"},
 	} {
 		if stdout, stderr, status := weft("", args...); status != failed || stdout != "" || !strings.Contains(stderr, part) {
 			t.Errorf("got status %d, output %q and error %q, want an error with %q", status, stdout, stderr, part)

@@ -15,7 +15,7 @@ import (
 )
 
 type inspectCommand struct {
-	File string `arg:"" help:"A .gguf file, a safetensors file, or the index of a sharded checkpoint."`
+	File string `arg:"" help:"A GGUF file, a safetensors file, or the index of a sharded checkpoint."`
 }
 
 // A tensorFile is a file in either format, whose metadata has values of type V.
@@ -27,12 +27,11 @@ type tensorFile[M ~map[string]V, V any] interface {
 }
 
 func (cmd *inspectCommand) Run(c console) error {
-	if strings.EqualFold(filepath.Ext(cmd.File), ".gguf") {
-		file, err := gguf.Open(cmd.File, gguf.Options{NoMap: true})
-		if err != nil {
-			return err
-		}
+	// A file in a cache is named by its hash, so the name decides only which error to give.
+	if file, err := gguf.Open(cmd.File, gguf.Options{NoMap: true}); err == nil {
 		return inspect(c, file)
+	} else if strings.EqualFold(filepath.Ext(cmd.File), ".gguf") {
+		return err
 	}
 	file, err := safetensors.Open(cmd.File, safetensors.Options{NoMap: true})
 	if err != nil {

@@ -37,7 +37,7 @@ type commands struct {
 	Chat     chatCommand     `cmd:"" help:"Talk with a language model, a line at a time."`
 	Embed    embedCommand    `cmd:"" help:"Turn texts into vectors, one JSON array a line."`
 	Classify classifyCommand `cmd:"" help:"Print the likeliest labels of JPEG and PNG images."`
-	Tokenize tokenizeCommand `cmd:"" help:"Turn all of standard input into one JSON array of token ids."`
+	Tokenize tokenizeCommand `cmd:"" help:"Turn a text into one JSON array of token ids."`
 	Quantize quantizeCommand `cmd:"" help:"Write a language model as a GGUF file of quantised weights."`
 	Devices  devicesCommand  `cmd:"" help:"List the devices, and say why any backend is unavailable."`
 	Inspect  inspectCommand  `cmd:"" help:"List the tensors and metadata of a safetensors or GGUF file."`
@@ -66,12 +66,9 @@ var errReported = errors.New("reported")
 func main() { os.Exit(run(os.Args[1:], console{os.Stdin, os.Stdout, os.Stderr})) }
 
 func run(args []string, c console) int {
-	if len(args) == 0 {
-		args = []string{"--help"}
-	}
 	parser := kong.Must(new(commands), kong.Name("weft"), kong.Writers(c.out, c.err), verbatimStrings,
 		kong.Description("Run models on the CPU or any GPU."))
-	command, err := parser.Parse(args)
+	command, err := parser.Parse(withoutSynonyms(args))
 	if err != nil {
 		fmt.Fprintf(c.err, "weft: %s (see weft --help)\n", printableLines(err.Error()))
 		return misused

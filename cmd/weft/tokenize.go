@@ -1,21 +1,19 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
-	"github.com/weft/weft/internal/textfile"
 	"github.com/weft/weft/model/llm"
 	"github.com/weft/weft/tokenizer"
 )
 
-const maxTextBytes = 64 << 20
-
 type tokenizeCommand struct {
-	languageModelFlag
-	NoSpecial bool `help:"Leave out the tokens that the model puts around a text."`
+	languageModelFlags
+	NoSpecial bool        `help:"Leave out the tokens that the model puts around a text."`
+	Text      []typedText `arg:"" optional:"" sep:"none" help:"The text. With none, it is all of standard input."`
 }
 
 func (cmd *tokenizeCommand) Run(c console) error {
@@ -23,16 +21,16 @@ func (cmd *tokenizeCommand) Run(c console) error {
 	if err != nil {
 		return err
 	}
-	t, err := llm.LoadTokenizer(repo, llm.Options{})
+	t, err := llm.LoadTokenizer(repo, llm.Options{File: cmd.File})
 	if err != nil {
 		return fmt.Errorf("loading %q: %w", cmd.Model, err)
 	}
-	text, err := textfile.ReadAll(c.in, maxTextBytes)
+	text, err := readText(c, cmd.Text)
 	if err != nil {
-		return fmt.Errorf("the input: %w", err)
+		return err
 	}
-	if bytes.ContainsRune(text, '\r') {
+	if strings.ContainsRune(text, '\r') {
 		fmt.Fprintln(c.err, "weft: the input has CR or CRLF line endings, and each CR counts as text")
 	}
-	return json.NewEncoder(c.out).Encode(t.Encode(string(text), tokenizer.EncodeOptions{NoSpecial: cmd.NoSpecial}))
+	return json.NewEncoder(c.out).Encode(t.Encode(text, tokenizer.EncodeOptions{NoSpecial: cmd.NoSpecial}))
 }

@@ -43,7 +43,7 @@ func readEncoderSettings(fsys fs.FS) (encoderSettings, error) {
 	switch {
 	case err != nil:
 	case c.Type != "bert":
-		err = config.Unsupported(file, "model_type", c.Type)
+		err = config.Unsupported(file, "model_type", c.Type, "bert")
 	case config.Activations[c.Activation] == nil:
 		err = config.Unsupported(file, "hidden_act", c.Activation)
 	case c.PositionType != "absolute":

@@ -31,7 +31,8 @@ type GenerateOptions struct {
 	IgnoreEnd bool
 }
 
-func (o *GenerateOptions) check() error {
+// Validate returns the error that a generation would for options that are out of range.
+func (o GenerateOptions) Validate() error {
 	switch {
 	case o.MaxTokens < 0 || o.TopK < 0:
 		return fmt.Errorf("the most tokens (%d) and top-k (%d) must not be negative", o.MaxTokens, o.TopK)
@@ -53,6 +54,11 @@ const (
 	MaxTokens        // see GenerateOptions
 	ContextFull      // see Model.ContextSize
 )
+
+// String returns the reason in words, such as "end of text".
+func (s Stop) String() string {
+	return cmp.Or(map[Stop]string{EndOfText: "end of text", MaxTokens: "max tokens", ContextFull: "context full"}[s], "not stopped")
+}
 
 // Token is one step of a generation.
 type Token struct {
@@ -127,7 +133,7 @@ type generation struct {
 
 func (m *Model) generate(ctx context.Context, opts GenerateOptions, prompts []Prompt, yield func(Token) bool) (err error) {
 	defer func() { err = m.explain(err) }()
-	if err := opts.check(); err != nil {
+	if err := opts.Validate(); err != nil {
 		return err
 	}
 	g := generation{model: m, opts: opts, pass: pass{decoder: m.decoder}, choices: make([]int64, len(prompts))}

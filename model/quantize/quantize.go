@@ -31,6 +31,14 @@ type Options struct {
 	Progress func(done, total int)
 }
 
+// Validate returns the error that Write would for options that are wrong.
+func (o Options) Validate() error {
+	if _, ok := recipes[strings.ToLower(o.Type)]; !ok {
+		return fmt.Errorf("the type must be q8_0, q4_0, q4_k_m or f16, not %q", o.Type)
+	}
+	return nil
+}
+
 // Write quantises the model in the root of fsys, which is in safetensors or GGUF,
 // to the file out. A failure leaves any old file as it was.
 //
@@ -44,10 +52,10 @@ func Write(ctx context.Context, out string, fsys fs.FS, opts Options) error {
 }
 
 func write(ctx context.Context, out string, fsys fs.FS, opts Options) error {
-	r, ok := recipes[strings.ToLower(opts.Type)]
-	if !ok {
-		return fmt.Errorf("the type must be q8_0, q4_0, q4_k_m or f16, not %q", opts.Type)
+	if err := opts.Validate(); err != nil {
+		return err
 	}
+	r := recipes[strings.ToLower(opts.Type)]
 	src, err := arch.Open(fsys, opts.File, gguf.Options{NoMap: true})
 	if err != nil {
 		return err

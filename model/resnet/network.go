@@ -44,7 +44,7 @@ func readSettings(fsys fs.FS) (settings, error) {
 	switch {
 	case err != nil:
 	case c.Type != "resnet":
-		err = config.Unsupported(file, "model_type", c.Type)
+		err = config.Unsupported(file, "model_type", c.Type, "resnet")
 	case c.Block != "bottleneck" && c.Block != "basic":
 		err = config.Unsupported(file, "layer_type", c.Block)
 	case c.Activation != "relu":

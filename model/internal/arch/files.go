@@ -10,6 +10,7 @@ import (
 
 	"github.com/weft/weft/format/gguf"
 	"github.com/weft/weft/format/safetensors"
+	"github.com/weft/weft/internal/textfile"
 	"github.com/weft/weft/model/internal/weights"
 )
 
@@ -64,7 +65,7 @@ func ChooseGGUF(fsys fs.FS, name string) (string, error) {
 	}
 	entries, err := fs.ReadDir(fsys, ".")
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("listing the model's folder: %w", textfile.WithoutPath(err))
 	}
 	var choices []string
 	seen := map[string]bool{}
@@ -77,7 +78,7 @@ func ChooseGGUF(fsys fs.FS, name string) (string, error) {
 		}
 	}
 	if len(choices) > 1 {
-		return "", fmt.Errorf("there are several GGUF files, so name one: %q", choices)
+		return "", fmt.Errorf("there are several GGUF files, so choose one with Options.File or --file: %q", choices)
 	}
 	return strings.Join(choices, ""), nil
 }

@@ -57,15 +57,16 @@ func require[T comparable](r *keyReader, key string, want T) {
 	}
 }
 
-func (r *keyReader) refuse(key string, value any) {
-	r.err = cmp.Or(r.err, fmt.Errorf("%s%s %.100q is not implemented: %w", r.prefix, key, fmt.Sprint(value), errors.ErrUnsupported))
+func (r *keyReader) refuse(key string, value any, implemented ...string) {
+	r.err = cmp.Or(r.err, config.Unsupported("", r.prefix+key, value, implemented...))
 }
 
 // FromGGUF reads the settings of a file, some of which only its tensors show.
 func FromGGUF(f *gguf.File) (*Settings, error) {
 	s, r := &Settings{Tied: true, Eps: -1, RoPE: RoPE{base: 10000}}, &keyReader{metadata: f.Metadata()}
-	if r.read("general.architecture", &s.Name); !slices.Contains([]string{Llama, Qwen2, Qwen3, GPT2}, s.Name) {
-		r.refuse("general.architecture", s.Name)
+	known := []string{Llama, Qwen2, Qwen3, GPT2}
+	if r.read("general.architecture", &s.Name); !slices.Contains(known, s.Name) {
+		r.refuse("general.architecture", s.Name, known...)
 		return nil, r.err
 	}
 	for _, kind := range []string{"eos", "eot", "eom"} {

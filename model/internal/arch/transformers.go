@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/weft/weft/model/internal/config"
@@ -49,7 +50,7 @@ func FromConfig(fsys fs.FS) (*Settings, error) {
 	case common.Type == GPT2:
 		s, err = readGPT2(fsys)
 	default:
-		err = config.Unsupported(ConfigFile, "model_type", common.Type)
+		err = config.Unsupported(ConfigFile, "model_type", common.Type, append(slices.Sorted(maps.Keys(llamaDefaults)), GPT2)...)
 	}
 	if err == nil {
 		err = config.ReadOptional(fsys, "generation_config.json", &generation)

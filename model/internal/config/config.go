@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/weft/weft/internal/rawjson"
 	"github.com/weft/weft/internal/textfile"
@@ -34,14 +35,18 @@ func ReadOptional(fsys fs.FS, name string, values ...any) error {
 }
 
 // Unsupported returns the error for a setting whose value is not implemented,
-// which matches errors.ErrUnsupported.
-func Unsupported(file, setting string, value any) error {
-	return fmt.Errorf("%q: %s %.100q is not implemented: %w", file, setting, fmt.Sprint(value), errors.ErrUnsupported)
+// which matches errors.ErrUnsupported. It names the file and the values that are, if they are given.
+func Unsupported(file, setting string, value any, implemented ...string) error {
+	var others string
+	if implemented != nil {
+		others = " (only " + strings.Join(implemented, ", ") + ")"
+	}
+	return inFile(file, fmt.Errorf("%s %.100q is not implemented%s: %w", setting, fmt.Sprint(value), others, errors.ErrUnsupported))
 }
 
 func inFile(name string, err error) error {
-	if err != nil {
+	if err != nil && name != "" {
 		return fmt.Errorf("%.200q: %w", name, err)
 	}
-	return nil
+	return err
 }

@@ -31,8 +31,8 @@ type kind struct {
 
 var kinds = map[string]kind{}
 
-// Usage returns the form of each kind's name.
-func Usage() []string {
+// usage returns the form of each kind's name.
+func usage() []string {
 	var forms []string
 	for _, name := range slices.Sorted(maps.Keys(kinds)) {
 		form := name + ":" + kinds[name].sizes
@@ -94,26 +94,42 @@ type Workload struct {
 	job job
 }
 
-// Open prepares a workload and checks its result. The caller must Close it.
-func Open(name string, setting Setting) (*Workload, error) {
+// CheckName returns the error that Open would for a name that is wrong.
+func CheckName(name string) error {
+	_, err := new(job).parse(name)
+	return err
+}
+
+// parse sets the sizes and options, and returns the kind.
+func (j *job) parse(name string) (kind, error) {
 	fields := strings.Split(name, ":")
 	k, known := kinds[fields[0]]
 	if !known || len(fields) < 2 {
-		return nil, fmt.Errorf("unknown workload %q: use one of\n%s", name, strings.Join(Usage(), "\n"))
+		return k, fmt.Errorf("unknown workload %q: use one of\n%s", name, strings.Join(usage(), "\n"))
 	}
-	w := &Workload{Name: name, job: job{Setting: setting, options: fields[2:]}}
-	j := &w.job
+	j.options = fields[2:]
 	for text := range strings.SplitSeq(fields[1], "x") {
 		size, _ := strconv.Atoi(text)
 		j.sizes = append(j.sizes, size)
 	}
 	if len(j.sizes) != strings.Count(k.sizes, "x")+1 || slices.Min(j.sizes) < 1 {
-		return nil, fmt.Errorf("workload %q: the sizes are %s, each a positive number", name, k.sizes)
+		return k, fmt.Errorf("workload %q: the sizes are %s, each a positive number", name, k.sizes)
 	}
 	for _, option := range j.options {
 		if !slices.Contains(k.options, option) {
-			return nil, fmt.Errorf("workload %q: %q is not one of its options, %q", name, option, k.options)
+			return k, fmt.Errorf("workload %q: %q is not one of its options, %q", name, option, k.options)
 		}
+	}
+	return k, nil
+}
+
+// Open prepares a workload and checks its result. The caller must Close it.
+func Open(name string, setting Setting) (*Workload, error) {
+	w := &Workload{Name: name, job: job{Setting: setting}}
+	j := &w.job
+	k, err := j.parse(name)
+	if err != nil {
+		return nil, err
 	}
 	j.s = tensor.NewScope(tensor.WithDevice(setting.Device), tensor.WithSeed(1))
 	if err := k.prepare(j); err != nil {
