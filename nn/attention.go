@@ -102,18 +102,16 @@ var (
 	softcap    = formula.New("softcap", arg0.Div(param0).Tanh().Mul(param0))
 	addBias    = formula.New("attention bias", arg1.Eq(minusInf).Select(minusInf, arg0.Add(arg1)))
 	hide       = formula.New("attention mask", formula.Mask(1).Select(arg0, minusInf))
-	weigh      = formula.New("attention exp", arg0.Eq(minusInf).Select(zero, arg0.Sub(arg1).Exp()))
+	whereSeen  = formula.New("attention weights", arg1.Eq(minusInf).Select(zero, arg0))
 	isSeen     = formula.New("attention seen", arg0.Eq(minusInf).Select(zero, formula.Const(1)))
 	finitePart = formula.New("attention finite", arg0.Sub(arg0).Eq(zero).Select(arg0, zero))
 	notFinite  = formula.New("attention not finite", arg0.Sub(arg0).Eq(zero).Select(zero, formula.Const(1)))
-	// share divides by the weights' sum, unless a value that was seen is not finite.
-	share = formula.New("attention share", arg2.Gt(zero).Select(formula.Const(math.NaN()), arg0.Div(arg1.Eq(zero).Select(formula.Const(1), arg1))))
+	taint      = formula.New("attention taint", arg1.Gt(zero).Select(formula.Const(math.NaN()), arg0))
 )
 
-// weighKeys returns the scores, which are -Inf where hidden, and their
-// exponentials over that of each query's greatest.
+// weighKeys returns the scores, which are -Inf where hidden, and their softmax, which is zero there.
 func weighKeys(s tensor.Scope, q, k tensor.Tensor, opts *attentionRun) (scores, weights tensor.Tensor) {
-	scores = tensor.Scale(s, tensor.MatMul(s, q, tensor.Transpose(s, k, -1, -2)), opts.Scale)
+	scores = tensor.MatMul(s, tensor.Scale(s, q, opts.Scale), tensor.Transpose(s, k, -1, -2))
 	shape := scores.Shape()
 	if opts.Softcap > 0 {
 		scores = tensor.MapWith(s, softcap, []float64{opts.Softcap}, scores)
@@ -127,7 +125,19 @@ func weighKeys(s tensor.Scope, q, k tensor.Tensor, opts *attentionRun) (scores, 
 		}
 	}
 	scores = tensor.Reshape(s, scores, shape...) // a mask may have leading axes of size one
-	return scores, tensor.Map(s, weigh, scores, tensor.Unsqueeze(s, tensor.Max(s, tensor.Detach(s, scores), -1), -1))
+	return scores, weighScores(s, scores)
+}
+
+// weighScores is Softmax, but gives zero for -Inf even in a row that has nothing else.
+func weighScores(s tensor.Scope, scores tensor.Tensor) tensor.Tensor {
+	if s.Tracks(scores) {
+		return tensor.Custom(s, func(s tensor.Scope) (tensor.Tensor, []tensor.Tensor) {
+			weights := weighScores(s, scores)
+			return weights, []tensor.Tensor{weights}
+		}, func(s tensor.Scope, b *tensor.Backward) { b.Give(0, softmaxGradient(s, b.Saved[0], b.Grad, -1)) }, scores)
+	}
+	weights := Softmax(s, scores, -1)
+	return tensor.Map(s.Into(weights), whereSeen, weights, scores)
 }
 
 func attend(s tensor.Scope, q, k, v tensor.Tensor, opts *attentionRun) tensor.Tensor {
@@ -135,7 +145,7 @@ func attend(s tensor.Scope, q, k, v tensor.Tensor, opts *attentionRun) tensor.Te
 	// A weight of zero would not stop a NaN, so those values take another path.
 	sums := tensor.MatMul(s, weights, tensor.Map(s, finitePart, v))
 	tainted := tensor.MatMul(s, tensor.Map(s, isSeen, scores), tensor.Map(s, notFinite, v))
-	return tensor.Map(s, share, sums, tensor.Unsqueeze(s, tensor.Sum(s, weights, -1), -1), tainted)
+	return tensor.Map(s, taint, sums, tainted)
 }
 
 var (

@@ -41,14 +41,18 @@ func attendBackward(s tensor.Scope, b *tensor.Backward, opts *AttentionOptions) 
 	for first := 0; first < queries && s.Err() == nil; first += queryRun {
 		c := s.Child()
 		run := opts.forRun(c, first, queries)
-		operands := []tensor.Tensor{runOf(c, q, first), k, v, bias: {}}
+		operands := []tensor.Tensor{runOf(c, q, first), k, bias: {}}
 		if b.Needs(bias) {
 			run.Bias = tensor.Cast(c, run.Bias, q.DType())
 			operands[bias] = run.Bias
 		}
 		tensor.Watch(c, operands...)
-		y := attend(c, operands[0], perHead(c, k, heads), perHead(c, v, heads), &run)
-		for i, grad := range tensor.GradFrom(c, y, widen(c, runOf(c, b.Grad, first)), operands...) {
+		_, weights := weighKeys(c, operands[0], perHead(c, k, heads), &run)
+		// The result itself is not needed, so its product is differentiated here.
+		seed := widen(c, runOf(c, b.Grad, first))
+		grads := tensor.GradFrom(c, weights, tensor.MatMul(c, seed, tensor.Transpose(c, perHead(c, v, heads), -1, -2)), operands...)
+		grads[2] = perGroup(c, tensor.MatMul(c, tensor.Transpose(c, weights, -1, -2), seed), v)
+		for i, grad := range grads {
 			total := totals[i]
 			if i == 0 || i == bias {
 				total = runOf(c, total, first)
@@ -62,6 +66,14 @@ func attendBackward(s tensor.Scope, b *tensor.Backward, opts *AttentionOptions) 
 	for i, total := range totals {
 		b.Give(i, total)
 	}
+}
+
+// perGroup is the adjoint of perHead, for a result like v.
+func perGroup(s tensor.Scope, x, v tensor.Tensor) tensor.Tensor {
+	if x.Len() == v.Len() {
+		return x
+	}
+	return tensor.Sum(s, tensor.Reshape(s, x, endingIn(nil, v, 2, -1, v.Dim(-2), v.Dim(-1))...), -3)
 }
 
 // runOf returns the run of queries from first of x [..., Lq, n]. If x is absent

@@ -7,8 +7,6 @@ import (
 	"github.com/weft/weft/tensor"
 )
 
-var shareOrZero = formula.New("attention weights", arg0.Div(arg1.Eq(zero).Select(formula.Const(1), arg1)))
-
 // AttentionWeights returns the map [B, H, Lq, Lk] that Attention multiplies the
 // values by. The row of a query that sees no key is zeros. Unlike Attention, it
 // takes memory for every pair.
@@ -27,7 +25,7 @@ func AttentionWeights(s tensor.Scope, q, k tensor.Tensor, opts AttentionOptions)
 	}
 	opts.settle(q)
 	_, weights := weighKeys(c, widen(c, q), perHead(c, widen(c, k), q.Dim(-3)), &attentionRun{opts, 0, q.Dim(-2)})
-	return round(s, tensor.Map(c, shareOrZero, weights, tensor.Unsqueeze(c, tensor.Sum(c, weights, -1), -1)), q.DType())
+	return round(s, weights, q.DType())
 }
 
 var overMass = formula.New("attention centroid", arg0.Div(arg1.Max(formula.Const(1e-8))))

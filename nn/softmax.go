@@ -97,6 +97,11 @@ func softmaxTaped(s tensor.Scope, x, mask tensor.Tensor, axis int, log bool) ten
 		if !mask.IsZero() {
 			grad = tensor.MapWith(s, whereKept, []float64{0}, grad, mask)
 		}
-		b.Give(0, tensor.Map(s, softmaxShare, y, grad, tensor.MapSum(s, product, []int{axis}, y, grad)))
+		b.Give(0, softmaxGradient(s, y, grad, axis))
 	}, x)
+}
+
+// softmaxGradient takes the gradient of a softmax y to that of its operand.
+func softmaxGradient(s tensor.Scope, y, grad tensor.Tensor, axis int) tensor.Tensor {
+	return tensor.Map(s, softmaxShare, y, grad, tensor.MapSum(s, product, []int{axis}, y, grad))
 }

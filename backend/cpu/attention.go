@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"fmt"
-	"math"
 	"sort"
 	"unsafe"
 
@@ -44,88 +43,23 @@ type attention[T kernel.Number] struct {
 	*engine[T]
 	sequences []sequence
 	blocks    int
-	split     split // of batch by heads by blocks
+	split     split // of batch by heads by blocks by parts
 	// together is how many heads make one block. With a single query, as in
 	// decoding, those that share their keys do, and the keys are read once.
 	together int
-	// adjust applies the softcap, bias and mask to scores, if there are any.
+	// parts is how many the keys of a single query are cut into.
+	parts   int
+	merging merging[T]
+	// adjust takes products to scores, unless the softmax's factor does.
 	adjust *formula.Program
-	scale  [kernel.MaxLanes]T // a splat
+	factor T
 }
-
-// adjustments is indexed by a bit for each of the softcap, the bias and the
-// mask. The operands are the scores, then the bias and the mask if present.
-var adjustments = func() (programs [8]*formula.Program) {
-	hidden := formula.Const(math.Inf(-1))
-	for which := 1; which < len(programs); which++ {
-		score, next := formula.Arg(0), 1
-		if which&1 != 0 {
-			score = score.Div(formula.Param(0)).Tanh().Mul(formula.Param(0))
-		}
-		if bias := formula.Arg(next); which&2 != 0 {
-			score, next = bias.Eq(hidden).Select(hidden, score.Add(bias)), next+1
-		}
-		if which&4 != 0 {
-			score = formula.Mask(next).Select(score, hidden)
-		}
-		programs[which] = formula.New("attention", score)
-	}
-	return programs
-}()
 
 // describe finds the instruction's sequences, and what adjusts its scores.
 func (a *attention[T]) describe(e *engine[T]) error {
-	a.engine = e
-	in := e.in
-	which := 0
-	for bit, present := range [...]bool{in.Softcap > 0, in.In[inBias].Mem != nil, in.In[inMask].Mem != nil} {
-		if present {
-			which |= 1 << bit
-		}
-	}
-	a.adjust = adjustments[which]
-	splat(&a.scale, T(in.Scale))
+	a.engine, a.together = e, 1
+	a.chooseAdjustment()
 	return a.cutSequences()
-}
-
-// rescales reports whether products must be scaled in a step of their own, not within the softmax.
-func (a *attention[T]) rescales() bool {
-	return a.adjust != nil || !(a.in.Scale > 1e-20 && a.in.Scale < 1e20)
-}
-
-// factor returns what the softmax multiplies by.
-func (a *attention[T]) factor() T {
-	if a.rescales() {
-		return 1
-	}
-	return T(a.in.Scale)
-}
-
-// score readies for the softmax a query's products with the keys from base, of which it may see those from lo to hi.
-func (a *attention[T]) score(ev *evaluator[T], products []T, operands *[inBias + 1]block, query, base, lo, hi int) {
-	lo = min(max(lo-base, 0), len(products))
-	hi = min(max(hi-base, lo), len(products))
-	hidden := T(math.Inf(-1))
-	fill(products[:lo], hidden)
-	fill(products[hi:], hidden)
-	if seen := products[lo:hi]; lo < hi && a.rescales() {
-		if a.kernels.Map[formula.OpMul](&seen[0], &seen[0], &a.scale[0], nil, len(seen), 0b10); a.adjust != nil {
-			a.adjustScores(ev, seen, operands, query, base+lo)
-		}
-	}
-}
-
-// adjustScores applies a.adjust to a query's scores for the keys from base.
-func (a *attention[T]) adjustScores(ev *evaluator[T], scores []T, operands *[inBias + 1]block, query, base int) {
-	ev.args[0].first = &scores[0]
-	next := 1
-	for _, i := range [...]int{inBias, inMask} {
-		if a.in.In[i].Mem != nil {
-			ev.bind(next, operands[i].at(query, base), 1, len(scores))
-			next++
-		}
-	}
-	ev.run(a.rowsOf(&scores[0], 0), 1, len(scores), 0)
 }
 
 func (a *attention[T]) run(e *engine[T]) error {
@@ -134,11 +68,20 @@ func (a *attention[T]) run(e *engine[T]) error {
 	}
 	out, keys := &e.in.Out[0], &e.in.In[inKeys]
 	scores := ceilDiv(out.Shape[2], a.blocks) * ceilDiv(keys.Shape[2], len(a.sequences))
-	if a.together = out.Shape[1] / keys.Shape[1]; out.Shape[2] > 1 || a.together > queryBlock {
-		a.together = 1
+	if a.parts = 1; out.Shape[2] == 1 {
+		lo, hi := a.sees(&a.sequences[0], 0)
+		a.parts = max((hi-lo)/partKeys, 1)
+		scores = (hi - lo) / a.parts
+		if heads := out.Shape[1] / keys.Shape[1]; heads <= queryBlock {
+			a.together = heads
+		}
 	}
-	a.split = splitWork(out.Shape[0]*out.Shape[1]/a.together*a.blocks, scores*max(a.together, 16*a.blocks/out.Shape[2], 1)*(keys.Shape[3]+out.Shape[3]+32)/8+1024)
-	return e.parallel(a, a.split.tasks())
+	cost := scores*max(a.together, 16*a.blocks/out.Shape[2], 1)*(keys.Shape[3]+out.Shape[3]+32)/8 + 1024
+	a.split = splitWork(out.Shape[0]*out.Shape[1]/a.together*a.blocks*a.parts, cost)
+	if err := e.parallel(a, a.split.tasks()); err != nil || a.parts == 1 {
+		return err
+	}
+	return a.merging.run(a)
 }
 
 func (a *attention[T]) cutSequences() error {
@@ -177,6 +120,9 @@ func (a *attention[T]) cutSequences() error {
 func (a *attention[T]) sees(s *sequence, query int) (lo, hi int) {
 	lo, hi = s.keyLo, s.keyHi
 	place := query - s.queryHi + s.keyHi
+	if a.together > 1 { // rows are then heads of the one query
+		place = s.keyHi - 1
+	}
 	if a.in.Causal {
 		hi = min(hi, place+1)
 	}
@@ -190,14 +136,20 @@ func (a *attention[T]) Task(task int, local *pool.Local) {
 	var h head[T]
 	h.start(a, local)
 	heads := a.in.Out[0].Shape[1] / a.together
-	for item, end := a.split.bounds(task); item < end; item++ {
+	for i, end := a.split.bounds(task); i < end; i++ {
 		// Heads vary fastest where they share cache lines, in packed sequences.
+		item := i / a.parts
 		block, matrix := item%a.blocks, item/a.blocks
 		if len(a.sequences) > 1 {
 			block, matrix = item/heads%a.blocks, item/heads/a.blocks*heads+item%heads
 		}
 		s := &a.sequences[sort.Search(len(a.sequences), func(i int) bool { return a.sequences[i].firstBlock > block })-1]
 		first := s.queryLo + (block-s.firstBlock)*queryBlock
-		h.attend(s, matrix/heads, matrix%heads*a.together, first, min(queryBlock, s.queryHi-first)*a.together)
+		h.attend(s, matrix/heads, matrix%heads*a.together, first, min(queryBlock, s.queryHi-first)*a.together, i%a.parts)
 	}
+}
+
+// matrixOf returns one matrix of an operand with four axes.
+func matrixOf(o *backend.Operand, batch, head int) block {
+	return block{element(o, batch*o.Strides[0]+head*o.Strides[1]), o.DType, o.Strides[2], o.Strides[3]}
 }

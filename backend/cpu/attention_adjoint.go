@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"github.com/weft/weft/backend"
 	"github.com/weft/weft/backend/cpu/internal/kernel"
 	"github.com/weft/weft/backend/cpu/internal/pool"
 	"github.com/weft/weft/formula"
@@ -36,7 +35,7 @@ func (a *attentionAdjoint[T]) run(e *engine[T]) error {
 //
 // The last two are transposed so that only the small blocks Q and G have to be.
 type groupAdjoint[T kernel.Number] struct {
-	*attention[T]
+	scorer[T]
 	keys, depth, width int // Lk, D and Dv
 	stride             int // of the rows that have a value for each key
 
@@ -47,13 +46,14 @@ type groupAdjoint[T kernel.Number] struct {
 	dQueries, slopes        []T
 	running                 []kernel.Running[T]
 	edge                    *T
-	adjuster, capper        evaluator[T]
+	capper                  evaluator[T]
 }
 
 func (a *attentionAdjoint[T]) Task(task int, local *pool.Local) {
 	in := a.in
 	k, v := &in.In[inKeys], &in.In[inValues]
-	g := groupAdjoint[T]{attention: &a.attention, keys: k.Shape[2], depth: k.Shape[3], width: v.Shape[3]}
+	g := groupAdjoint[T]{keys: k.Shape[2], depth: k.Shape[3], width: v.Shape[3]}
+	g.scorer.start(&a.attention, local)
 	g.start(local)
 	groups := k.Shape[1]
 	heads := in.In[inQueries].Shape[1] / groups
@@ -61,21 +61,11 @@ func (a *attentionAdjoint[T]) Task(task int, local *pool.Local) {
 		batch, group := item/groups, item%groups
 		g.load(matrixOf(k, batch, group), matrixOf(v, batch, group))
 		for head := group * heads; head < (group+1)*heads; head++ {
-			for i := range a.sequences {
-				s := &a.sequences[i]
-				for first := s.queryLo; first < s.queryHi && !a.cancelled(); first += adjointBlock {
-					g.pass(s, batch, head, first, min(adjointBlock, s.queryHi-first))
-				}
-			}
+			g.passHead(batch, head)
 		}
-		move(matrixOf(&in.Out[1], batch, group), g.rowsOf(&g.dKeysT[0], g.stride).transposed(), g.keys, g.depth)
-		move(matrixOf(&in.Out[2], batch, group), g.rowsOf(&g.dValuesT[0], g.stride).transposed(), g.keys, g.width)
+		g.store(matrixOf(&in.Out[1], batch, group), g.dKeysT, g.depth)
+		g.store(matrixOf(&in.Out[2], batch, group), g.dValuesT, g.width)
 	}
-}
-
-// matrixOf returns one matrix of an operand with four axes.
-func matrixOf(o *backend.Operand, batch, head int) block {
-	return block{element(o, batch*o.Strides[0]+head*o.Strides[1]), o.DType, o.Strides[2], o.Strides[3]}
 }
 
 func (g *groupAdjoint[T]) start(local *pool.Local) {
@@ -86,12 +76,9 @@ func (g *groupAdjoint[T]) start(local *pool.Local) {
 	g.dKeysT, g.dValuesT = take(g.depth*g.stride), take(g.width*g.stride)
 	g.queries, g.grads, g.turned = take(adjointBlock*g.depth), take(adjointBlock*g.width), take(adjointBlock*max(g.depth, g.width))
 	g.weights, g.dScores, g.dQueries = take(adjointBlock*g.stride), take(adjointBlock*g.stride), take(adjointBlock*g.depth)
-	g.running, g.edge = pool.Take[kernel.Running[T]](local, adjointBlock), g.takeEdge(local)
-	if g.adjust != nil {
-		g.adjuster.start(g.engine, local, g.adjust, []float64{g.in.Softcap}, g.stride)
-	}
+	g.running, g.edge = pool.Take[kernel.Running[T]](local, g.kernels.Rows), g.takeEdge(local)
 	if g.in.Softcap > 0 {
-		g.slopes = take(adjointBlock * g.stride)
+		g.slopes = take(g.stride * g.kernels.Rows)
 		g.capper.start(g.engine, local, capSlope, []float64{g.in.Scale / g.in.Softcap}, g.stride)
 	}
 }
@@ -112,90 +99,120 @@ func (g *groupAdjoint[T]) load(keys, values block) {
 	clear(g.dValuesT)
 }
 
-// pass takes a block of one head's queries past the keys that any of them sees.
-func (g *groupAdjoint[T]) pass(s *sequence, batch, head, first, rows int) {
-	in, full := g.in, g.panelWidth()
-	lo, _ := g.sees(s, first)
-	_, hi := g.sees(s, first+rows-1)
-	lo = min(lo, hi) / full * full
-	count := roundUp(hi-lo, g.kernels.Lanes)
-	if count == 0 {
-		clear(g.dQueries)
-	} else {
-		move(g.rowsOf(&g.queries[0], g.depth), matrixOf(&in.In[inQueries], batch, head).at(first, 0), rows, g.depth)
-		move(g.rowsOf(&g.grads[0], g.width), matrixOf(&in.In[inGradient], batch, head).at(first, 0), rows, g.width)
-		g.times(rows, strip[T]{n: count, k: g.depth, a: &g.queries[0], lda: g.depth, b: g.keysT.from(0, lo/full), c: &g.weights[lo], ldc: g.stride})
-		g.times(rows, strip[T]{n: count, k: g.width, a: &g.grads[0], lda: g.width, b: g.valuesT.from(0, lo/full), c: &g.dScores[lo], ldc: g.stride})
-		g.weigh(s, batch, head, first, rows, lo, count)
-		g.times(rows, strip[T]{n: g.depth, k: hi - lo, a: &g.dScores[lo], lda: g.stride, b: g.keyRows.from(lo, 0), c: &g.dQueries[0], ldc: g.depth})
-		g.addTurned(g.dKeysT[lo:], g.queries, g.dScores[lo:], rows, g.depth, count)
-		g.addTurned(g.dValuesT[lo:], g.grads, g.weights[lo:], rows, g.width, count)
+// store transposes a gradient, a few keys at a time so that each line of dst is visited once.
+func (g *groupAdjoint[T]) store(dst block, total []T, size int) {
+	const keys = 64
+	for key := 0; key < g.keys; key += keys {
+		move(dst.at(key, 0), g.rowsOf(&total[key], g.stride).transposed(), min(keys, g.keys-key), size)
 	}
-	move(matrixOf(&in.Out[0], batch, head).at(first, 0), g.rowsOf(&g.dQueries[0], g.depth), rows, g.depth)
 }
 
-// times multiplies so many rows, of which s describes the first.
-func (g *groupAdjoint[T]) times(rows int, s strip[T]) {
-	a, c, adds := s.a, s.c, s.add != nil
-	s.edge, s.ldadd = g.edge, s.ldc
-	for row := 0; row < rows; row += s.rows {
-		s.rows, s.a, s.c = g.nextRows(rows-row), advance(a, row*s.lda), advance(c, row*s.ldc)
-		if adds {
-			s.add = s.c
+func (g *groupAdjoint[T]) passHead(batch, head int) {
+	for _, i := range [...]int{inQueries, inBias, inMask} {
+		if o := &g.in.In[i]; o.Mem != nil {
+			g.operands[i] = matrixOf(o, batch, head)
 		}
-		g.multiply(&s)
 	}
+	grads, dQueries := matrixOf(&g.in.In[inGradient], batch, head), matrixOf(&g.in.Out[0], batch, head)
+	for i := range g.sequences {
+		g.sequence = &g.sequences[i]
+		for first, end := g.sequence.queryLo, g.sequence.queryHi; first < end && !g.cancelled(); first += adjointBlock {
+			rows := min(adjointBlock, end-first)
+			move(g.rowsOf(&g.queries[0], g.depth), g.operands[inQueries].at(first, 0), rows, g.depth)
+			move(g.rowsOf(&g.grads[0], g.width), grads.at(first, 0), rows, g.width)
+			g.pass(first, rows)
+			move(dQueries.at(first, 0), g.rowsOf(&g.dQueries[0], g.depth), rows, g.depth)
+		}
+	}
+}
+
+// span returns the keys that any of some queries sees, from the start of a panel.
+func (g *groupAdjoint[T]) span(first, rows int) (lo, hi int) {
+	lo, _ = g.sees(g.sequence, first)
+	_, hi = g.sees(g.sequence, first+rows-1)
+	return lo / g.panelWidth() * g.panelWidth(), hi
+}
+
+// pass takes a block of queries past their keys. A strip of them stays in the L1 cache until it has its dQ.
+func (g *groupAdjoint[T]) pass(first, rows int) {
+	lo, hi := g.span(first, rows)
+	end := roundUp(hi, g.kernels.Lanes)
+	for row, height := 0, 0; row < rows; row += height {
+		height = nextRows(rows-row, g.kernels.Rows)
+		p := strip[T]{stride: g.stride, query: first + row, height: height}
+		p.lo, p.hi = g.span(p.query, height)
+		p.values, p.padded = g.weights[row*g.stride+p.lo:], roundUp(p.hi-p.lo, g.kernels.Lanes)
+		if p.padded == 0 {
+			clear(g.dQueries[row*g.depth:][:height*g.depth])
+			g.forget(row, height)
+		} else {
+			g.passStrip(&p, row)
+		}
+		for i := row; i < row+height; i++ {
+			for _, values := range [...][]T{g.weights[i*g.stride:], g.dScores[i*g.stride:]} {
+				clear(values[lo:p.lo])
+				clear(values[p.lo+p.padded : end])
+			}
+		}
+	}
+	g.addTurned(g.dKeysT[lo:], g.queries, g.dScores[lo:], rows, g.depth, end-lo)
+	g.addTurned(g.dValuesT[lo:], g.grads, g.weights[lo:], rows, g.width, end-lo)
+}
+
+// passStrip finds P, dS and dQ for the strip that starts at a row of the block.
+func (g *groupAdjoint[T]) passStrip(p *strip[T], row int) {
+	d, panel := *p, p.lo/g.panelWidth()
+	d.values = g.dScores[row*g.stride+p.lo:]
+	s := slab[T]{rows: p.height, n: p.padded, ldc: g.stride, edge: g.edge}
+	s.k, s.a, s.lda, s.b, s.c = g.depth, &g.queries[row*g.depth], g.depth, g.keysT.from(0, panel), &p.values[0]
+	g.multiply(&s)
+	s.k, s.a, s.lda, s.b, s.c = g.width, &g.grads[row*g.width], g.width, g.valuesT.from(0, panel), &d.values[0]
+	g.multiply(&s)
+	g.weigh(p, &d, row)
+	s.n, s.ldc = g.depth, g.depth
+	s.k, s.a, s.lda, s.b, s.c = p.hi-p.lo, &d.values[0], g.stride, g.keyRows.from(p.lo, 0), &g.dQueries[row*g.depth]
+	g.multiply(&s)
 }
 
 // addTurned adds to total [size, count] the transpose of left [rows, size] times right [rows, count].
 func (g *groupAdjoint[T]) addTurned(total, left, right []T, rows, size, count int) {
 	move(g.rowsOf(&g.turned[0], rows), g.rowsOf(&left[0], size).transposed(), size, rows)
 	b, _ := g.inPlace(g.rowsOf(&right[0], g.stride), count)
-	g.times(size, strip[T]{n: count, k: rows, a: &g.turned[0], lda: rows, b: b, c: &total[0], ldc: g.stride, add: &total[0]})
+	g.multiply(&slab[T]{rows: size, n: count, k: rows, a: &g.turned[0], lda: rows, b: b, c: &total[0], ldc: g.stride, add: &total[0], ldadd: g.stride, edge: g.edge})
 }
 
-// weigh turns the block's products into P, and its dP into dS, for count keys from base.
-func (g *groupAdjoint[T]) weigh(s *sequence, batch, head, first, rows, base, count int) {
-	var extras [inBias + 1]block
-	for _, i := range [...]int{inBias, inMask} {
-		if o := &g.in.In[i]; o.Mem != nil {
-			extras[i] = matrixOf(o, batch, head)
-		}
-	}
-	of := func(values []T, row int) []T { return values[row*g.stride+base:][:count] }
+// weigh turns a strip's products into P, and its dP into dS. It starts at a row of the block.
+func (g *groupAdjoint[T]) weigh(p, d *strip[T], row int) {
 	k, stride := g.kernels, g.dtype.Bytes(g.stride)
-	kernel.Restart(g.running[:rows])
-	for top := 0; top < rows; top += k.Rows { // a strip stays in the L1 cache
-		height := min(k.Rows, rows-top)
-		for row := top; row < top+height; row++ {
-			if g.slopes != nil {
-				g.capper.args[0].first = &of(g.weights, row)[0]
-				g.capper.run(g.rowsOf(&of(g.slopes, row)[0], 0), 1, count, 0)
-			}
-			lo, hi := g.sees(s, first+row)
-			g.score(&g.adjuster, of(g.weights, row), &extras, first+row, base, lo, hi)
-			keepOnly(of(g.dScores, row), lo-base, hi-base)
-		}
-		weights := &of(g.weights, top)[0]
-		k.Weigh(height, &g.running[top], weights, stride, count, weights, 0, 0, g.factor())
-		k.Unweigh(height, &g.running[top], weights, &of(g.dScores, top)[0], stride, count, T(g.in.Scale))
+	for i := 0; i < p.height && g.slopes != nil; i++ {
+		g.capper.args[0].first = &p.row(i)[0]
+		g.capper.run(g.rowsOf(&g.slopes[i*g.stride], 0), 1, p.padded, 0)
 	}
-	for row := range rows {
-		lo, hi := g.sees(s, first+row)
-		if g.running[row].IsEmpty() { // it sees no key, so not even a NaN of its own may count
-			lo, hi = base, base
-			clear(g.queries[row*g.depth:][:g.depth])
-			clear(g.grads[row*g.width:][:g.width])
-		} else if dScores := &of(g.dScores, row)[0]; g.slopes != nil {
-			k.Map[formula.OpMul](dScores, dScores, &of(g.slopes, row)[0], nil, count, 0)
+	g.score(p)
+	kernel.Restart(g.running[:p.height])
+	k.Weigh(p.height, &g.running[0], &p.values[0], stride, p.padded, &p.values[0], 0, 0, g.factor)
+	g.outside(d, 0)
+	k.Unweigh(p.height, &g.running[0], &p.values[0], &d.values[0], stride, p.padded, T(g.in.Scale))
+	for i := range p.height {
+		if dScores := d.row(i); g.running[i].IsEmpty() {
+			clear(dScores)
+			g.forget(row+i, 1)
+		} else if g.slopes != nil {
+			k.Map[formula.OpMul](&dScores[0], &dScores[0], &g.slopes[i*g.stride], nil, p.padded, 0)
 		}
-		keepOnly(of(g.weights, row), lo-base, hi-base)
-		keepOnly(of(g.dScores, row), lo-base, hi-base)
+	}
+	// Only a NaN could have spread to what is hidden, and it would be in the first dS of its row.
+	for i := range p.height {
+		if !isFinite(d.row(i)[0]) {
+			g.outside(p, 0)
+			g.outside(d, 0)
+			break
+		}
 	}
 }
 
-// keepOnly zeroes all but the values from lo to hi, which may be past the end.
-func keepOnly[T any](values []T, lo, hi int) {
-	clear(values[:min(lo, len(values))])
-	clear(values[min(hi, len(values)):])
+// forget zeroes queries that see no key, and their gradients, so that not even a NaN of their own may count.
+func (g *groupAdjoint[T]) forget(row, count int) {
+	clear(g.queries[row*g.depth:][:count*g.depth])
+	clear(g.grads[row*g.width:][:count*g.width])
 }

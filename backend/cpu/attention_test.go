@@ -33,6 +33,8 @@ func TestAttentionMatchesItsCompositeInF64(t *testing.T) {
 		{9, 7, 6, nn.AttentionOptions{Scale: -0.5}},
 		{70, 71, 32, nn.AttentionOptions{Causal: true}},
 		{8, 531, 18, nn.AttentionOptions{Causal: true, Window: 520}},
+		{1, 1601, 16, nn.AttentionOptions{Causal: true, Window: 1590}},
+		{200, 530, 4, nn.AttentionOptions{Causal: true}},
 		{33, 40, 5, nn.AttentionOptions{Softcap: 2}},
 	} {
 		t.Run(fmt.Sprint(c.queries, c.keys, c.depth), func(t *testing.T) {

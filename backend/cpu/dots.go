@@ -36,7 +36,7 @@ func (p *product[T]) runDots() error {
 }
 
 func (p *product[T]) multiplyDots(w *productWork[T]) {
-	s := strip[T]{
+	s := slab[T]{
 		rows: w.rowHi - w.rowLo, n: w.columnHi - w.columnLo, k: p.k, edge: w.edge,
 		a: (*T)(w.left.first), lda: w.left.down, c: (*T)(w.sums.first), ldc: w.sums.down,
 	}
@@ -46,8 +46,8 @@ func (p *product[T]) multiplyDots(w *productWork[T]) {
 	p.dot(&s, p.at(w, productRight, 0, w.columnLo))
 }
 
-// dot does the work of a strip of any height, whose b is not in panels. Its add has one row.
-func (e *engine[T]) dot(s *strip[T], b block) {
+// dot does the work of a slab whose b is not in panels. Its add has one row.
+func (e *engine[T]) dot(s *slab[T], b block) {
 	column := 0
 	if s.k%e.kernels.Lanes == 0 && s.k <= rowChunk {
 		column = e.dotGroups(s, b)
@@ -75,7 +75,7 @@ func (e *engine[T]) dot(s *strip[T], b block) {
 }
 
 // dotGroups is dot for whole vectors of k and whole groups of columns. It returns how many columns that is.
-func (e *engine[T]) dotGroups(s *strip[T], b block) int {
+func (e *engine[T]) dotGroups(s *slab[T], b block) int {
 	format, _ := formatOf(b.dtype)
 	size, columns := e.dtype.Size(), s.n&-kernel.DotColumns
 	// The columns of one call stay in the L1 cache for the next rows.
@@ -93,7 +93,7 @@ func (e *engine[T]) dotGroups(s *strip[T], b block) int {
 	return columns
 }
 
-func (e *engine[T]) dotTile(sums *[kernel.MaxRows][kernel.DotColumns]T, s *strip[T], a *T, b block, rows int) {
+func (e *engine[T]) dotTile(sums *[kernel.MaxRows][kernel.DotColumns]T, s *slab[T], a *T, b block, rows int) {
 	format, _ := formatOf(b.dtype)
 	whole := s.k - s.k%e.kernels.Lanes
 	partial := unsafe.Slice((*[kernel.DotColumns]T)(unsafe.Pointer(s.edge)), rows)

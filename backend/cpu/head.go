@@ -1,8 +1,6 @@
 package cpu
 
 import (
-	"unsafe"
-
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/backend/cpu/internal/kernel"
 	"github.com/weft/weft/backend/cpu/internal/pool"
@@ -11,7 +9,7 @@ import (
 
 // A head is the working state of attention for one block of one head's queries.
 type head[T kernel.Number] struct {
-	*attention[T]
+	scorer[T]
 	depth, width int // D and Dv
 	// outStride and scoreStride are the lengths of rows, in whole vectors.
 	outStride, scoreStride int
@@ -19,19 +17,16 @@ type head[T kernel.Number] struct {
 	// format is what the tiles multiply: Native or Pairs.
 	format kernel.Format
 
-	queryMemory, out       []T
-	running                []kernel.Running[T]
-	scores, pairs          []T // one strip, whose weights replace its scores unless they are Pairs
-	keyMemory, valueMemory []T
-	edge                   *T
-	adjuster               evaluator[T]
+	queryMemory, out []T
+	running          []kernel.Running[T]
+	scores, pairs    []T // one strip, whose weights replace its scores unless they are Pairs
+	shelf            shelf[T]
+	edge             *T
 
-	// The block being worked on: its sequence, its first query, and its operands.
-	sequence *sequence
-	first    int
-	operands [inBias + 1]block
-	queries  block // in words
-	result   block
+	// The block being worked on: its first query, and the keys that it meets.
+	first, lo, hi int
+	queries       block // in words
+	result        block
 	// careful says to keep values that are not finite out of the products.
 	careful bool
 }
@@ -39,7 +34,8 @@ type head[T kernel.Number] struct {
 func (h *head[T]) start(a *attention[T], local *pool.Local) {
 	in := a.in
 	rows := min(queryBlock, in.Out[0].Shape[2]*a.together)
-	h.attention, h.depth, h.width = a, in.In[inKeys].Shape[3], in.Out[0].Shape[3]
+	h.scorer.start(a, local)
+	h.depth, h.width = in.In[inKeys].Shape[3], in.Out[0].Shape[3]
 	h.suit(rows)
 	keys := roundUp(min(h.keyBlock, in.In[inKeys].Shape[2]), 2)
 	h.outStride, h.scoreStride = roundUp(h.width, a.kernels.Lanes), roundUp(keys, kernel.MaxLanes)+kernel.MaxLanes
@@ -48,11 +44,8 @@ func (h *head[T]) start(a *attention[T], local *pool.Local) {
 	if h.format == kernel.Pairs {
 		h.pairs = pool.Take[T](local, len(h.scores))
 	}
-	h.keyMemory, h.valueMemory = pool.Take[T](local, a.panelMemory(h.depth, keys+1)), pool.Take[T](local, a.panelMemory(keys, h.width))
 	h.edge = a.takeEdge(local)
-	if a.adjust != nil {
-		h.adjuster.start(a.engine, local, a.adjust, []float64{in.Softcap}, h.scoreStride)
-	}
+	h.takeShelf(local, keys)
 }
 
 // suit chooses the method for a block of so many queries. It goes by that block
@@ -66,27 +59,23 @@ func (h *head[T]) suit(rows int) {
 	}
 }
 
-// sees returns the keys that a row of the block may see by its position.
-func (h *head[T]) sees(row int) (lo, hi int) {
-	if h.together > 1 {
-		row = 0
-	}
-	return h.attention.sees(h.sequence, h.first+row)
-}
-
 // matrix returns one head of an operand. If heads go together, its rows are those heads.
 func (h *head[T]) matrix(o *backend.Operand, batch, index int, perQuery bool) block {
-	group := index / (h.in.Out[0].Shape[1] / o.Shape[1])
-	b := block{element(o, batch*o.Strides[0]+group*o.Strides[1]), o.DType, o.Strides[2], o.Strides[3]}
+	b := matrixOf(o, batch, index/(h.in.Out[0].Shape[1]/o.Shape[1]))
 	if perQuery && h.together > 1 {
 		b.down = o.Strides[1]
 	}
 	return b
 }
 
-func (h *head[T]) attend(s *sequence, batch, index, first, rows int) {
+func (h *head[T]) attend(s *sequence, batch, index, first, rows, part int) {
 	in, out := h.in, &h.in.Out[0]
 	h.sequence, h.first = s, first
+	h.lo, _ = h.sees(s, first)
+	if _, h.hi = h.sees(s, first+rows-1); h.parts > 1 {
+		keys := h.hi - h.lo
+		h.lo, h.hi = h.lo+keys*part/h.parts, h.lo+keys*(part+1)/h.parts
+	}
 	h.suit(rows)
 	for i := range h.operands {
 		if o := &in.In[i]; o.Mem != nil && o.Len() > 0 {
@@ -101,6 +90,14 @@ func (h *head[T]) attend(s *sequence, batch, index, first, rows int) {
 		h.careful = true
 		h.passAllKeys(rows)
 	}
+	if h.parts > 1 {
+		for row := range rows {
+			running, sums := h.partOf(batch*out.Shape[1]+index+row, part)
+			*running = h.running[row]
+			copy(sums, h.out[row*h.outStride:])
+		}
+		return
+	}
 	h.kernels.Settle(rows, &h.running[0], &h.out[0], h.dtype.Bytes(h.outStride), h.outStride)
 	move(h.result, h.rowsOf(&h.out[0], h.outStride), rows, h.width)
 }
@@ -113,8 +110,7 @@ func (h *head[T]) hides(rows int) bool {
 func (h *head[T]) passAllKeys(rows int) {
 	clear(h.out[:rows*h.outStride])
 	kernel.Restart(h.running[:rows])
-	lo, _ := h.sees(0)
-	_, hi := h.sees(rows - 1)
+	lo, hi := h.lo, h.hi
 	// A few queries wait on memory, so a block is fetched while the one before is used.
 	few := h.keyBlock == shortKeyBlock
 	if few {
@@ -164,48 +160,20 @@ func (h *head[T]) fetchNextHead(row, height, base int) {
 	}
 }
 
-// takesDots reports whether the queries are so few that they meet the keys where those lie.
-func (h *head[T]) takesDots() bool {
-	return h.keyBlock == shortKeyBlock && h.depth > 0 && h.depth%h.kernels.Lanes == 0 && takesDots(h.operands[inKeys].transposed())
-}
-
-// loadKeys returns count keys, from base, and their values, and reports whether it purged any.
-func (h *head[T]) loadKeys(rows, base, count int) (keys, values panels, tainted bool) {
-	keys, values = h.panelsIn(h.keyMemory, h.depth, count), h.panelsIn(h.valueMemory, count, h.width)
-	if h.depth > 0 && !h.takesDots() {
-		h.fillPanels(keys, h.operands[inKeys].at(base, 0).transposed(), h.depth, count)
-	}
-	valueRows := h.operands[inValues].at(base, 0)
-	if direct, ok := h.inPlace(valueRows, h.outStride); ok && h.width == h.outStride && !h.careful && rows <= h.kernels.Rows && h.format == kernel.Native {
-		return keys, direct, false
-	}
-	if h.format == kernel.Pairs && count%2 != 0 { // the last has a row of zeros to pair with
-		values = h.panelsIn(h.valueMemory, count+1, h.width)
-		clear(h.valueMemory[:h.panelMemory(count+1, h.width)])
-	}
-	h.fillPanels(values, valueRows, count, h.width)
-	if tainted = h.careful && h.purge(values, count, h.width); h.format == kernel.Pairs {
-		h.pairPanels(keys, h.depth, count)
-		h.pairPanels(values, roundUp(count, 2), h.width)
-	}
-	keys.format, values.format = h.format, h.format
-	return keys, values, tainted
-}
-
 // passKeys takes the queries past count keys, from base.
 func (h *head[T]) passKeys(rows, base, count int) {
-	keys, values, tainted := h.loadKeys(rows, base, count)
+	keys, values, tainted := h.loadKeys(base, count)
 	full, perWord, weights := h.panelWidth(), 1, h.scores
 	if h.format == kernel.Pairs {
 		perWord, weights = 2, h.pairs
 	}
-	scoring := strip[T]{k: h.depth / perWord, lda: h.queries.down, c: &h.scores[0], ldc: h.scoreStride, edge: h.edge}
-	mixing := strip[T]{n: h.outStride, a: &weights[0], lda: h.scoreStride, ldc: h.outStride, ldadd: h.outStride}
-	short := h.keyBlock == keyBlock && h.sequence.keyHi-h.sequence.keyLo <= queryBlock
+	scoring := slab[T]{k: h.depth / perWord, lda: h.queries.down, c: &h.scores[0], ldc: h.scoreStride, edge: h.edge}
+	mixing := slab[T]{n: h.outStride, a: &weights[0], lda: h.scoreStride, ldc: h.outStride, ldadd: h.outStride}
+	short := h.keyBlock != shortKeyBlock && h.sequence.keyHi-h.sequence.keyLo <= queryBlock
 	for row, height := 0, 0; row < rows; row += height {
-		height = h.nextRows(rows - row)
-		lo, _ := h.sees(row)
-		_, hi := h.sees(row + height - 1)
+		height = nextRows(rows-row, h.kernels.Rows)
+		lo, _ := h.sees(h.sequence, h.first+row)
+		_, hi := h.sees(h.sequence, h.first+row+height-1)
 		lo, hi = max(lo-base, 0)/full*full, min(hi-base, count)
 		if hi <= lo {
 			continue
@@ -222,7 +190,10 @@ func (h *head[T]) passKeys(rows, base, count int) {
 		} else {
 			h.multiply(&scoring)
 		}
-		if h.weigh(row, height, base+lo, padded, base+hi); h.format == kernel.Pairs {
+		h.score(&strip[T]{h.scores, h.scoreStride, padded, h.first + row, height, base + lo, base + hi})
+		h.kernels.Weigh(height, &h.running[row], &h.scores[0], h.dtype.Bytes(h.scoreStride), padded,
+			&h.out[row*h.outStride], h.dtype.Bytes(h.outStride), h.outStride, h.factor)
+		if h.format == kernel.Pairs {
 			roundToPairs(h.rowsOf(&weights[0], h.scoreStride), h.rowsOf(&h.scores[0], h.scoreStride), height, padded)
 		}
 		mixing.rows, mixing.k, mixing.b = height, ceilDiv(hi-lo, perWord), values.from(lo/perWord, 0)
@@ -233,50 +204,3 @@ func (h *head[T]) passKeys(rows, base, count int) {
 		}
 	}
 }
-
-// weigh turns a strip's products, for count keys from base, into weights, and brings
-// what each query has summed so far to the same scale. Keys from end on are padding.
-func (h *head[T]) weigh(first, height, base, count, end int) {
-	lo, _ := h.sees(first + height - 1)
-	_, hi := h.sees(first)
-	if lo > base || min(hi, end) < base+count || h.rescales() {
-		for i := range height {
-			lo, hi := h.sees(first + i)
-			h.score(&h.adjuster, h.scores[i*h.scoreStride:][:count], &h.operands, h.first+first+i, base, lo, min(hi, end))
-		}
-	}
-	h.kernels.Weigh(height, &h.running[first], &h.scores[0], h.dtype.Bytes(h.scoreStride), count,
-		&h.out[first*h.outStride], h.dtype.Bytes(h.outStride), h.outStride, h.factor())
-}
-
-// purge zeroes the values that are not finite, which a weight of zero would not
-// keep out of the result, and reports whether there were any.
-func (a *attention[T]) purge(values panels, rows, columns int) (found bool) {
-	full, stride := a.panelWidth(), values.down/a.dtype.Size()
-	for column := 0; column < columns; column += full {
-		panel := unsafe.Slice((*T)(values.from(0, column/full).first), rows*stride)
-		if sum := a.kernels.Sum(&panel[0], len(panel)); isFinite(sum) {
-			continue
-		}
-		for i, v := range panel {
-			if !isFinite(v) {
-				panel[i], found = 0, true
-			}
-		}
-	}
-	return found
-}
-
-// taint adds the values that purge removed, for the keys that a query does see.
-func (h *head[T]) taint(row int, weights []T, values block) {
-	for key, weight := range weights {
-		for column := 0; weight != 0 && column < h.width; column++ {
-			move(h.rowsOf(h.edge, 0), values.at(key, column), 1, 1)
-			if v := *h.edge; !isFinite(v) {
-				h.out[row*h.outStride+column] += v
-			}
-		}
-	}
-}
-
-func isFinite[T kernel.Number](v T) bool { return v*0 == 0 }

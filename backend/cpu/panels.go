@@ -4,8 +4,6 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft/backend/cpu/internal/kernel"
-	"github.com/weft/weft/backend/cpu/internal/pool"
-	"github.com/weft/weft/formula"
 )
 
 // panels is the right-hand side of a product, [k, n], as tiles read it: in
@@ -78,90 +76,4 @@ func (e *engine[T]) inPlace(src block, n int) (panels, bool) {
 	size := src.dtype.Size()
 	return panels{src.first, format, src.down * size, e.panelWidth() * size},
 		src.across == 1 && (src.dtype == e.dtype || converts && n%e.kernels.Lanes == 0)
-}
-
-// A strip is the work of one row of tiles: c [rows, n] = a [rows, k] b + add.
-type strip[T kernel.Number] struct {
-	rows, n, k int
-	a, c, add  *T // add may be nil
-	// lda, ldc and ldadd are the values between rows.
-	lda, ldc, ldadd int
-	b               panels
-	// ahead is how many bytes past each panel to prefetch from, and step how fast.
-	ahead, step int
-	// wanted has blocks that will soon be read or written, and may be far from the
-	// cache. Each tile's part of them is fetched while it runs.
-	wanted [2]block
-	// edge has room for a full tile.
-	edge *T
-}
-
-func (e *engine[T]) takeEdge(local *pool.Local) *T {
-	return &pool.Take[T](local, e.kernels.Rows*e.panelWidth())[0]
-}
-
-// nextRows returns how many of the rows that are left go in the next strip.
-// Strips are of even height, since a thin one wastes most of each load.
-func (e *engine[T]) nextRows(left int) int {
-	if most := e.kernels.Rows; left > 4*most {
-		return most
-	}
-	return ceilDiv(left, ceilDiv(left, e.kernels.Rows))
-}
-
-func (e *engine[T]) multiply(s *strip[T]) {
-	size, full := int(unsafe.Sizeof(*s.c)), e.panelWidth()
-	lda, ldc, ldadd := s.lda*size, s.ldc*size, s.ldadd*size
-	tile, fetches := e.kernels.Tiles[s.b.format][s.rows-1][e.kernels.Vectors-1], s.wanted[0].first != nil
-	for column, offset := 0, 0; column < s.n; column, offset = column+full, offset+s.b.next {
-		b, c, add := unsafe.Add(s.b.first, offset), advance(s.c, column), s.add
-		if add != nil {
-			add = advance(add, column)
-		}
-		if fetches && column*size%fetchBytes == 0 {
-			for i := range s.wanted {
-				if later := &s.wanted[i]; later.first != nil {
-					later.at(0, column).fetch(s.rows, min(s.n-column, max(fetchBytes/size, full)))
-				}
-			}
-		}
-		if column+full > s.n {
-			e.multiplyLast(s, b, c, add, s.n-column)
-			return
-		}
-		tile(s.k, s.a, lda, b, s.b.down, c, ldc, add, ldadd, uintptr(b)+uintptr(s.ahead), s.step)
-	}
-}
-
-// fetchBytes is how much of each row of sums is asked for at a time. More would stall the tile.
-const fetchBytes = 256
-
-// multiplyLast is a strip's last tile, of less than the full width.
-func (e *engine[T]) multiplyLast(s *strip[T], b unsafe.Pointer, c, add *T, width int) {
-	size, lanes, full := e.dtype.Size(), e.kernels.Lanes, e.panelWidth()
-	last, tail := (width-1)/lanes, width%lanes
-	tile, ahead := e.kernels.Tiles[s.b.format][s.rows-1][last], uintptr(b)+uintptr(s.ahead)
-	switch {
-	case tail == 0:
-		tile(s.k, s.a, s.lda*size, b, s.b.down, c, s.ldc*size, add, s.ldadd*size, ahead, s.step)
-	case s.b.format == kernel.Native:
-		e.kernels.Edges[s.rows-1][last](s.k, s.a, s.lda*size, b, s.b.down, c, s.ldc*size, add, s.ldadd*size, 0, tail)
-	default: // the tile goes to working memory first
-		tile(s.k, s.a, s.lda*size, b, s.b.down, s.edge, full*size, nil, 0, ahead, s.step)
-		for row := range s.rows {
-			dst, src := advance(c, row*s.ldc), advance(s.edge, row*full)
-			if add == nil {
-				copy(unsafe.Slice(dst, width), unsafe.Slice(src, width))
-			} else {
-				e.kernels.Map[formula.OpAdd](dst, src, advance(add, row*s.ldadd), nil, width, 0)
-			}
-		}
-	}
-}
-
-// fetch asks the cache for a block, if its rows are contiguous.
-func (b block) fetch(rows, columns int) {
-	if size := b.dtype.Size(); b.across == 1 {
-		kernel.Prefetch(uintptr(b.first), b.down*size, rows, columns*size)
-	}
 }

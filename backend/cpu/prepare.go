@@ -32,10 +32,8 @@ func (*processor) Prepare(in *backend.Instr) (needs backend.Needs, ok bool) {
 			return blockProductNeeds(in), oneWidth(in)
 		}
 		return productNeeds(in)
-	case backend.Attention:
-		needs.Dense = backend.In(5) | backend.In(6)
-	case backend.AttentionAdjoint:
-		return backend.Needs{Dense: backend.In(5) | backend.In(6)}, true
+	case backend.Attention, backend.AttentionAdjoint:
+		needs = attentionNeeds(in)
 	case backend.NormAdjoint:
 		return normAdjointNeeds(in)
 	case backend.Dequantise, backend.Philox:

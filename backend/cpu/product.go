@@ -29,6 +29,7 @@ type product[T kernel.Number] struct {
 	// packed is all of b, unless tasks pack their own blocks of it.
 	packed     panels
 	prepacking prepacking[T]
+	turned     turnedProduct[T]
 
 	// The present pass covers depth values of k, from start.
 	start, depth int
@@ -54,6 +55,9 @@ func (p *product[T]) run(e *engine[T]) error {
 	p.bind(e)
 	if p.dots = !p.copiesLeft && !p.indirect && p.suitsDots(e.in); p.dots {
 		return p.runDots()
+	}
+	if p.suitsTurning() {
+		return p.turned.run(p)
 	}
 	if b := &e.in.In[1]; b.Packed {
 		p.packed = packedPanels(b)
@@ -162,7 +166,7 @@ type productWork[T kernel.Number] struct {
 	// Sums is where they write, from the block's first row and column.
 	left, sums block
 	edge       *T
-	decoded    []float32 // a vector's worth of the rows of a coded weight
+	decoded    []float32 // some columns of a b that is not of float32
 	decoder    *kernel.Decoder
 }
 
@@ -190,7 +194,7 @@ func (p *product[T]) Task(task int, local *pool.Local) {
 		right = pool.Take[T](local, p.panelMemory(min(p.depth, p.slice), p.columns.each))
 	}
 	if p.operands[productRight].dtype.IsCoded() {
-		w.decoded, w.decoder = pool.Take[float32](local, kernel.MaxLanes*p.depth), &pool.Take[kernel.Decoder](local, 1)[0]
+		w.takeDecoder(local, kernel.MaxLanes*p.depth)
 	}
 	if p.indirect && p.depth == p.k {
 		sums = pool.Take[T](local, p.rows.each*p.group)
@@ -240,52 +244,41 @@ func (p *product[T]) multiplySlices(w *productWork[T], memory []T, packed bool) 
 }
 
 func (p *product[T]) multiplyBlock(w *productWork[T], b panels) {
-	full, rows, columns := p.panelWidth(), w.rowHi-w.rowLo, w.columnHi-w.columnLo
-	s := strip[T]{k: p.words(w.depth), lda: w.left.down, ldc: w.sums.down, edge: w.edge}
-	// Panels that are not yet in the cache are fetched while those before them are used.
-	group, streams := columns, p.byRows
-	if streams {
-		s.step = min(ceilDiv(b.down, ceilDiv(rows, p.kernels.Rows)), b.down/2)
+	full, columns := p.panelWidth(), w.columnHi-w.columnLo
+	s := slab[T]{rows: w.rowHi - w.rowLo, k: p.words(w.depth), a: (*T)(w.sums.first), ldc: w.sums.down, edge: w.edge}
+	if p.depth > 0 {
+		s.a, s.lda = advance((*T)(w.left.first), w.start-p.start), w.left.down
 	}
-	if streams {
-		group = p.together
+	group := columns
+	if p.byRows { // Panels that are not yet in the cache are fetched while those before them are used.
+		group, s.gap = p.together, b.next
+		s.step = min(ceilDiv(b.down, ceilDiv(s.rows, p.kernels.Rows)), b.down/2)
 	}
-	cold := p.m > fewRows && p.depth > 0 && w.depth == p.depth
 	for column := 0; column < columns; column += group {
-		s.n, s.b = min(group, columns-column), b.from(0, column/full)
-		if streams {
-			s.ahead = b.next * ceilDiv(group, full)
+		s.n, s.b, s.c = min(group, columns-column), b.from(0, column/full), advance((*T)(w.sums.first), column)
+		s.ahead = uintptr(s.b.first) + uintptr(b.next*ceilDiv(group, full))
+		if w.start > 0 {
+			s.add, s.ldadd = s.c, s.ldc
+		} else if p.bias != nil {
+			s.add = advance(p.bias, w.columnLo+column)
 		}
-		for row := 0; row < rows; row += s.rows {
-			s.rows = p.nextRows(rows - row)
-			s.c = advance((*T)(w.sums.first), row*s.ldc+column)
-			if s.a = s.c; p.depth > 0 {
-				s.a = advance((*T)(w.left.first), row*s.lda+w.start-p.start)
-			}
-			if w.start > 0 {
-				s.add, s.ldadd = s.c, s.ldc
-			} else if p.bias != nil {
-				s.add = advance(p.bias, w.columnLo+column)
-			}
-			if cold {
-				p.fetchAround(&s, w, row, column)
-			}
-			p.multiply(&s)
-			s.ahead += s.step * s.k
+		if p.m > fewRows && p.depth > 0 && w.depth == p.depth {
+			p.fetchAround(&s, w, column)
 		}
+		p.multiply(&s)
 	}
 }
 
-// fetchAround has the cache fetch, while a strip runs, what will be needed after it.
-func (p *product[T]) fetchAround(s *strip[T], w *productWork[T], row, column int) {
-	if s.wanted[0] = w.sums.at(row, column); p.start+p.depth == p.k {
-		s.wanted[0] = p.at(w, productResult, w.rowLo+row, w.columnLo+column)
+// fetchAround has the cache fetch, while a slab runs, what will be needed after it.
+func (p *product[T]) fetchAround(s *slab[T], w *productWork[T], column int) {
+	if s.wanted[0] = w.sums.at(0, column).lines(); p.start+p.depth == p.k {
+		s.wanted[0] = p.at(w, productResult, w.rowLo, w.columnLo+column).lines()
 		if len(p.in.In) > 3 {
-			s.wanted[1] = p.at(w, 3, w.rowLo+row, w.columnLo+column)
+			s.wanted[1] = p.at(w, 3, w.rowLo, w.columnLo+column).lines()
 		}
 	}
 	if p.packed.first == nil && w.decoded == nil {
-		p.fetchNextBlock(w, w.rowLo+row, s.rows)
+		p.fetchNextBlock(s, w)
 	}
 }
 

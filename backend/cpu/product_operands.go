@@ -107,34 +107,57 @@ func (p *product[T]) panelsOf(w *productWork[T], memory []T, packed bool) panels
 	return b
 }
 
+func (w *productWork[T]) takeDecoder(local *pool.Local, values int) {
+	w.decoded, w.decoder = pool.Take[float32](local, values), &pool.Take[kernel.Decoder](local, 1)[0]
+}
+
+// columnOf returns a place along k in a column of a b that lies by columns, and may be coded.
+func (p *product[T]) columnOf(w *productWork[T], column, start int) unsafe.Pointer {
+	b := &p.operands[productRight]
+	return unsafe.Add(b.first, b.dtype.Bytes(w.offsets[productRight]+column*b.across+start))
+}
+
+// wideColumns returns part of some such columns as rows of float32: where they lie, or in w.decoded.
+func (p *product[T]) wideColumns(w *productWork[T], column, count, start, depth int) block {
+	b := &p.operands[productRight]
+	src := block{p.columnOf(w, column, start), b.dtype, b.across, 1}
+	if b.dtype == dtype.F32 {
+		return src
+	}
+	dst := block{unsafe.Pointer(&w.decoded[0]), dtype.F32, depth, 1}
+	if !b.dtype.IsCoded() {
+		move(dst, src, count, depth)
+		return dst
+	}
+	for i := range count {
+		w.decoder.Decode(b.dtype, w.decoded[i*depth:][:depth], unsafe.Slice((*byte)(p.columnOf(w, column+i, start)), b.dtype.Bytes(depth)))
+	}
+	return dst
+}
+
 // decodePanels is fillPanels for the weights of a Linear that are coded.
 func (p *product[T]) decodePanels(w *productWork[T], dst panels) {
-	weights, lanes, full := &p.in.In[1], p.kernels.Lanes, p.panelWidth()
-	dt, stored := weights.DType, weights.Mem.Bytes()[weights.Offset:]
+	lanes, full := p.kernels.Lanes, p.panelWidth()
 	for at := 0; at < w.columnHi-w.columnLo; at += lanes {
-		rows := min(lanes, w.columnHi-w.columnLo-at)
-		for i := range rows {
-			w.decoder.Decode(dt, w.decoded[i*p.depth:][:p.depth], stored[dt.Bytes((w.columnLo+at+i)*weights.Strides[0]+p.start):])
-		}
-		vector := dst.from(0, at/full)
+		count, vector := min(lanes, w.columnHi-w.columnLo-at), dst.from(0, at/full)
 		vector.first = unsafe.Add(vector.first, 4*(at%full))
-		p.fillPanels(vector, block{unsafe.Pointer(&w.decoded[0]), dtype.F32, 1, p.depth}, p.depth, rows)
+		p.fillPanels(vector, p.wideColumns(w, w.columnLo+at, count, p.start, p.depth).transposed(), p.depth, count)
 	}
 }
 
-// fetchNextBlock prefetches the part of the next block of b that is in
-// proportion to a strip's rows, so that packing it will not wait for memory.
-func (p *product[T]) fetchNextBlock(w *productWork[T], row, rows int) {
-	lines, length := p.depth, min(p.columns.each, p.n-w.columnHi)
+// fetchNextBlock has each strip prefetch the part of the next block of b that is
+// in proportion to its rows, so that packing it will not wait for memory.
+func (p *product[T]) fetchNextBlock(s *slab[T], w *productWork[T]) {
+	count, length := p.depth, min(p.columns.each, p.n-w.columnHi)
 	if length == 0 {
 		return
 	}
 	b := p.at(w, productRight, p.start, w.columnHi)
 	if b.across != 1 {
-		b, lines, length = b.transposed(), length, lines
+		b, count, length = b.transposed(), length, count
 	}
-	if lo, hi := lines*row/p.m, lines*(row+rows)/p.m; lo < hi {
-		b.at(lo, 0).fetch(hi-lo, length)
+	if lo, hi := count*w.rowLo/p.m, count*w.rowHi/p.m; lo < hi {
+		s.later, s.laterCount, s.laterLength = b.at(lo, 0).lines(), hi-lo, length
 	}
 }
 

@@ -55,7 +55,7 @@ func normal(s tensor.Scope, dt dtype.DType, rows, columns int, byColumns bool) t
 }
 
 // productSizes is m, k and n: for few and many rows, ragged edges, and several passes and blocks.
-var productSizes = [][3]int{{1, 2, 1}, {3, 64, 70}, {13, 33, 5}, {40, 130, 19}, {101, 128, 150}, {74, 20, 600}, {38, 2100, 9}, {80, 1030, 66}, {5, 520, 131}, {20, 300, 270}}
+var productSizes = [][3]int{{1, 2, 1}, {3, 64, 70}, {13, 33, 5}, {40, 130, 19}, {101, 128, 150}, {74, 20, 600}, {38, 2100, 9}, {80, 1030, 66}, {5, 520, 131}, {20, 300, 270}, {15, 1100, 100}}
 
 func TestProductsTakeEveryLayout(t *testing.T) {
 	for _, size := range productSizes {

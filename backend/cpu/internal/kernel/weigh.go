@@ -29,6 +29,20 @@ func Restart[T Number](rows []Running[T]) {
 // IsEmpty reports whether no score has had any weight.
 func (r *Running[T]) IsEmpty() bool { return r.sums == [MaxLanes]T{} }
 
+// Merge takes in another part of the row. It returns what the weights of each part must be multiplied by.
+func (r *Running[T]) Merge(part *Running[T], factor T) (own, other T) {
+	own, other = 1, 1
+	if rise := float64((part.peak[0] - r.peak[0]) * factor); rise > 0 {
+		own, r.peak = T(math.Exp(-rise)), part.peak
+	} else {
+		other = T(math.Exp(rise))
+	}
+	for i, sum := range &part.sums {
+		r.sums[i] = r.sums[i]*own + sum*other
+	}
+	return own, other
+}
+
 func weigh[T Number](rows int, running *Running[T], scores *T, lds, n int, out *T, ldout, width int, factor T) {
 	for row := range rows {
 		r, values := &unsafe.Slice(running, rows)[row], rowOf(scores, row, lds, n)

@@ -127,7 +127,7 @@ func (j *job) blocks(dt dtype.DType, n, k int) tensor.Tensor {
 
 func attention(j *job) error {
 	heads, length, depth := j.sizes[0], j.sizes[1], j.sizes[2]
-	opts := nn.AttentionOptions{Causal: j.has("causal")}
+	opts := nn.AttentionOptions{Causal: j.has("causal"), RoundWeights: j.Precision == dtype.BF16 || j.Precision == dtype.F16}
 	if j.operations, j.bytes = 4*heads*length*length*depth, 12*heads*length*depth; opts.Causal {
 		j.operations /= 2
 	}
