@@ -15,7 +15,6 @@
 package gguf
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -74,15 +73,8 @@ func (o opener) open(name string) (*File, error) {
 }
 
 func (o opener) openPart(name string) (*File, error) {
-	file, err := o.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	f := &File{tensors: store.NewSet(name, file), metadata: Metadata{}}
-	if err := f.readHeader(file); err != nil {
-		return nil, errors.Join(err, f.Close())
-	}
-	return f, nil
+	f := &File{tensors: store.NewSet(name), metadata: Metadata{}}
+	return f, f.tensors.Open(o.Source, f.readHeader)
 }
 
 // Names returns the names of the tensors, sorted.

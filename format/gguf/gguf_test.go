@@ -298,3 +298,9 @@ func TestAFailedSaveKeepsTheOldFile(t *testing.T) {
 		expect.Equal(t, "the old file is kept", bytes.Equal(expect.Must(os.ReadFile(name)), []byte("old")), true)
 	}
 }
+
+func TestSavingWhatIsAbsentIsExplained(t *testing.T) {
+	name := filepath.Join(t.TempDir(), "w.gguf")
+	expect.Error(t, Save(newScope(t), name, map[string]tensor.Tensor{"bias": {}}, nil), nil, `"bias"`, "the zero Tensor")
+	expect.Error(t, Stream(name, nil, []Info{{Name: "w", DType: dtype.F32}}, nil), nil, "nil")
+}

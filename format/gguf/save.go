@@ -29,7 +29,9 @@ func Save(s tensor.Scope, name string, tensors map[string]tensor.Tensor, metadat
 	var infos []Info
 	for _, name := range slices.Sorted(maps.Keys(tensors)) {
 		x := tensors[name]
-		err = cmp.Or(err, x.Err())
+		if bad := store.CheckTensor(x); bad != nil {
+			err = cmp.Or(err, fmt.Errorf("tensor %q: %w", name, bad))
+		}
 		infos = append(infos, Info{Name: name, DType: x.DType(), Shape: x.Shape()})
 	}
 	if err != nil {
@@ -56,6 +58,9 @@ func Stream(name string, metadata Metadata, tensors []Info, data func(w io.Write
 }
 
 func write(w io.Writer, metadata Metadata, tensors []Info, data func(w io.Writer, i int) error) error {
+	if data == nil && len(tensors) > 0 {
+		return errors.New("the function for the data is nil")
+	}
 	alignment, err := metadata.alignment()
 	if err != nil {
 		return err

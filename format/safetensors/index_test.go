@@ -54,13 +54,13 @@ func TestSymlinkedShardsLoad(t *testing.T) {
 	}
 	index := checkpoint(t, goodIndex)
 	shard, blob := filepath.Join(filepath.Dir(index), "2.safetensors"), temporary(t)
-	expect.Must(0, errors.Join(os.Rename(shard, blob), os.Symlink(blob, shard)))
+	expect.NoError(t, errors.Join(os.Rename(shard, blob), os.Symlink(blob, shard)))
 	wantCheckpoint(t, expect.Must(OpenModel(os.DirFS(filepath.Dir(index)), Options{})))
 }
 
 func TestMissingShardIsNamed(t *testing.T) {
 	dir := filepath.Dir(checkpoint(t, goodIndex))
-	expect.Must(0, os.Remove(filepath.Join(dir, "2.safetensors")))
+	expect.NoError(t, os.Remove(filepath.Join(dir, "2.safetensors")))
 	_, err := OpenModel(os.DirFS(dir), Options{})
 	expect.Error(t, err, fs.ErrNotExist, `shard "2.safetensors"`)
 }

@@ -26,13 +26,13 @@ func sparse(t *testing.T, big int) string {
 	header := fmt.Sprintf(`{"small":{"dtype":"F32","shape":[2],"data_offsets":[0,8]},"big":{"dtype":"U8","shape":[%d],"data_offsets":[8,%d]}}`, big, 8+big)
 	start := encode(fmt.Sprintf("%-256s", header), dtype.AsBytes([]float32{1.5, -2})...)
 	name := writeFile(t, temporary(t), start)
-	expect.Must(0, os.Truncate(name, int64(len(start)+big)))
+	expect.NoError(t, os.Truncate(name, int64(len(start)+big)))
 	return name
 }
 
 func TestFileLargerThanMemoryOpens(t *testing.T) {
 	var system syscall.Sysinfo_t
-	expect.Must(0, syscall.Sysinfo(&system))
+	expect.NoError(t, syscall.Sysinfo(&system))
 	name := sparse(t, 2*int(system.Totalram)*int(system.Unit))
 	s := cpuScope(t)
 	wantValues(t, s, open(t, name, Options{}).Tensor(s, "small"), 1.5, -2)
@@ -47,7 +47,7 @@ func TestFreedTensorsGiveBackPagesAndTheLastOneTheMapping(t *testing.T) {
 	name := sparse(t, size)
 	f, s := open(t, name, Options{}), cpuScope(t)
 	small, big := f.Tensor(s, "small"), f.Tensor(s, "big")
-	expect.Must(0, f.Close())
+	expect.NoError(t, f.Close())
 	expect.Must(tensor.Read[uint8](s, big))
 	if resident, _ := mapped(name); resident < size {
 		t.Fatalf("%d bytes are resident after reading %d", resident, size)

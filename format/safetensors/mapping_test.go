@@ -31,7 +31,7 @@ func TestTensorOutlivesItsFileAndItsTwin(t *testing.T) {
 	s := cpuScope(t)
 	w := f.Tensor(s, "w")
 	tensor.Free(f.Tensor(s, "w"))
-	expect.Must(0, errors.Join(f.Close(), f.Close()))
+	expect.NoError(t, errors.Join(f.Close(), f.Close()))
 	open(t, other, Options{})
 	runtime.GC()
 	runtime.GC()
@@ -97,7 +97,7 @@ func TestFileTruncatedUnderATensorIsAnErrorUnlessUnmapped(t *testing.T) {
 	s, unmapped := cpuScope(t), open(t, name, Options{NoMap: true})
 	w := tensor.Reshape(s, open(t, name, Options{}).Tensor(s, "w"), n, n)
 	copied := tensor.Reshape(s, unmapped.Tensor(s, "w"), n, n)
-	expect.Must(0, os.Truncate(name, 0))
+	expect.NoError(t, os.Truncate(name, 0))
 
 	for use, run := range map[string]func(s tensor.Scope){
 		"MatMul":    func(s tensor.Scope) { tensor.MatMul(s, w, w) },
@@ -150,7 +150,7 @@ func TestFileTruncatedWhileGoroutinesMultiplyIsAnErrorInEach(t *testing.T) {
 		})
 	}
 	started.Wait()
-	expect.Must(0, os.Truncate(name, 2*n*n)) // half of it stays
+	expect.NoError(t, os.Truncate(name, 2*n*n)) // half of it stays
 	ended.Wait()
 }
 
@@ -162,7 +162,7 @@ func TestFileTruncatedUnderAWorkerIsAnError(t *testing.T) {
 	const n = 1 << 21
 	name := saveVectors(t, temporary(t), map[string][]float32{"w": make([]float32, n)})
 	w := open(t, name, Options{}).Tensor(cpuScope(t), "w")
-	expect.Must(0, os.Truncate(name, 4*n/2))
+	expect.NoError(t, os.Truncate(name, 4*n/2))
 	s := cpuScope(t)
 	for range 50 {
 		expect.Error(t, tensor.Exp(s, w).Err(), tensor.ErrFault, name)

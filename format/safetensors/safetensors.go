@@ -90,15 +90,8 @@ func (o opener) open(name string) (*File, error) {
 }
 
 func (o opener) openSingle(name string) (*File, error) {
-	file, err := o.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	f := &File{tensors: store.NewSet(name, file)}
-	if err := f.readHeader(file); err != nil {
-		return nil, errors.Join(err, f.Close())
-	}
-	return f, nil
+	f := &File{tensors: store.NewSet(name)}
+	return f, f.tensors.Open(o.Source, f.readHeader)
 }
 
 // Names returns the names of the tensors, sorted.

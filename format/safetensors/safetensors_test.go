@@ -218,6 +218,6 @@ func TestGoroutinesMayReadWhileAnotherCloses(t *testing.T) {
 	for range 100 {
 		wantValues(t, s, f.Tensor(s, "bool"), 1, 0, 1)
 	}
-	expect.Must(0, f.Close())
+	expect.NoError(t, f.Close())
 	readers.Wait()
 }

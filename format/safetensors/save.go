@@ -96,13 +96,11 @@ func encodeHeader(names []string, tensors map[string]tensor.Tensor, metadata map
 }
 
 func describe(name string, x tensor.Tensor, offset int) (record, error) {
-	switch {
-	case name == metadataKey || !utf8.ValidString(name):
+	if name == metadataKey || !utf8.ValidString(name) {
 		return record{}, errors.New("the name is reserved, or is not UTF-8 text")
-	case x.IsZero():
-		return record{}, errors.New("it is the zero Tensor")
-	case x.Err() != nil:
-		return record{}, x.Err()
+	}
+	if err := store.CheckTensor(x); err != nil {
+		return record{}, err
 	}
 	for typeName, dt := range dtypes {
 		if dt == x.DType() {

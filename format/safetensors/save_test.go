@@ -28,7 +28,7 @@ func TestSavesTheBytesThatPythonWasShownToRead(t *testing.T) {
 	if *update {
 		name = checked
 	}
-	expect.Must(0, Save(s, name, tensors, f.Metadata()))
+	expect.NoError(t, Save(s, name, tensors, f.Metadata()))
 	if !bytes.Equal(expect.Must(os.ReadFile(name)), expect.Must(os.ReadFile(checked))) {
 		t.Errorf("the file differs from %s", checked)
 	}
@@ -47,7 +47,7 @@ func TestSavesViewsInRowMajorOrder(t *testing.T) {
 	for i := range counting {
 		counting[i] = int32(i)
 	}
-	expect.Must(0, Save(s, name, map[string]tensor.Tensor{
+	expect.NoError(t, Save(s, name, map[string]tensor.Tensor{
 		"transposed": tensor.Transpose(s, x, 0, 1),
 		"strided":    tensor.Select(s, x, 1, 1),
 		"broadcast":  tensor.Expand(s, tensor.Scalar(s, float32(7)), 3),
@@ -100,8 +100,8 @@ func TestSaveKeepsAnOldFilesPermissions(t *testing.T) {
 		t.Skip("there are no permission bits")
 	}
 	name := writeFile(t, temporary(t), nil)
-	expect.Must(0, os.Chmod(name, 0o640))
-	expect.Must(0, Save(newScope(t), name, nil, nil))
+	expect.NoError(t, os.Chmod(name, 0o640))
+	expect.NoError(t, Save(newScope(t), name, nil, nil))
 	if mode := expect.Must(os.Stat(name)).Mode(); mode != 0o640 || len(open(t, name, Options{}).Names()) != 0 {
 		t.Errorf("the mode is %v", mode)
 	}

@@ -35,9 +35,9 @@ type File struct {
 	whole *engine.Block
 }
 
-// Open opens a file, and maps it if it is an *os.File and the options allow. An
+// open opens a file, and maps it if it is an *os.File and the options allow. An
 // error leaves out the name, for the caller to give it, quoted.
-func (src Source) Open(name string) (*File, error) {
+func (src Source) open(name string) (*File, error) {
 	source, err := src.Find(name)
 	if err != nil {
 		return nil, textfile.WithoutPath(err)

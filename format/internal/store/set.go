@@ -34,8 +34,22 @@ type Set struct {
 	Files   []*File
 }
 
-// NewSet returns a set that has no tensors yet.
-func NewSet(name string, files ...*File) Set { return Set{name, map[string]Entry{}, files} }
+// NewSet returns a set that has no files yet.
+func NewSet(name string) Set { return Set{Name: name, Entries: map[string]Entry{}} }
+
+// Open opens the file that the set is named for, and has readHeader list its
+// tensors. It closes the file if that fails.
+func (set *Set) Open(src Source, readHeader func(*File) error) error {
+	file, err := src.open(set.Name)
+	if err != nil {
+		return err
+	}
+	set.Files = append(set.Files, file)
+	if err := readHeader(file); err != nil {
+		return errors.Join(err, set.Close())
+	}
+	return nil
+}
 
 // Names returns the names of the tensors, sorted.
 func (set *Set) Names() []string { return slices.Sorted(maps.Keys(set.Entries)) }

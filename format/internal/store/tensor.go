@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -66,6 +67,14 @@ func view(whole *engine.Block, offset, size int) ([]byte, tensor.WrapOptions) {
 		}
 		whole.Release()
 	}}
+}
+
+// CheckTensor returns the reason, if there is one, that x cannot be written.
+func CheckTensor(x tensor.Tensor) error {
+	if x.IsZero() {
+		return errors.New("it is the zero Tensor")
+	}
+	return x.Err()
 }
 
 // writeChunk is the most values that WriteTensor holds on the host at once. It
