@@ -6,14 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"testing"
+
+	"github.com/weft/weft/internal/sample"
 )
 
 func TestRealModelDownloadsResumesAndLoadsOffline(t *testing.T) {
-	if os.Getenv("WEFT_TEST_MODELS") != "1" {
-		t.Skip("set WEFT_TEST_MODELS=1 to download from huggingface.co")
-	}
+	sample.NeedModels(t)
 	const (
 		model = "sentence-transformers/all-MiniLM-L6-v2"
 		// As the hub publishes it for model.safetensors.

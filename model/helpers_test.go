@@ -4,13 +4,14 @@ package model_test
 import (
 	"image"
 	"io/fs"
-	"os"
+	"maps"
 	"path"
+	"slices"
 	"testing"
 	"testing/fstest"
 
 	"github.com/weft/weft/device"
-	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/sample"
 	"github.com/weft/weft/model/embedding"
 	"github.com/weft/weft/model/llm"
 	"github.com/weft/weft/model/resnet"
@@ -81,20 +82,14 @@ type textFile struct {
 	files fstest.MapFS
 }
 
-func textFiles(t testing.TB) (all []textFile) {
+func textFiles() (all []textFile) {
 	for _, k := range kinds {
-		files, source := fstest.MapFS{}, os.DirFS(k.folder)
-		expect.NoError(t, fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() {
-				return err
-			}
+		files := sample.Folder(k.folder)
+		for _, name := range slices.Sorted(maps.Keys(files)) {
 			if path.Ext(name) != ".safetensors" {
 				all = append(all, textFile{k, name, files})
 			}
-			data, err := fs.ReadFile(source, name)
-			files[name] = &fstest.MapFile{Data: data}
-			return err
-		}))
+		}
 	}
 	return all
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func TestFilesGiveTheSameResultHoweverTheyWereSaved(t *testing.T) {
-	for _, file := range textFiles(t) {
+	for _, file := range textFiles() {
 		clean := file.text()
 		want, err := file.with(t, clean)
 		expect.NoError(t, err)
@@ -35,7 +35,7 @@ var scalar = regexp.MustCompile(`(?m)(?:: |^ +)("[^"]*"|[\w.+-]+),?$`)
 // Random bytes seldom make valid JSON, so each value in turn takes each of a few extremes.
 func TestAnyValueOfASettingIsRefusedOrRuns(t *testing.T) {
 	refused, ran := 0, 0
-	for _, file := range textFiles(t) {
+	for _, file := range textFiles() {
 		if file.name == "tokenizer.json" {
 			continue
 		}
@@ -59,7 +59,7 @@ func TestAnyValueOfASettingIsRefusedOrRuns(t *testing.T) {
 }
 
 func FuzzAnySettingsAreRefusedOrRun(f *testing.F) {
-	files := textFiles(f)
+	files := textFiles()
 	for i, file := range files {
 		if file.name != "tokenizer.json" { // which has a target of its own
 			f.Add(uint8(i), file.text())

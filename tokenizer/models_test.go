@@ -2,7 +2,6 @@ package tokenizer
 
 import (
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -10,14 +9,13 @@ import (
 
 	"github.com/weft/weft/hub"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/sample"
 )
 
 const miniLM = "sentence-transformers/all-MiniLM-L6-v2"
 
 func published(tb testing.TB, name string) fs.FS {
-	if os.Getenv("WEFT_TEST_MODELS") != "1" {
-		tb.Skip("set WEFT_TEST_MODELS=1 to download models")
-	}
+	sample.NeedModels(tb)
 	repo, err := hub.Open(tb.Context(), name, hub.Options{})
 	if err != nil {
 		tb.Fatal(err)

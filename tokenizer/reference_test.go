@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/sample"
 )
 
 // These mirror reference/tokenizer_fixtures.py, which writes the fixtures.
@@ -37,10 +37,7 @@ type reference struct {
 	Megabyte uint32
 }
 
-func fixture[T any](name string) (v T) {
-	err := json.Unmarshal(expect.Must(os.ReadFile(filepath.Join(*fixtures, name))), &v)
-	return expect.Must(v, err)
-}
+func fixture[T any](name string) T { return sample.Read[T](filepath.Join(*fixtures, name)) }
 
 // smallFile returns the small tokenizer.json with some sections replaced.
 func smallFile(sections object) []byte {

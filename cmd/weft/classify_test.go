@@ -30,7 +30,7 @@ func TestClassifyPrintsTheLikeliestLabelsOfTransformers(t *testing.T) {
 			Label string
 		}
 	}
-	expect.Must(0, json.Unmarshal([]byte(succeed(t, "", "classify", "--model", resNets+"basic", "--json", "--top=2", drawing)), &got))
+	expect.NoError(t, json.Unmarshal([]byte(succeed(t, "", "classify", "--model", resNets+"basic", "--json", "--top=2", drawing)), &got))
 	if got.Image != drawing || len(got.Labels) != 2 || got.Labels[0].Class != want {
 		t.Fatalf("got %+v, want class %d first", got, want)
 	}

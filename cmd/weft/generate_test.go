@@ -2,11 +2,11 @@ package main
 
 import (
 	"encoding/json"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/sample"
 )
 
 const (
@@ -16,10 +16,9 @@ const (
 
 // continuations returns the first 24 tokens that transformers generates with the tiny Llama.
 func continuations() (raw, chat string) {
-	var cases struct {
+	cases := sample.Read[struct {
 		Llama struct{ Raw, Chat struct{ Text string } }
-	}
-	expect.Must(0, json.Unmarshal(expect.Must(os.ReadFile(languageModels+"cases.json")), &cases))
+	}](languageModels + "cases.json")
 	return cases.Llama.Raw.Text, cases.Llama.Chat.Text
 }
 

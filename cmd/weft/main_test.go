@@ -22,6 +22,7 @@ import (
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/format/safetensors"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/sample"
 	"github.com/weft/weft/tensor"
 )
 
@@ -54,8 +55,7 @@ func succeed(t *testing.T, input string, args ...string) string {
 }
 
 func TestEmbedPrintsTheVectorsOfSentenceTransformers(t *testing.T) {
-	var cases struct{ Texts []string }
-	expect.Must(0, json.Unmarshal(expect.Must(os.ReadFile(fixtures+"variants.json")), &cases))
+	cases := sample.Read[struct{ Texts []string }](fixtures + "variants.json")
 	reference, s := expect.Must(safetensors.Open(fixtures+"variants.safetensors", safetensors.Options{})), tensor.NewScope()
 	defer reference.Close()
 	defer s.Close()
@@ -74,7 +74,7 @@ func TestEmbedPrintsTheVectorsOfSentenceTransformers(t *testing.T) {
 		stdout := succeed(t, tt.input, append([]string{"embed", "--model", tiny}, tt.args...)...)
 		for line := range strings.Lines(stdout) {
 			var vector []float32
-			expect.Must(0, json.Unmarshal([]byte(line), &vector))
+			expect.NoError(t, json.Unmarshal([]byte(line), &vector))
 			got = append(got, vector...)
 		}
 		near := func(a, b float32) bool { return math.Abs(float64(a-b)) <= tt.tolerance }
@@ -89,7 +89,7 @@ func TestEmbedAnswersEachLineAndEndsQuietly(t *testing.T) {
 		"end of input": func(_ *os.Process, in io.WriteCloser, _ io.Closer) error { return in.Close() },
 		"Ctrl-C":       func(p *os.Process, _ io.WriteCloser, _ io.Closer) error { return p.Signal(os.Interrupt) },
 		"closed pipe": func(_ *os.Process, in io.WriteCloser, out io.Closer) error {
-			expect.Must(0, out.Close())
+			expect.NoError(t, out.Close())
 			_, err := io.WriteString(in, "more\n")
 			return err
 		},
@@ -102,7 +102,7 @@ func TestEmbedAnswersEachLineAndEndsQuietly(t *testing.T) {
 			var stderr bytes.Buffer
 			cmd.Env, cmd.Stderr = append(os.Environ(), "WEFT_TEST_AS_PROGRAM=1"), &stderr
 			in, out := expect.Must(cmd.StdinPipe()), expect.Must(cmd.StdoutPipe())
-			expect.Must(0, cmd.Start())
+			expect.NoError(t, cmd.Start())
 			answers := bufio.NewReader(out)
 			for _, text := range []string{"\n", "a cat\nand the start of", " a dog\n"} {
 				expect.Must(io.WriteString(in, text))
@@ -110,7 +110,7 @@ func TestEmbedAnswersEachLineAndEndsQuietly(t *testing.T) {
 					t.Errorf("%q was answered with %s", text, answer)
 				}
 			}
-			expect.Must(0, end(cmd.Process, in, out))
+			expect.NoError(t, end(cmd.Process, in, out))
 			if err := cmd.Wait(); stderr.Len() > 0 || name == "end of input" && err != nil {
 				t.Errorf("it ended with %v: %s", err, &stderr)
 			}
@@ -157,7 +157,7 @@ func TestMistakesGiveOneClearLineAndNoOutput(t *testing.T) {
 func TestDevicesMarksTheDefaultAndGivesReasons(t *testing.T) {
 	t.Setenv("WEFT_DEVICE", "cpu")
 	var reports []map[string]any
-	expect.Must(0, json.Unmarshal([]byte(succeed(t, "", "devices", "--json")), &reports))
+	expect.NoError(t, json.Unmarshal([]byte(succeed(t, "", "devices", "--json")), &reports))
 	table := strings.Split(succeed(t, "", "devices"), "\n")
 	if len(reports) < len(device.Backends()) || reports[0]["name"] != "cpu" || !slices.Equal(strings.Fields(table[1])[:2], []string{"cpu", "default"}) {
 		t.Fatalf("got %v and %q", reports, table)
@@ -176,7 +176,7 @@ func TestDevicesMarksTheDefaultAndGivesReasons(t *testing.T) {
 func TestInspectListsAFileWithoutItsControlCodes(t *testing.T) {
 	name, s := filepath.Join(t.TempDir(), "w.safetensors"), tensor.NewScope()
 	defer s.Close()
-	expect.Must(0, safetensors.Save(s, name, map[string]tensor.Tensor{
+	expect.NoError(t, safetensors.Save(s, name, map[string]tensor.Tensor{
 		"wé":             tensor.Zeros(s, dtype.F16, 30, 50),
 		"a\x1b[2J\t\n\r": tensor.Zeros(s, dtype.I64),
 	}, map[string]string{"k\u009b": "\u202e\a"}))

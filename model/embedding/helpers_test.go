@@ -14,6 +14,7 @@ import (
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/format/safetensors"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/sample"
 	"github.com/weft/weft/tensor"
 
 	_ "github.com/weft/weft/backend/all" // for WEFT_DEVICE
@@ -21,32 +22,21 @@ import (
 
 // All of testdata comes from reference/embedding_fixtures.py.
 
-func parse[T any](data []byte) (value T) {
-	expect.Must(0, json.Unmarshal(data, &value))
-	return value
-}
-
 // changes maps a file's name to an object to merge into it, with null removing
 // a setting; to a list that replaces it; or to null, which removes it.
 type changes map[string]any
 
-var tinyCases = parse[struct {
+var tinyCases = sample.Read[struct {
 	Texts    []string
 	Variants map[string]changes
-}](expect.Must(os.ReadFile("testdata/variants.json")))
+}]("testdata/variants.json")
 
 // tiny returns the files of a small model with random weights.
 func tiny(edits changes) fstest.MapFS {
-	files, source := fstest.MapFS{}, os.DirFS("testdata/tiny")
-	expect.Must(0, fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			files[name] = &fstest.MapFile{Data: expect.Must(fs.ReadFile(source, name))}
-		}
-		return err
-	}))
+	files := sample.Folder("testdata/tiny")
 	for name, edit := range edits {
 		if settings, ok := edit.(map[string]any); ok {
-			merged := parse[map[string]any](files[name].Data)
+			merged := sample.Parse[map[string]any](files[name].Data)
 			for key, value := range settings {
 				if merged[key] = value; value == nil {
 					delete(merged, key)

@@ -10,6 +10,7 @@ import (
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/sample"
 	"github.com/weft/weft/tensor"
 )
 
@@ -23,7 +24,7 @@ func moduleList(pairs ...string) string {
 }
 
 func loadEdited(file, edit string) error {
-	_, err := Load(tiny(changes{file: parse[any]([]byte(edit))}), Options{})
+	_, err := Load(tiny(changes{file: sample.Parse[any]([]byte(edit))}), Options{})
 	return err
 }
 
@@ -55,7 +56,7 @@ func TestWhatIsNotImplementedIsNamed(t *testing.T) {
 		wantError(t, err, tt.file)
 		wantError(t, err, tt.want)
 	}
-	_, err := Load(tiny(parse[changes]([]byte(`{
+	_, err := Load(tiny(sample.Parse[changes]([]byte(`{
 		"config_sentence_transformers.json": {"prompts": {"q": "q: "}, "default_prompt_name": "q"},
 		"1_Pooling/config.json": {"include_prompt": false}}`))), Options{})
 	wantError(t, err, "include_prompt")

@@ -3,13 +3,13 @@ package embedding
 import (
 	"io/fs"
 	"math"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/hub"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/sample"
 )
 
 const (
@@ -19,9 +19,7 @@ const (
 )
 
 func published(tb testing.TB, name string) fs.FS {
-	if os.Getenv("WEFT_TEST_MODELS") != "1" {
-		tb.Skip("set WEFT_TEST_MODELS=1 to download models")
-	}
+	sample.NeedModels(tb)
 	return expect.Must(hub.Open(tb.Context(), name, hub.Options{}))
 }
 
@@ -30,7 +28,7 @@ func variedTexts() (texts []string) {
 		Text  string
 		Times int
 	}
-	for _, r := range parse[[]repeated](expect.Must(os.ReadFile("testdata/texts.json"))) {
+	for _, r := range sample.Read[[]repeated]("testdata/texts.json") {
 		texts = append(texts, strings.Repeat(r.Text, r.Times))
 	}
 	return texts

@@ -7,6 +7,7 @@ import (
 	"testing/fstest"
 
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/sample"
 )
 
 // The special tokens of the tiny Llama.
@@ -46,7 +47,7 @@ func TestAChatStartsWithOneBeginTokenIfTheModelHasOne(t *testing.T) {
 			template.Data = []byte(strings.Replace(string(template.Data), "{{ bos_token }}", "", 1))
 		}
 		if file := files["tokenizer.json"]; !c.inTokenizer {
-			file.Data = merged(file.Data, settings{"post_processor": nil})
+			file.Data = sample.Merged(file.Data, settings{"post_processor": nil})
 		}
 		chat := newChat(t, mustLoad(t, files, Options{}))
 		only(t, chat.Reply(t.Context(), "Hi", exactly(1)))

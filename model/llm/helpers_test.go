@@ -1,10 +1,8 @@
 package llm
 
 import (
-	"encoding/json"
 	"io/fs"
 	"iter"
-	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -17,17 +15,13 @@ import (
 	"github.com/weft/weft/format/gguf"
 	"github.com/weft/weft/format/safetensors"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/sample"
 	"github.com/weft/weft/tensor"
 
 	_ "github.com/weft/weft/backend/all" // for WEFT_DEVICE
 )
 
 // All of testdata comes from reference/llm_fixtures.py.
-
-func parse[T any](data []byte) (value T) {
-	expect.Must(0, json.Unmarshal(data, &value))
-	return value
-}
 
 type settings = map[string]any
 
@@ -57,7 +51,7 @@ func (want continuation) check(t *testing.T, tokens iter.Seq2[Token, error]) {
 }
 
 var (
-	cases         = parse[map[string]reference](expect.Must(os.ReadFile("testdata/cases.json")))
+	cases         = sample.Read[map[string]reference]("testdata/cases.json")
 	architectures = []string{"llama", "qwen2", "qwen3", "gpt2"}
 	inF32         = Options{Precision: dtype.F32}
 )
@@ -107,18 +101,9 @@ func (r *reference) check(t *testing.T, m *Model, tolerance float64, ends ...int
 
 // tiny returns the files of a small model, with changes to its config.json.
 func tiny(name string, changes settings) fstest.MapFS {
-	files := fstest.MapFS{}
-	for _, path := range expect.Must(filepath.Glob("testdata/" + name + "/*")) {
-		files[filepath.Base(path)] = &fstest.MapFile{Data: expect.Must(os.ReadFile(path))}
-	}
-	files["config.json"].Data = merged(files["config.json"].Data, changes)
+	files := sample.Folder("testdata/" + name)
+	files["config.json"].Data = sample.Merged(files["config.json"].Data, changes)
 	return files
-}
-
-func merged(object []byte, changes settings) []byte {
-	all := parse[settings](object)
-	maps.Copy(all, changes)
-	return expect.Must(json.Marshal(all))
 }
 
 // tinyGGUF returns the same model as one or more GGUF files.

@@ -1,18 +1,16 @@
 package llm
 
 import (
-	"os"
 	"testing"
 
 	"github.com/weft/weft/hub"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/sample"
 )
 
 func TestPublishedModelsMatchTransformers(t *testing.T) {
-	if os.Getenv("WEFT_TEST_MODELS") != "1" {
-		t.Skip("set WEFT_TEST_MODELS=1 to download models")
-	}
-	for name, want := range parse[map[string]reference](expect.Must(os.ReadFile("testdata/published.json"))) {
+	sample.NeedModels(t)
+	for name, want := range sample.Read[map[string]reference]("testdata/published.json") {
 		t.Run(name, func(t *testing.T) {
 			m := mustLoad(t, expect.Must(hub.Open(t.Context(), name, hub.Options{})), inF32)
 			t.Run("logits", func(t *testing.T) { want.check(t, m, tolerance, want.Length-1) })

@@ -17,6 +17,7 @@ import (
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/hub"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/sample"
 	"github.com/weft/weft/model/llm"
 	"github.com/weft/weft/tokenizer"
 )
@@ -124,9 +125,7 @@ func divergence(p, q [][]float32) (mean float64) {
 
 func TestPublishedModelsCrossWithLlamaCpp(t *testing.T) {
 	toolFolder(t)
-	if os.Getenv("WEFT_TEST_MODELS") != "1" {
-		t.Skip("set WEFT_TEST_MODELS=1 to download models")
-	}
+	sample.NeedModels(t)
 	for name, types := range map[string][]string{
 		"HuggingFaceTB/SmolLM2-135M-Instruct": {"q8_0", "q4_0", "q4_k_m"},
 		"openai-community/gpt2":               {"q4_k_m"},

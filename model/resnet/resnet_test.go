@@ -9,19 +9,18 @@ import (
 	"hash/crc32"
 	"image"
 	"io/fs"
-	"maps"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/format/safetensors"
 	"github.com/weft/weft/hub"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/sample"
 	"github.com/weft/weft/model/resnet"
 	"github.com/weft/weft/tensor"
 
@@ -34,14 +33,8 @@ const preprocessing = "preprocessor_config.json"
 
 // edited returns the files of a small model, with the settings of a JSON object merged into one of them.
 func edited(file, object string) fs.FS {
-	files := fstest.MapFS{}
-	for _, entry := range expect.Must(os.ReadDir("testdata/bottleneck")) {
-		files[entry.Name()] = &fstest.MapFile{Data: expect.Must(os.ReadFile("testdata/bottleneck/" + entry.Name()))}
-	}
-	var settings, changes map[string]any
-	expect.Must(0, errors.Join(json.Unmarshal(files[file].Data, &settings), json.Unmarshal([]byte(object), &changes)))
-	maps.Copy(settings, changes)
-	files[file].Data = expect.Must(json.Marshal(settings))
+	files := sample.Folder("testdata/bottleneck")
+	files[file].Data = sample.Merged(files[file].Data, sample.Parse[map[string]any]([]byte(object)))
 	return files
 }
 
@@ -180,9 +173,7 @@ func TestDamagedEXIFLeavesAnImageReadable(t *testing.T) {
 }
 
 func published(t *testing.T, precision dtype.DType) (*resnet.Model, tensor.Scope) {
-	if os.Getenv("WEFT_TEST_MODELS") != "1" {
-		t.Skip("set WEFT_TEST_MODELS=1 to download models")
-	}
+	sample.NeedModels(t)
 	return load(t, expect.Must(hub.Open(t.Context(), "microsoft/resnet-50", hub.Options{})), resnet.Options{Precision: precision})
 }
 
