@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -170,68 +169,4 @@ func (m *bpe) appendCharacters(ids []int32, word []byte) []int32 {
 		word = word[n:]
 	}
 	return ids
-}
-
-// A merger applies merges to one word. It keeps the candidates in a tournament
-// tree, so that each merge costs the logarithm of the word's length.
-type merger struct {
-	links []link
-	// tree has a leaf for each token: the rank of its merge with the next, and
-	// then its position. Each node above is the lesser of its two children.
-	tree []uint64
-}
-
-// A link joins a token to its neighbours, and holds what merging it with the next gives.
-type link struct{ previous, next, merged int32 }
-
-const noMerge = math.MaxUint64
-
-// run merges ids in place, and returns how many are left.
-func (g *merger) run(ids []int32, table *mergeTable) int {
-	n := int32(len(ids))
-	if n < 2 {
-		return len(ids)
-	}
-	g.links, g.tree = slices.Grow(g.links[:0], len(ids))[:n], slices.Grow(g.tree[:0], 2*len(ids))[:2*len(ids)]
-	links, tree := g.links, g.tree
-	candidate := func(i int32) uint64 {
-		if next := links[i].next; next < n {
-			if m := table.find(ids[i], ids[next]); m.rank != 0 {
-				links[i].merged = m.id
-				return uint64(m.rank)<<32 | uint64(i)
-			}
-		}
-		return noMerge
-	}
-	set := func(i int32, key uint64) {
-		for node := len(ids) + int(i); node > 0 && tree[node] != key; node /= 2 {
-			tree[node], key = key, min(key, tree[node^1])
-		}
-	}
-	for i := range n {
-		links[i] = link{previous: i - 1, next: i + 1}
-		tree[len(ids)+int(i)] = candidate(i)
-	}
-	for node := len(ids) - 1; node > 0; node-- {
-		tree[node] = min(tree[2*node], tree[2*node+1])
-	}
-	for tree[1] != noMerge {
-		i := int32(tree[1])
-		gone := links[i].next
-		ids[i], links[i].next = links[i].merged, links[gone].next
-		if next := links[i].next; next < n {
-			links[next].previous = i
-		}
-		set(gone, noMerge)
-		if previous := links[i].previous; previous >= 0 {
-			set(previous, candidate(previous))
-		}
-		set(i, candidate(i))
-	}
-	left := 0
-	for i := int32(0); i < n; i = links[i].next {
-		ids[left] = ids[i]
-		left++
-	}
-	return left
 }
