@@ -39,7 +39,7 @@ const maxBenchChats = 1024
 
 func (b *benchCommand) runModel(c console) error {
 	start := time.Now()
-	model, err := loadLanguageModel(b.Model, b.fileFlag, b.modelFlags, c)
+	model, err := loadModel(c, b.modelFlags, b.Model, b.load)
 	if err != nil {
 		return err
 	}

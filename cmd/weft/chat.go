@@ -9,7 +9,7 @@ import (
 type chatCommand struct{ generationFlags }
 
 func (cmd *chatCommand) Run(c console) error {
-	model, err := loadLanguageModel(cmd.Model, cmd.fileFlag, cmd.modelFlags, c)
+	model, err := loadModel(c, cmd.modelFlags, cmd.Model, cmd.load)
 	if err != nil {
 		return err
 	}

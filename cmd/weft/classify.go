@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/weft/weft/device"
+	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/hub"
 	"github.com/weft/weft/model/resnet"
 )
 
@@ -26,22 +29,13 @@ func (cmd *classifyCommand) Validate() error {
 
 // Run goes on past an image that cannot be read, and fails at the end.
 func (cmd *classifyCommand) Run(c console) (failure error) {
-	ctx := context.Background()
-	d, err := cmd.open()
+	model, err := loadModel(c, cmd.modelFlags, cmd.Model, loadClassifier)
 	if err != nil {
 		return err
-	}
-	repo, err := openModelFolder(ctx, cmd.Model, c.err)
-	if err != nil {
-		return err
-	}
-	model, err := resnet.Load(repo, resnet.Options{Device: d, Precision: cmd.Precision.DType})
-	if err != nil {
-		return fmt.Errorf("loading %q: %w", cmd.Model, err)
 	}
 	defer model.Close()
 	for _, name := range cmd.Images {
-		ranked, err := classifyFile(ctx, model, name)
+		ranked, err := classifyFile(model, name)
 		if err != nil {
 			fmt.Fprintf(c.err, "weft: %s\n", printable(err.Error()))
 			failure = errReported
@@ -52,7 +46,14 @@ func (cmd *classifyCommand) Run(c console) (failure error) {
 	return failure
 }
 
-func classifyFile(ctx context.Context, model *resnet.Model, name string) ([]resnet.Prediction, error) {
+func loadClassifier(repo *hub.Repo, d device.Device, precision dtype.DType) (*resnet.Model, error) {
+	if err := checkFolder(repo); err != nil {
+		return nil, err
+	}
+	return resnet.Load(repo, resnet.Options{Device: d, Precision: precision})
+}
+
+func classifyFile(model *resnet.Model, name string) ([]resnet.Prediction, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
@@ -62,7 +63,7 @@ func classifyFile(ctx context.Context, model *resnet.Model, name string) ([]resn
 	if err != nil {
 		return nil, fmt.Errorf("%q: %w", name, err)
 	}
-	ranked, err := model.Classify(ctx, img)
+	ranked, err := model.Classify(context.Background(), img)
 	if err != nil {
 		return nil, fmt.Errorf("%q: %w", name, err)
 	}

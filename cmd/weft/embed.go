@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/weft/weft/device"
+	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/hub"
 	"github.com/weft/weft/model/embedding"
 )
 
@@ -17,8 +20,7 @@ type embedCommand struct {
 }
 
 func (cmd *embedCommand) Run(c console) error {
-	ctx := context.Background()
-	model, err := cmd.load(ctx, c)
+	model, err := loadModel(c, cmd.modelFlags, cmd.Model, loadEmbedder)
 	if err != nil {
 		return err
 	}
@@ -27,7 +29,7 @@ func (cmd *embedCommand) Run(c console) error {
 	out := bufio.NewWriterSize(c.out, 64<<10)
 	encoder := json.NewEncoder(out)
 	answer := func(texts []string) error {
-		vectors, err := model.Embed(ctx, texts...)
+		vectors, err := model.Embed(context.Background(), texts...)
 		for i := 0; err == nil && i < len(vectors); i++ {
 			err = encoder.Encode(vectors[i])
 		}
@@ -45,18 +47,9 @@ func (cmd *embedCommand) Run(c console) error {
 	return answer(asStrings(cmd.Texts))
 }
 
-func (cmd *embedCommand) load(ctx context.Context, c console) (*embedding.Model, error) {
-	d, err := cmd.open()
-	if err != nil {
+func loadEmbedder(repo *hub.Repo, d device.Device, precision dtype.DType) (*embedding.Model, error) {
+	if err := checkFolder(repo); err != nil {
 		return nil, err
 	}
-	repo, err := openModelFolder(ctx, cmd.Model, c.err)
-	if err != nil {
-		return nil, err
-	}
-	model, err := embedding.Load(repo, embedding.Options{Device: d, Precision: cmd.Precision.DType})
-	if err != nil {
-		return nil, fmt.Errorf("loading %q: %w", cmd.Model, err)
-	}
-	return model, nil
+	return embedding.Load(repo, embedding.Options{Device: d, Precision: precision})
 }

@@ -1,20 +1,12 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
-	"time"
-
-	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
-	"github.com/weft/weft/hub"
 )
 
 // deviceFlag is embedded in each command that computes.
@@ -65,42 +57,4 @@ func (p *precision) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q is not one of f32, f16, bf16 and int8", text)
 	}
 	return nil
-}
-
-func isTerminal(stream any) bool {
-	file, isFile := stream.(*os.File)
-	return isFile && term.IsTerminal(int(file.Fd()))
-}
-
-// openModel resolves a --model flag, and reports any download to w.
-func openModel(ctx context.Context, nameOrPath string, w io.Writer) (*hub.Repo, error) {
-	bars := map[string]*progressbar.ProgressBar{}
-	return hub.Open(ctx, nameOrPath, hub.Options{Progress: func(p hub.Progress) {
-		bar := bars[p.File]
-		if bar == nil {
-			label := "downloading " + printable(p.Model+"/"+p.File)
-			if !isTerminal(w) {
-				fmt.Fprintf(w, "%s (%s)\n", label, byteSize(int(p.Total)))
-			}
-			bar = newBar(w, label, p.Total)
-			bars[p.File] = bar
-		}
-		_ = bar.Set64(p.Done) // a bar that cannot be drawn is no reason to stop
-	}})
-}
-
-// newBar returns a bar of bytes, which is drawn only if w is a terminal.
-func newBar(w io.Writer, label string, total int64) *progressbar.ProgressBar {
-	return progressbar.NewOptions64(max(total, 1), progressbar.OptionSetWriter(w), progressbar.OptionSetVisibility(isTerminal(w)),
-		progressbar.OptionSetDescription(label), progressbar.OptionShowBytes(true), progressbar.OptionSetWidth(10),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
-}
-
-// openModelFolder is openModel for a model that is several files.
-func openModelFolder(ctx context.Context, nameOrPath string, w io.Writer) (*hub.Repo, error) {
-	repo, err := openModel(ctx, nameOrPath, w)
-	if err == nil && repo.File() != "" && repo.File() != "model.safetensors" {
-		return nil, fmt.Errorf("%q is a file: give the model's folder", nameOrPath)
-	}
-	return repo, err
 }

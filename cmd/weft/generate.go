@@ -9,6 +9,9 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/weft/weft/device"
+	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/hub"
 	"github.com/weft/weft/model/llm"
 )
 
@@ -51,7 +54,7 @@ func (cmd *generateCommand) Run(c console) error {
 	if prompt == "" {
 		return errors.New("the prompt is empty: give it as an argument, or on standard input")
 	}
-	model, err := loadLanguageModel(cmd.Model, cmd.fileFlag, cmd.modelFlags, c)
+	model, err := loadModel(c, cmd.modelFlags, cmd.Model, cmd.load)
 	if err != nil {
 		return err
 	}
@@ -81,20 +84,8 @@ func (f *generationFlags) newChat(model *llm.Model) (*llm.Chat, error) {
 	return model.NewChat(llm.Message{Role: "system", Content: string(f.System)})
 }
 
-func loadLanguageModel(nameOrPath string, file fileFlag, flags modelFlags, c console) (*llm.Model, error) {
-	d, err := flags.open()
-	if err != nil {
-		return nil, err
-	}
-	repo, err := openModel(context.Background(), nameOrPath, c.err)
-	if err != nil {
-		return nil, err
-	}
-	model, err := llm.Load(repo, llm.Options{Device: d, File: file.File, Precision: flags.Precision.DType})
-	if err != nil {
-		return nil, fmt.Errorf("loading %q: %w", nameOrPath, err)
-	}
-	return model, nil
+func (f fileFlag) load(repo *hub.Repo, d device.Device, precision dtype.DType) (*llm.Model, error) {
+	return llm.Load(repo, llm.Options{Device: d, File: f.File, Precision: precision})
 }
 
 // printTokens writes text as it comes. A terminal is spared control characters, which could command it.

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -37,13 +36,4 @@ func (cmd *quantizeCommand) Run(c console) error {
 		return err
 	}
 	return quantize.Write(ctx, cmd.Out, repo, quantize.Options{Type: cmd.Type, File: cmd.File, Progress: progress(c.err, "quantising")})
-}
-
-// progress returns a function that draws a bar on w, if that is a terminal.
-func progress(w io.Writer, label string) func(done, total int) {
-	bar := newBar(w, label, 1)
-	return func(done, total int) {
-		bar.ChangeMax(total)
-		_ = bar.Set(done) // a bar that cannot be drawn is no reason to stop
-	}
 }

@@ -20,7 +20,7 @@ func trainDigits(j *job) error {
 	j.operations, j.bytes = 2*count*(pixels*(2*first+3*second)+3*head), 4*4*(first+second+head)
 	const batches = 64
 	images := tensor.Uniform(s, batches, count, cnn.Side, cnn.Side, 1)
-	digits := tensor.Cast(s, tensor.Scale(s, tensor.Uniform(s, batches, count), cnn.Classes), dtype.I64)
+	digits := integers(s, dtype.I64, cnn.Classes, batches, count)
 	step := func(s tensor.Scope, batch int) tensor.Tensor {
 		return trainer.Step(s, tensor.Select(s, images, 0, batch), tensor.Select(s, digits, 0, batch))
 	}

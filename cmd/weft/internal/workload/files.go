@@ -17,6 +17,8 @@ func init() {
 	kinds["gguf"] = kind{"TENSORSxSIDE", nil, loading(gguf.Save, gguf.Open)}
 }
 
+const maxTensors = 1 << 16 // as in GGUF
+
 type tensorFile interface {
 	Names() []string
 	Tensor(s tensor.Scope, name string) tensor.Tensor
@@ -28,6 +30,9 @@ func loading[M any, F tensorFile](
 	save func(tensor.Scope, string, map[string]tensor.Tensor, M) error, open func(string, gguf.Options) (F, error),
 ) func(*job) error {
 	return func(j *job) error {
+		if j.sizes[0] > maxTensors {
+			return fmt.Errorf("a file has at most %d tensors", maxTensors)
+		}
 		folder, err := os.MkdirTemp("", "weft-bench")
 		if err != nil {
 			return err

@@ -4,8 +4,9 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"math/rand/v2"
+	"slices"
 
+	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/model/embedding"
 	"github.com/weft/weft/tensor"
 )
@@ -28,12 +29,11 @@ func miniLM(j *job) error {
 	count, length := j.sizes[0], j.sizes[1]
 	weights := layers * (4*width*width + 2*width*inner)
 	j.operations, j.bytes = count*length*(2*weights+layers*4*length*width), 4*weights
-	texts := make([][]int32, count)
-	for i := range texts {
-		for range length {
-			texts[i] = append(texts[i], rand.Int32N(words))
-		}
+	ids, err := tensor.Read[int32](j.s, integers(j.s, dtype.I32, words, count, length))
+	if err != nil {
+		return err
 	}
+	texts := slices.Collect(slices.Chunk(ids, length))
 	j.step = func(s tensor.Scope) {
 		if _, err := model.EmbedTokens(ctx, texts...); err != nil {
 			s.Fail(err, "%v", err)

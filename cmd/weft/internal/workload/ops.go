@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/nn"
@@ -57,6 +56,11 @@ func (j *job) matrix(rows, columns, depth int, transposed bool) tensor.Tensor {
 	return tensor.Scale(j.s, tensor.Normal(j.s, rows, columns), math.Pow(float64(depth), -0.25))
 }
 
+// integers returns random ones from 0 up to a bound.
+func integers(s tensor.Scope, dt dtype.DType, bound float64, shape ...int) tensor.Tensor {
+	return tensor.Cast(s, tensor.Scale(s, tensor.Uniform(s, shape...), bound), dt)
+}
+
 // narrowed returns x in the job's precision, if that has 16 bits. A transposed matrix stays so.
 func (j *job) narrowed(x tensor.Tensor) tensor.Tensor {
 	if j.Precision != dtype.F16 && j.Precision != dtype.BF16 {
@@ -105,22 +109,18 @@ func linear(j *job) error {
 		func(i int) float64 { return dot(left[i/n*k:][:k], right[i%n*k:], 1) + shift[i%n] })
 }
 
-// blocks returns random weights of a block format, with values up to about 1/√k.
+// blocks returns random weights of a block format, of the order of 1/√k. They are
+// drawn from a few blocks, since rounding takes far longer than multiplying.
 func (j *job) blocks(dt dtype.DType, n, k int) tensor.Tensor {
-	pool, values := make([][]byte, 64), make([]float32, dt.BlockLen())
-	for i := 0; i < len(pool); {
-		block := make([]byte, dt.Size())
-		for at := range block {
-			block[at] = byte(rand.Uint32())
-		}
-		dt.Decode(values, block)
-		if peak := float64(max(slices.Max(values), -slices.Min(values))) * math.Sqrt(float64(k)); peak > 0.1 && peak < 4 {
-			pool[i], i = block, i+1
-		}
+	const few = 64
+	values, err := tensor.Read[float32](j.s, j.matrix(few, dt.BlockLen(), k*k, false))
+	if err != nil {
+		return j.s.Failed()
 	}
-	var data []byte
-	for range min(n*k, 1<<31) / dt.BlockLen() {
-		data = append(data, pool[rand.IntN(len(pool))]...)
+	pool, data := make([]byte, few*dt.Size()), []byte(nil)
+	dt.Encode(pool, values)
+	for range n * k / dt.BlockLen() {
+		data = append(data, pool[rand.IntN(few)*dt.Size():][:dt.Size()]...)
 	}
 	return tensor.FromBytes(j.s, data, dt, n, k)
 }

@@ -20,9 +20,7 @@ func trainTransformer(j *job) error {
 	trainer := transformer.NewTrainer(s, model, optim.Constant(1e-4))
 	weights := layers*12*width*width + words*width
 	j.operations, j.bytes = 3*texts*length*(2*weights+layers*2*length*width), 4*4*weights
-	batch := func(s tensor.Scope) tensor.Tensor {
-		return tensor.Cast(s, tensor.Scale(s, tensor.Uniform(s, texts, length+1), words), dtype.I64)
-	}
+	batch := func(s tensor.Scope) tensor.Tensor { return integers(s, dtype.I64, words, texts, length+1) }
 	j.step = func(s tensor.Scope) { trainer.Step(s, batch(s)) }
 
 	tokens := batch(s)

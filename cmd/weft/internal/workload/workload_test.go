@@ -14,7 +14,7 @@ import (
 
 func TestOpWorkloadsPassTheirChecks(t *testing.T) {
 	for _, name := range []string{
-		"matmul:5x7x9", "matmul:5x7x9:ta:tb", "linear:3x40x17", "linear:3x40x17:unpacked:bf16",
+		"matmul:5x7x9", "matmul:5x7x9:ta:tb", "linear:3x40x17", "linear:3x40x17:unpacked:bf16", "linear:3x256x5:q4_k",
 		"rfft:5x12", "stft:50x8x3",
 		"resize:2x5x9", "resize:3x9x4:cubic:antialias:nhwc", "resize:1x3x6:nearest",
 		"attention:2x9x4", "attention:2x9x4:causal", "add:4", "softmax:3x5", "layernorm:3x5", "transformer:2x5x8x1", "digits:3x2",
@@ -36,7 +36,7 @@ func TestBadNamesAreRefused(t *testing.T) {
 	for name, want := range map[string]string{
 		"nothing:1": "matmul:MxKxN", "add": "unknown workload", "add:1x2": "the sizes are N",
 		"add:0": "positive", "add:many": "positive", "add:4:fast": "not one of its options",
-		"add:999999999999999": "out of memory",
+		"add:999999999999999": "out of memory", "linear:1x32x999999999999:q8_0": "out of memory", "gguf:999999999999x1": "at most",
 	} {
 		if _, err := Open(name, Setting{Device: device.CPU}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", name, err, want)
