@@ -7,7 +7,7 @@
 // Most programs need only [Parse], [List] and [Default]. [Buffer] is typed
 // device memory without a shape.
 //
-// The package imports backend, backend/cpu and dtype.
+// The package imports backend, dtype and, through its engine, backend/cpu.
 package device
 
 import (

@@ -136,7 +136,7 @@ func (b *builder) linear(parts ...arch.Module) (linear affine) {
 		return linear
 	}
 	linear.weight = b.Build(func(s tensor.Scope) tensor.Tensor {
-		return b.Packed(s, stacked(s, parts, func(m arch.Module) tensor.Tensor {
+		return b.Packed(s, weights.Stacked(s, parts, func(m arch.Module) tensor.Tensor {
 			if name := b.name(m, ".weight"); !m.Transposed || b.isGGUF {
 				return b.Converted(s, b.Stored(name, m.Shape...))
 			}
@@ -145,23 +145,12 @@ func (b *builder) linear(parts ...arch.Module) (linear affine) {
 	})
 	if parts[0].Bias {
 		linear.bias = b.Build(func(s tensor.Scope) tensor.Tensor {
-			return stacked(s, parts, func(m arch.Module) tensor.Tensor {
+			return weights.Stacked(s, parts, func(m arch.Module) tensor.Tensor {
 				return tensor.Cast(s, b.Stored(b.name(m, ".bias"), m.Shape[0]), dtype.F32)
 			})
 		})
 	}
 	return linear
-}
-
-func stacked(s tensor.Scope, parts []arch.Module, read func(arch.Module) tensor.Tensor) tensor.Tensor {
-	if len(parts) == 1 {
-		return read(parts[0])
-	}
-	var tensors []tensor.Tensor
-	for _, m := range parts {
-		tensors = append(tensors, read(m))
-	}
-	return tensor.Concat(s, 0, tensors...)
 }
 
 func (b *builder) frequencies(settings *arch.Settings) tensor.Tensor {

@@ -129,17 +129,22 @@ func (l *Loader) Build(f func(s tensor.Scope) tensor.Tensor) tensor.Tensor {
 	return weight
 }
 
+// Stacked returns the tensors that read gives for some parts, one above another. One alone is not copied.
+func Stacked[T any](s tensor.Scope, parts []T, read func(T) tensor.Tensor) tensor.Tensor {
+	if len(parts) == 1 {
+		return read(parts[0])
+	}
+	var tensors []tensor.Tensor
+	for _, part := range parts {
+		tensors = append(tensors, read(part))
+	}
+	return tensor.Concat(s, 0, tensors...)
+}
+
 // Matrix returns the named weights, each [out, in], one above another and packed for nn.Linear.
 func (l *Loader) Matrix(out, in int, names ...string) tensor.Tensor {
 	return l.Build(func(s tensor.Scope) tensor.Tensor {
-		if len(names) == 1 {
-			return l.Packed(s, l.Converted(s, l.Stored(names[0], out, in)))
-		}
-		var parts []tensor.Tensor
-		for _, name := range names {
-			parts = append(parts, l.Converted(s, l.Stored(name, out, in)))
-		}
-		return l.Packed(s, tensor.Concat(s, 0, parts...))
+		return l.Packed(s, Stacked(s, names, func(name string) tensor.Tensor { return l.Converted(s, l.Stored(name, out, in)) }))
 	})
 }
 
@@ -147,11 +152,7 @@ func (l *Loader) Matrix(out, in int, names ...string) tensor.Tensor {
 // too small to be worth narrowing, so they are always F32.
 func (l *Loader) Vector(size int, names ...string) tensor.Tensor {
 	return l.Build(func(s tensor.Scope) tensor.Tensor {
-		var parts []tensor.Tensor
-		for _, name := range names {
-			parts = append(parts, tensor.Cast(s, l.Stored(name, size), dtype.F32))
-		}
-		return tensor.Concat(s, 0, parts...)
+		return Stacked(s, names, func(name string) tensor.Tensor { return tensor.Cast(s, l.Stored(name, size), dtype.F32) })
 	})
 }
 
