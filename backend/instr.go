@@ -205,6 +205,15 @@ const (
 	// are not empty. Compute is floating, and the Program has no Index.
 	MapSum
 
+	// Update is a Map by Programs[i] into Out[i], for each result in turn. Out[i] is the
+	// very same view as In[i], and overlaps no other input. All have one shape and one
+	// floating dtype. No program has a mask or an Index, or gives Bool.
+	Update
+
+	// Remap fills each position of Out[0] from the one of In[0] that Runs gives along each
+	// axis. Where any axis gives Outside, it stores Scalars[0], converted as by Map.
+	Remap
+
 	// Pack rewrites In[0] [N, K] into Out[0], which is Packed, and Unpack
 	// does the reverse. A Packer runs both.
 	Pack
@@ -217,7 +226,7 @@ const (
 var opNames = [NumOps]string{
 	"Invalid", "Map", "Reduce", "ArgReduce", "Scan", "Sort", "Gather", "Scatter", "MatMul", "Dequantise",
 	"Unfold", "Fold", "FFT", "Philox", "Linear", "Softmax", "Norm", "Attention", "NormAdjoint", "AttentionAdjoint",
-	"Conv", "ConvTranspose", "ConvWeights", "MaxPool", "MaxPoolIndex", "MaxPoolAdjoint", "Resample", "RoPE", "TopK", "Spectrum", "Project", "InverseSpectrum", "MapSum", "Pack", "Unpack",
+	"Conv", "ConvTranspose", "ConvWeights", "MaxPool", "MaxPoolIndex", "MaxPoolAdjoint", "Resample", "RoPE", "TopK", "Spectrum", "Project", "InverseSpectrum", "MapSum", "Update", "Remap", "Pack", "Unpack",
 }
 
 // String returns the name of the constant.
@@ -266,10 +275,15 @@ type Params struct {
 	Axis, Axes, Window, Hop int
 	Eps, Scale, Softcap     float64
 
-	Program *formula.Program
-	Sliding *Sliding
-	Heads   *Heads
+	Program  *formula.Program
+	Programs [MaxUpdates]*formula.Program
+	Sliding  *Sliding
+	Heads    *Heads
+	Runs     *Runs
 }
+
+// MaxUpdates is the most results of an Update.
+const MaxUpdates = 3
 
 // Name returns what a profile calls the instruction.
 func (p *Params) Name() string {

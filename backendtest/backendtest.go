@@ -110,6 +110,7 @@ var families = []struct {
 	cases func() []opCase
 }{
 	{"view", viewCases},
+	{"rearrange", rearrangeCases},
 	{"cast", castCases},
 	{"create", createCases},
 	{"map", mapCases},

@@ -58,7 +58,20 @@ func programCases() []opCase {
 		return sum
 	}
 
+	// A step of descent with momentum: the second program sees what the first has stored.
+	steps := []*formula.Program{formula.New("velocity", x2.Add(x0.Mul(formula.Param(0)))), formula.New("position", x1.Sub(x0.Mul(formula.Arg(3))))}
+	update := program("tensor.Update", types{dtype.F32, dtype.F64},
+		func(s scope, x tensors) tensor.Tensor {
+			c := s.Child()
+			velocity, position := tensor.Clone(c, x[0]), tensor.Clone(c, x[1])
+			tensor.Update(c, steps, []float64{0.75}, velocity, position, x[2], x[3])
+			return tensor.Add(s, velocity, position)
+		},
+		each(same, func(v []float64) float64 { return v[1] + (v[2]+v[0]*0.75)*(1-v[3]) }), x, x, x, arg(""))
+	update.sizes, update.large, update.fused = manySizes[:4], largeSizes[:1], true
+
 	return []opCase{
+		update,
 		where,
 		where.with("special values", floats, "", arg("5 43").of(dtype.Bool), arg("5 43").holding(specials()...), arg("5 43").among(nan, inf, 1)),
 		where.with("broadcast", narrow, "", arg("5 1").of(dtype.Bool), arg("37"), arg("")),

@@ -81,7 +81,7 @@ func (r reduction) cases() []opCase {
 		rows, columns,
 		rows.with("special values", floats, "n=300", arg("8 n").within(0.97, 1.03).edited(sprinkled)),
 		rows.with("scalar", few.types, "n=1", arg("")),
-		few.over("a n b", "n", []string{"a=3 n=19 b=5", "n=3 b=67"}, 1),
+		few.over("a n b", "n", []string{"a=3 n=19 b=5", "n=3 b=67", "a=2 n=301 b=3", "a=1 n=2101 b=16"}, 1),
 	}
 	if r.result(dtype.F32) == dtype.I64 {
 		return cases
@@ -89,6 +89,7 @@ func (r reduction) cases() []opCase {
 	return append(cases,
 		few.over("n k", "n k", []string{"n=5 k=7", "n=33 k=65"}),
 		few.over("n a k b", "n k", []string{"n=3 a=2 k=5 b=7", "k=67 b=2"}, 0, -2),
+		few.over("n a k", "n k", []string{"n=5 a=7 k=19", "n=259 a=3 k=5", "n=3 a=11 k=401", "n=2 a=3 k=521"}, 0, 2),
 		few.over("a n k", "n k", []string{"a=3 n=5 k=7"}, 2, 1))
 }
 

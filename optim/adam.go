@@ -19,11 +19,12 @@ type AdamOptions struct {
 	WeightDecay float64
 }
 
-var (
-	meanOf        = formula.New("adam mean", arg0.Add(arg1.Sub(arg0).Mul(param0)))
-	meanSquareOf  = formula.New("adam mean square", arg0.Mul(param0).Add(arg1.Mul(param1).Mul(arg1)))
-	adamParameter = formula.New("adam", arg0.Mul(arg3).Sub(arg1.Mul(formula.Arg(4)).Div(arg2.Sqrt().Add(formula.Arg(5)))))
-)
+// adam updates the two means and the parameter, which are followed by the gradient and the factors.
+var adam = []*formula.Program{
+	formula.New("adam mean", arg0.Add(arg3.Sub(arg0).Mul(param0))),
+	formula.New("adam mean square", arg1.Mul(param1).Add(arg3.Mul(formula.Param(2)).Mul(arg3))),
+	formula.New("adam", arg2.Mul(formula.Arg(4)).Sub(arg0.Mul(formula.Arg(5)).Div(arg1.Sqrt().Add(formula.Arg(6))))),
+}
 
 // NewAdam returns Adam, or with weight decay AdamW. At step t, from 1,
 //
@@ -47,8 +48,6 @@ func (opts AdamOptions) factors(rate float64, step int) [3]float64 {
 }
 
 func (opts AdamOptions) update(s tensor.Scope, x operands) {
-	m, v, beta1, beta2 := x.moments[0], x.moments[1], opts.Betas[0], opts.Betas[1]
-	tensor.MapWith(s.Into(m), meanOf, []float64{1 - beta1}, m, x.grad)
-	tensor.MapWith(s.Into(v), meanSquareOf, []float64{beta2, 1 - beta2}, v, x.grad)
-	tensor.Map(s.Into(x.p), adamParameter, x.p, m, v, x.factors[0], x.factors[1], x.factors[2])
+	beta1, beta2 := opts.Betas[0], opts.Betas[1]
+	tensor.Update(s, adam, []float64{1 - beta1, beta2, 1 - beta2}, x.moments[0], x.moments[1], x.p, x.grad, x.factors[0], x.factors[1], x.factors[2])
 }

@@ -31,8 +31,8 @@ func ClipNorm(s tensor.Scope, grads []tensor.Tensor, limit float64) tensor.Tenso
 	}
 	squares, each := tensor.Zeros(c, dt), c.Child()
 	for _, grad := range grads {
-		for at, count := 0, pieces(grad); at < count && !grad.IsZero(); at++ {
-			sum := tensor.Sum(each, tensor.Map(each, square, compose.As(each, piece(each, grad, at, count), dt)))
+		if !grad.IsZero() {
+			sum := tensor.Reshape(each, tensor.MapSum(each, square, nil, compose.As(each, grad, dt)))
 			tensor.Add(each.Into(squares), squares, tensor.To(each, sum, squares.Device()))
 			each.Reset()
 		}

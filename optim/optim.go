@@ -134,15 +134,11 @@ func (o *Optimizer) Step(s tensor.Scope, grads []tensor.Tensor) {
 		if wide, first := grad.DType().Wide(), &x.factors[0]; first.DType() != wide || first.Device() != grad.Device() {
 			x.factors = o.feedFactors(step.On(grad.Device()), wide)
 		}
-		for at, count := 0, pieces(grad); at < count; at++ {
-			// Detached, so that the update is not recorded if the parameter is being watched.
-			x.p, x.grad = piece(c, tensor.Detach(c, o.params[i]), at, count), piece(c, grad, at, count)
-			for j, moment := range o.moments[i] {
-				x.moments[j] = piece(c, moment, at, count)
-			}
-			o.update(c, x)
-			c.Reset()
-		}
+		// Detached, so that the update is not recorded if the parameter is being watched.
+		x.p, x.grad = tensor.Detach(c, o.params[i]), grad
+		copy(x.moments[:], o.moments[i])
+		o.update(c, x)
+		c.Reset()
 	}
 }
 

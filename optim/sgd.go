@@ -16,10 +16,13 @@ var (
 	arg0, arg1, arg2, arg3 = formula.Arg(0), formula.Arg(1), formula.Arg(2), formula.Arg(3)
 	param0, param1         = formula.Param(0), formula.Param(1)
 
-	descend         = formula.New("sgd", arg0.Sub(arg1.Mul(arg2)))
-	descendDecayed  = formula.New("sgd", arg0.Sub(arg1.Add(arg0.Mul(param0)).Mul(arg2)))
-	velocity        = formula.New("sgd momentum", arg1.Add(arg0.Mul(param0)))
-	velocityDecayed = formula.New("sgd momentum", arg1.Add(arg2.Mul(param1)).Add(arg0.Mul(param0)))
+	descend        = formula.New("sgd", arg0.Sub(arg1.Mul(arg2)))
+	descendDecayed = formula.New("sgd", arg0.Sub(arg1.Add(arg0.Mul(param0)).Mul(arg2)))
+
+	// These update the velocity and the parameter, which are followed by the gradient and the rate.
+	coast        = formula.New("sgd", arg1.Sub(arg0.Mul(arg3)))
+	glide        = []*formula.Program{formula.New("sgd momentum", arg2.Add(arg0.Mul(param0))), coast}
+	glideDecayed = []*formula.Program{formula.New("sgd momentum", arg2.Add(arg1.Mul(param1)).Add(arg0.Mul(param0))), coast}
 )
 
 // NewSGD returns stochastic gradient descent, as torch.optim.SGD:
@@ -36,17 +39,16 @@ func NewSGD(s tensor.Scope, params []tensor.Tensor, rate Schedule, opts SGDOptio
 	return newOptimizer(s, params, rate, m)
 }
 
-// update takes one pass over memory, and one more for momentum.
 func (opts SGDOptions) update(s tensor.Scope, x operands) {
 	p, v, rate := x.p, x.moments[0], x.factors[0]
 	switch {
 	case opts.Momentum != 0 && opts.WeightDecay != 0:
-		x.grad = tensor.MapWith(s.Into(v), velocityDecayed, []float64{opts.Momentum, opts.WeightDecay}, v, x.grad, p)
+		tensor.Update(s, glideDecayed, []float64{opts.Momentum, opts.WeightDecay}, v, p, x.grad, rate)
 	case opts.Momentum != 0:
-		x.grad = tensor.MapWith(s.Into(v), velocity, []float64{opts.Momentum}, v, x.grad)
+		tensor.Update(s, glide, []float64{opts.Momentum}, v, p, x.grad, rate)
 	case opts.WeightDecay != 0:
 		tensor.MapWith(s.Into(p), descendDecayed, []float64{opts.WeightDecay}, p, x.grad, rate)
-		return
+	default:
+		tensor.Map(s.Into(p), descend, p, x.grad, rate)
 	}
-	tensor.Map(s.Into(p), descend, p, x.grad, rate)
 }

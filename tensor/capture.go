@@ -178,6 +178,9 @@ func (rec *recording) instruction(instr *backend.Instr, ins *instruction, scratc
 	if instr.Sliding != nil {
 		a.instr.Sliding = new(*instr.Sliding)
 	}
+	if instr.Runs != nil {
+		a.instr.Runs = new(*instr.Runs)
+	}
 	rec.add(a, ins)
 }
 

@@ -32,6 +32,7 @@ type handover struct {
 	instr    backend.Instr
 	operands [maxResults + maxInputs]backend.Operand
 	scalars  [formula.MaxParams]float64
+	runs     backend.Runs
 }
 
 // An instruction is backend.Instr in terms of tensors, which have been checked
@@ -102,7 +103,7 @@ func (s Scope) dispatch(params *backend.Params, ins *instruction) outcome {
 	}
 	issue := &s.root.issue
 	needs, ok := stream.Prepare(&issue.instr)
-	if !ok {
+	if !ok || params.Op == backend.Update && entangled(&issue.instr) {
 		issue.unpin()
 		return declined
 	}

@@ -78,14 +78,17 @@ func (s Scope) mapAny(y *Tensor, program *formula.Program, params []float64, in 
 // worthStraightening is the size of result from which one more instruction costs little.
 const worthStraightening = 1 << 14
 
-// straighten replaces an operand that is repeated many times, and whose rows are
+// straighten replaces an operand that is repeated, and whose rows are
 // scattered, with a dense copy. A kernel would gather it again for each repeat.
 func (s Scope) straighten(t *Tensor) bool {
-	if _, stride := t.layout.Last(); stride <= 1 {
-		return true
+	once, stride := *t, 0
+	unrepeat(&once.layout)
+	for axis, size := range once.layout.Dims() {
+		if size > 1 {
+			stride = once.layout.Strides[axis]
+		}
 	}
-	once := *t
-	if unrepeat(&once.layout); once.layout.Len() > t.layout.Len()/8 {
+	if stride <= 1 || once.layout.Len() == t.layout.Len() {
 		return true
 	}
 	ok := s.densify(&once) && broadcast(&once.layout, t.layout.Dims())

@@ -1,5 +1,12 @@
 package tensor
 
+import (
+	"math"
+
+	"github.com/weft/weft/backend"
+	"github.com/weft/weft/formula"
+)
+
 // PadMode says what padding holds.
 type PadMode uint8
 
@@ -54,10 +61,19 @@ func Pad(s Scope, x Tensor, widths []int, opts PadOptions) Tensor {
 	}
 	followResized(&y.layout, x)
 	tp := s.root.pauseTape()
-	Clone(c.Into(within(y, &before, &after, 0)), x)
-	for axis, size := range shape { // each margin takes in the corners of those before it
-		band := within(y, &before, &after, axis+1)
-		c.fillMargins(band, axis, before[axis], size-after[axis], opts)
+	runs := c.wholeRuns(&x)
+	for axis, size := range shape {
+		if lo, hi := before[axis], size-after[axis]; hi-lo < size {
+			m := margins(lo, hi, size, opts.Mode)
+			runs[axis] = [3]backend.Run{m[0].run(lo, opts.Mode), runs[axis][0], m[1].run(lo, opts.Mode)}
+		}
+	}
+	if c.remap(&y, &x, opts.Value) == declined {
+		Clone(c.Into(within(y, &before, &after, 0)), x)
+		for axis, size := range shape { // each margin takes in the corners of those before it
+			band := within(y, &before, &after, axis+1)
+			c.fillMargins(band, axis, before[axis], size-after[axis], opts)
+		}
 	}
 	var rule step
 	if tp != nil {
@@ -101,6 +117,19 @@ func padBackward(before, after [MaxRank]int, mode PadMode) func(Scope, *Backward
 // A margin is a run of positions along an axis, and the first of those that it is filled from.
 type margin struct{ start, width, source int }
 
+// run returns the margin in the positions of the unpadded axis, which starts at lo.
+func (m margin) run(lo int, mode PadMode) backend.Run {
+	switch mode {
+	case PadReflect:
+		return backend.Run{Len: m.width, From: m.source - lo + m.width - 1, Step: -1}
+	case PadReplicate:
+		return backend.Run{Len: m.width, From: m.source - lo}
+	case PadCircular:
+		return backend.Run{Len: m.width, From: m.source - lo, Step: 1}
+	}
+	return backend.Run{Len: m.width, From: backend.Outside}
+}
+
 // margins returns those outside positions lo up to hi.
 func margins(lo, hi, size int, mode PadMode) [2]margin {
 	return [2]margin{
@@ -115,6 +144,8 @@ func (s Scope) checkPad(x *Tensor, widths []int, opts PadOptions) bool {
 		return s.reject(ErrShape, "the widths must be pairs, for no more axes than %v has: %v", x.dims(), copyOf(widths))
 	case opts.Mode > PadCircular:
 		return s.reject(ErrArgument, "there is no padding mode %d", opts.Mode)
+	case x.dtype.IsInteger() && !formula.Whole(math.Trunc(opts.Value)):
+		return s.reject(ErrArgument, "%v cannot be held in %v", opts.Value, x.dtype)
 	case opts.Mode != PadConstant && opts.Value != 0:
 		return s.reject(ErrArgument, "only constant padding takes a value, here %v", opts.Value)
 	}

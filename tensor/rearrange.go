@@ -69,13 +69,52 @@ func Flip(s Scope, x Tensor, axes ...int) Tensor {
 	}
 	c := s.Child().On(dev)
 	defer c.Close()
-	y, tp := x, s.root.pauseTape()
+	tp := s.root.pauseTape()
+	y, ok := c.flip(x, int(set))
+	return s.round(c.recordAs(tp, ok, step{backward: flipBackward, params: backend.Params{Axes: int(set)}}, &y, x), x.dtype)
+}
+
+// flip reverses the axes that have a bit in set.
+func (s Scope) flip(x Tensor, set int) (y Tensor, ok bool) {
+	if !x.dtype.IsCoded() {
+		if !s.resultLike(&y, x.device, x.dtype, &x) {
+			return y, false
+		}
+		runs := s.wholeRuns(&x)
+		for axis, size := range x.layout.Dims() {
+			if set>>axis&1 != 0 {
+				runs[axis][0] = backend.Run{Len: size, From: size - 1, Step: -1}
+			}
+		}
+		if result := s.remap(&y, &x, 0); result != declined {
+			return y, result == issued
+		}
+		Free(y)
+	}
+	y, ok = x, true
 	for axis := range x.layout.Rank {
 		if set>>axis&1 != 0 && ok {
-			y, ok = c.reverse(y, axis)
+			y, ok = s.reverse(y, axis)
 		}
 	}
-	return s.round(c.recordAs(tp, ok, step{backward: flipBackward, params: backend.Params{Axes: int(set)}}, &y, x), x.dtype)
+	return y, ok
+}
+
+// wholeRuns sets the runs of the next remap to those that copy x, and returns them.
+func (s Scope) wholeRuns(x *Tensor) *backend.Runs {
+	runs := &s.root.issue.runs
+	for axis, size := range x.layout.Dims() {
+		runs[axis] = [3]backend.Run{{Len: size, Step: 1}}
+	}
+	return runs
+}
+
+// remap offers the instruction of that name.
+func (s Scope) remap(y, x *Tensor, constant float64) outcome {
+	if s.root.unfused {
+		return declined
+	}
+	return s.dispatch(&backend.Params{Op: backend.Remap, Runs: &s.root.issue.runs}, &instruction{[]float64{constant}, []*Tensor{y}, []*Tensor{x}})
 }
 
 // reverse flips x along an axis. The copy lies in memory as x does.

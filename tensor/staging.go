@@ -31,7 +31,7 @@ func unmet(instr *backend.Instr, needs backend.Needs) (staged backend.Operands) 
 
 // mayBeResult reports whether an op's input may be the very same view as its result.
 func mayBeResult(op backend.Op, input int) bool {
-	return op == backend.Map || op == backend.RoPE && input == 0
+	return op == backend.Map || (op == backend.RoPE || op == backend.Update) && input == 0
 }
 
 func lacking(o *backend.Operand, which backend.Operands, needs backend.Needs) backend.Operands {

@@ -26,6 +26,10 @@ type evaluator[T kernel.Number] struct {
 	args   [formula.MaxArgs]value[T]
 	values [formula.MaxNodes]*T // each node's result
 	fixed  uint64               // a bit for each node that is the same in every tile
+	// A step whose operands are all in the cache leaves the memory idle. So the first step
+	// prefetches the result, and each of the others the next tile of an operand that is coming.
+	coming  [formula.MaxArgs]uintptr
+	streams int
 }
 
 // start prepares for tiles of up to size elements.
@@ -71,6 +75,10 @@ func splat[T kernel.Number](dst *[kernel.MaxLanes]T, v T) {
 func (ev *evaluator[T]) bind(i int, src block, rows, columns int) {
 	switch {
 	case src.isDense(ev.dtype, rows, columns):
+		if last := uintptr(unsafe.Pointer(ev.args[i].first)); last != 0 && ev.streams < len(ev.coming) {
+			ev.coming[ev.streams] = 2*uintptr(src.first) - last
+			ev.streams++
+		}
 		ev.args[i] = value[T]{(*T)(src.first), 0}
 	case src.across == 0 && (src.down == 0 || rows == 1):
 		copies := ev.splat(i)
@@ -91,15 +99,21 @@ func (ev *evaluator[T]) bind(i int, src block, rows, columns int) {
 // run stores the program's results in dst. The first has the given Index.
 func (ev *evaluator[T]) run(dst block, rows, columns, index int) {
 	splats, steps, n := ev.fixed, ev.recipe.steps, rows*columns
+	direct, coming := dst.isDense(ev.dtype, rows, columns), ev.coming[:ev.streams]
+	fetchResult := direct
+	if ev.streams = 0; direct && ev.recipe.calls == 1 {
+		coming = nil // the processor follows an unbroken stream by itself
+	}
 	for i := range steps {
 		s := &steps[i]
 		if s.Op == formula.OpArg {
 			arg := ev.args[s.A]
 			ev.values[s.at], splats = arg.first, splats|uint64(arg.splat)<<s.at
+			fetchResult = fetchResult && unsafe.Pointer(arg.first) != dst.first
 			continue
 		}
 		result := advance(&ev.slots[0], int(s.slot)*ev.size)
-		if s.at == ev.recipe.last && dst.isDense(ev.dtype, rows, columns) {
+		if s.at == ev.recipe.last && direct {
 			result = (*T)(dst.first)
 		}
 		isSplat := func(i int) uint8 { return uint8(splats>>(s.reads[i]%64)&1) << i }
@@ -110,7 +124,13 @@ func (ev *evaluator[T]) run(dst block, rows, columns, index int) {
 			result, splats = &ev.splat(formula.MaxArgs + int(s.at))[0], splats|1<<s.at
 			ev.apply(s, result, kernel.MaxLanes, int(repeated))
 		default:
-			ev.apply(s, result, n, int(repeated))
+			ahead := 0
+			if fetchResult && s.at != ev.recipe.last {
+				ahead, fetchResult = kernel.Ahead(result, uintptr(dst.first)), false
+			} else if len(coming) > 0 {
+				ahead, coming = kernel.Ahead(result, coming[0]), coming[1:]
+			}
+			ev.apply(s, result, n, int(repeated)+ahead)
 		}
 		ev.values[s.at] = result
 	}

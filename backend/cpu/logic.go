@@ -9,12 +9,16 @@ import (
 	"github.com/weft/weft/dtype"
 )
 
-// isLogic reports whether a Map takes one or two truths to a truth, and is long
+// isLogic reports whether a Map takes one or two truths to a byte of 0 or 1, and is long
 // enough to be worth finding its truth table, which works on whole bytes.
 func isLogic(in *backend.Instr) bool {
-	operands := len(in.In)
-	return in.Out[0].DType == dtype.Bool && (operands == 1 || operands == 2) && in.In[0].DType == dtype.Bool && in.In[operands-1].DType == dtype.Bool &&
-		!in.Program.Indexed && !in.Program.IsIdentity() && in.Out[0].Len() >= 512
+	operands, to := len(in.In), in.Out[0].DType
+	givesTruth := to == dtype.Bool
+	if in.Program.IsIdentity() {
+		givesTruth = to == dtype.I8 || to == dtype.U8
+	}
+	return givesTruth && (operands == 1 || operands == 2) && in.In[0].DType == dtype.Bool && in.In[operands-1].DType == dtype.Bool &&
+		!in.Program.Indexed && in.Out[0].Len() >= 512
 }
 
 func bytesOf(values []byte, down int) block {
@@ -40,6 +44,7 @@ func (m *mapping[T]) combineTruths(task int, local *pool.Local) {
 		rows, columns := at.size()
 		var runs [3][]byte // the result, then the operands
 		blocks := [3]block{at.block(&in.Out[0], 0), at.block(&in.In[0], 1), at.block(&in.In[len(in.In)-1], len(in.In))}
+		blocks[0].dtype = dtype.Bool
 		for i, b := range blocks {
 			if runs[i] = staging[i*size:][:rows*columns]; b.isDense(dtype.Bool, rows, columns) {
 				runs[i] = unsafe.Slice((*byte)(b.first), rows*columns)

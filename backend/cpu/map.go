@@ -98,14 +98,18 @@ func (m *mapping[T]) run(e *engine[T]) error {
 		cost = 1
 		t.cut(taskWork/t.columns, taskWork)
 	default:
-		size := min(tileBytes/e.dtype.Size()/(recipeOf(program, e.dtype == dtype.F32).slots+1), 4096) &^ (kernel.MaxLanes - 1)
+		values := recipeOf(program, e.dtype == dtype.F32).slots + 1
+		for i := range in.In {
+			values += min(t.down[i+1]|t.across[i+1], 1)
+		}
+		size := min(tileBytes/e.dtype.Size()/max(values-1, 1), 4096) &^ (kernel.MaxLanes - 1)
 		if t.columns < longRow {
-			t.cut(size/t.columns, size)
+			t.cut(ceilDiv(t.rows, ceilDiv(t.rows, max(size/t.columns, 1))), size)
 		} else {
 			t.cut(1, evenly(t.columns, size))
 		}
 	}
-	m.split = splitWork(t.count(), t.tileSize()*cost/2+64)
+	m.split = splitWork(t.count(), t.tileSize()*cost/2+64).coarsened()
 	return e.parallel(m, m.split.tasks())
 }
 
@@ -155,6 +159,11 @@ type extent struct {
 	rows, columns int
 }
 
+// covers reports whether an operand that is bound to e is also bound to other.
+func (e extent) covers(other extent) bool {
+	return e.block == other.block && e.columns == other.columns && e.rows >= other.rows
+}
+
 func (m *mapping[T]) Task(task int, local *pool.Local) {
 	if m.logic {
 		m.combineTruths(task, local)
@@ -194,7 +203,7 @@ func (m *mapping[T]) Task(task int, local *pool.Local) {
 					}
 				}
 				// An operand that is repeated down the rows is often the same as it last was.
-				if tile.block = tile.at(row, 0); tile != bound[i] {
+				if tile.block = tile.at(row, 0); !bound[i].covers(tile) {
 					ev.bind(i, tile.block, tile.rows, columns)
 					bound[i] = tile
 				}

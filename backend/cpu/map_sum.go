@@ -180,7 +180,7 @@ func (s *summation[T]) addTile(w *sumWorker[T], totals []T, origin *[backend.Max
 	rows, columns := s.size(&at)
 	for i := range s.in.In {
 		in := &s.in.In[i]
-		if tile := (extent{block{element(in, at[1+i]), in.DType, t.down[1+i], t.across[1+i]}, rows, columns}); tile != w.bound[i] {
+		if tile := (extent{block{element(in, at[1+i]), in.DType, t.down[1+i], t.across[1+i]}, rows, columns}); !w.bound[i].covers(tile) {
 			w.bind(i, tile.block, rows, columns)
 			w.bound[i] = tile
 		}

@@ -17,7 +17,8 @@ type movement struct {
 // move copies rows by columns elements, converting them. Unless the two dtypes
 // are the same, one of them is F32, F64 or I64.
 func move(dst, src block, rows, columns int) {
-	m := movement{dst, src, rows, columns}
+	var m movement // a literal would be built elsewhere and copied, which stalls on the stores
+	m.dst, m.src, m.rows, m.columns = dst, src, rows, columns
 	m.run()
 }
 

@@ -8,7 +8,9 @@ import (
 func (*processor) Prepare(in *backend.Instr) (needs backend.Needs, ok bool) {
 	first, result := backend.In(0), backend.Out(0)
 	switch in.Op {
-	case backend.Map, backend.Gather, backend.Scan:
+	case backend.Map, backend.Gather, backend.Scan, backend.Remap:
+	case backend.Update:
+		return needs, updateKernel(in) != nil
 	case backend.Pack, backend.Unpack:
 		if in.In[0].DType.IsCoded() {
 			needs.Dense = backend.AllOperands

@@ -28,6 +28,8 @@ type queue struct {
 	moving     transfer
 	gather     gather
 	shuffle    shuffle
+	remapping  remapping
+	updating   updating
 	philox     philox
 	dequantise dequantise
 	pack       pack
@@ -102,6 +104,10 @@ func (q *queue) run(in *backend.Instr) error {
 			compute = dtype.F32
 		}
 	case backend.MapSum:
+	case backend.Update:
+		return q.updating.run(q)
+	case backend.Remap:
+		return q.remapping.run(q)
 	case backend.Gather:
 		return q.gather.run(q)
 	case backend.Philox:
@@ -210,6 +216,14 @@ type split struct{ items, each int }
 // splitWork makes tasks of about taskWork, from items that each cost so much.
 func splitWork(items, cost int) split {
 	return split{items, max(taskWork/max(cost, 1), ceilDiv(items, pool.MaxTasks), 1)}
+}
+
+// coarsened makes tasks longer while each thread still has many, for work whose result does not depend on its split.
+func (s split) coarsened() split {
+	if tasks := s.tasks(); tasks > 16 {
+		s.each *= min(ceilDiv(tasks, 8*pool.Threads()), 8)
+	}
+	return s
 }
 
 func (s split) tasks() int { return ceilDiv(s.items, s.each) }

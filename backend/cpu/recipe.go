@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/weft/weft/backend/cpu/internal/kernel"
@@ -11,8 +12,10 @@ import (
 type recipe struct {
 	// fixed is the nodes that are the same for every element, and steps the others that are needed.
 	fixed, steps []step
-	slots        int
+	slots, calls int
 	last         uint8 // the result's node
+	// text is the program as kernel.Update writes a step, or is empty if it is too long for one.
+	text string
 }
 
 // A step computes a node from earlier ones, which its kernel may reach through others.
@@ -54,7 +57,7 @@ func newRecipe(nodes []formula.Node, chains []kernel.Chain) (r recipe) {
 	m := matcher{nodes, make([]int, len(nodes)), make([]bool, len(nodes))}
 	for at, node := range nodes {
 		m.varies[at] = node.Op == formula.OpArg || node.Op == formula.OpIndex
-		for _, read := range readsOf(&node) {
+		for _, read := range slices.Compact(readsOf(&node)) {
 			m.uses[read]++
 			m.varies[at] = m.varies[at] || m.varies[read]
 		}
@@ -69,8 +72,8 @@ func newRecipe(nodes []formula.Node, chains []kernel.Chain) (r recipe) {
 		}
 		s, reads := step{Node: &nodes[at], at: at}, readsOf(&nodes[at])
 		for i := 0; i < len(chains) && s.chain == nil && m.varies[at]; i++ {
-			if leaves, _, ok := m.match(at, chains[i].Shape, true); ok {
-				s.chain, reads = &chains[i], leaves
+			if b, _, ok := m.match(at, chains[i].Shape, binding{}, true); ok {
+				s.chain, reads = &chains[i], b.nodes[:bits.Len8(b.known)]
 			}
 		}
 		s.all = 1<<copy(s.reads[:], reads) - 1
@@ -84,34 +87,61 @@ func newRecipe(nodes []formula.Node, chains []kernel.Chain) (r recipe) {
 		}
 	}
 	r.assignSlots(lastUse)
+	if len(nodes) <= longestUpdate {
+		r.text = prefixText(nodes, r.last)
+	}
 	return r
 }
 
-// match returns the nodes that stand for the operands of the expression that shape starts with, and the rest of shape.
-func (m *matcher) match(at uint8, shape []formula.Op, isRoot bool) (leaves []uint8, rest []formula.Op, ok bool) {
-	if shape[0] == formula.OpArg {
-		return []uint8{at}, shape[1:], true
+// longestUpdate bounds the nodes of a text, whose length can double with each.
+const longestUpdate = 12
+
+func prefixText(nodes []formula.Node, at uint8) string {
+	node := &nodes[at]
+	switch node.Op {
+	case formula.OpArg:
+		return string('a' + rune(node.A))
+	case formula.OpParam:
+		return string('p' + rune(node.A))
+	}
+	text := node.Op.String()
+	for _, read := range readsOf(node) {
+		text += " " + prefixText(nodes, read)
+	}
+	return text
+}
+
+// A binding has the node that stands for each operand of a chain, of those that have a bit in known.
+type binding struct {
+	nodes [kernel.ChainOperands]uint8
+	known uint8
+}
+
+// match extends a binding so that a node is the expression that shape starts with, and returns the rest of shape.
+func (m *matcher) match(at uint8, shape []formula.Node, given binding, isRoot bool) (b binding, rest []formula.Node, ok bool) {
+	if operand := shape[0].A; shape[0].Op == formula.OpArg {
+		ok = given.known>>operand&1 == 0 || given.nodes[operand] == at
+		given.nodes[operand], given.known = at, given.known|1<<operand
+		return given, shape[1:], ok
 	}
 	node := &m.nodes[at]
-	if node.Op != shape[0] || !isRoot && (m.uses[at] > 1 || !m.varies[at]) {
-		return nil, nil, false
+	if node.Op != shape[0].Op || !isRoot && (m.uses[at] > 1 || !m.varies[at]) {
+		return given, nil, false
 	}
 	orders := [][]uint8{readsOf(node)}
 	if node.Op == formula.OpAdd || node.Op == formula.OpMul {
 		orders = append(orders, []uint8{node.B, node.A})
 	}
 	for _, reads := range orders {
-		leaves, rest, ok = nil, shape[1:], true
+		b, rest, ok = given, shape[1:], true
 		for i := 0; ok && i < len(reads); i++ {
-			var more []uint8
-			more, rest, ok = m.match(reads[i], rest, false)
-			leaves = append(leaves, more...)
+			b, rest, ok = m.match(reads[i], rest, b, false)
 		}
 		if ok {
 			break
 		}
 	}
-	return leaves, rest, ok
+	return b, rest, ok
 }
 
 // assignSlots does not keep the program's own, because a chain reads its operands later than its nodes would.
@@ -122,6 +152,7 @@ func (r *recipe) assignSlots(lastUse map[uint8]uint8) {
 		if s.Op == formula.OpArg {
 			continue
 		}
+		r.calls++
 		slot := slices.IndexFunc(busyUntil, func(until uint8) bool { return until <= s.at })
 		if slot < 0 {
 			slot, busyUntil = len(busyUntil), append(busyUntil, 0)

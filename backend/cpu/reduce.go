@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"slices"
+
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/backend/cpu/internal/kernel"
 	"github.com/weft/weft/backend/cpu/internal/pool"
@@ -17,6 +19,8 @@ const (
 	segmentSteps = 256
 	// resultTile is the most results that are computed side by side.
 	resultTile = 2048
+	// foldedRow is the most elements of short rows that are taken as one.
+	foldedRow = 128
 )
 
 // A reduction is the plan of one pass of a Reduce.
@@ -27,6 +31,10 @@ type reduction[T kernel.Number] struct {
 	elements tiling // the elements of one result; operand: src
 	// sideways says that vectors run across results, instead of along each one's elements.
 	sideways bool
+	// stacked says that each result has short rows, which lie end to end with those of its neighbours.
+	stacked bool
+	// fold is how many steps are taken as one row, if a few results lie side by side with no gaps.
+	fold int
 	// steps cuts a result's tiles, or if sideways its elements, into segments.
 	steps   split
 	split   split // of result tiles by segments
@@ -78,13 +86,24 @@ func (r *reduction[T]) planElements(kept int) {
 	count := t.outer.Len()
 	t.takePlane()
 	r.sideways = count < 3 || count < 16 && (t.across[0] != 1 || t.rows > 1)
+	r.fold = 1
 	for axis := range kept {
-		r.sideways = r.sideways || src.Strides[axis] == 1 && src.Shape[axis] >= 2 && t.across[0] != 1
+		if size := src.Shape[axis]; src.Strides[axis] == 1 && size >= 2 && t.across[0] != 1 {
+			if r.sideways = true; t.across[0] == size && size <= foldedRow/8 && t.columns >= 2*foldedRow/size {
+				r.fold = foldedRow / size &^ 7
+			}
+		}
 	}
-	if r.sideways {
+	r.stacked = !r.sideways && t.across[0] == 1 && t.outer.Len() == 1 && t.rows > 1 && t.columns < longRow &&
+		slices.Contains(src.Strides[:kept], t.columns)
+	switch {
+	case r.sideways:
 		t.cut(1, 1)
-		r.steps = split{count, segmentSteps}
-	} else {
+		r.steps = split{count, segmentSteps * r.fold}
+	case r.stacked:
+		t.cut(1, t.columns)
+		r.steps = split{t.rows, segmentSteps}
+	default:
 		t.cutRuns(reduceTile)
 		r.steps = split{t.count(), min(segmentSize/t.tileSize(), segmentSteps)}
 	}
@@ -103,6 +122,8 @@ func (r *reduction[T]) planResults(segments int) {
 		cost = min(r.steps.items, r.steps.each)/2 + 1
 	}
 	switch {
+	case r.stacked && t.across[1] == r.elements.columns:
+		t.cut(1, resultTile/r.elements.columns)
 	case !r.sideways:
 		t.cutRuns(min(max(taskWork/cost, 1), resultTile))
 	case t.columns*cost < 128:
@@ -117,7 +138,7 @@ func (r *reduction[T]) planResults(segments int) {
 
 func (r *reduction[T]) Task(task int, local *pool.Local) {
 	totals := pool.Take[T](local, r.results.tileSize())
-	staging := pool.Take[T](local, max(len(totals), reduceTile))
+	spare, staging := pool.Take[T](local, resultTile), pool.Take[T](local, max(len(totals), reduceTile))
 	divisor := &pool.Take[[kernel.MaxLanes]T](local, 1)[0]
 	splat(divisor, r.divisor)
 	tiles := r.results.count()
@@ -132,10 +153,12 @@ func (r *reduction[T]) Task(task int, local *pool.Local) {
 		case lo == hi:
 			fill(results, r.identity())
 		case r.sideways:
-			r.reduceSideways(results, staging, src, columns, lo, hi)
+			r.reduceSideways(results, spare, staging, src, columns, lo, hi)
+		case r.stacked && src.across == r.elements.columns:
+			r.reduceStacked(results, spare, staging, src, lo, hi)
 		default:
 			for row := range rows {
-				r.reduceAlong(results[row*columns:][:columns], staging, src.at(row, 0), lo, hi)
+				r.reduceAlong(results[row*columns:][:columns], spare, staging, src.at(row, 0), lo, hi)
 			}
 		}
 		if r.divisor != 1 {
@@ -158,19 +181,42 @@ func (r *reduction[T]) identity() T {
 }
 
 // reduceAlong computes a row of results, whose elements start at the first row of origins.
-func (r *reduction[T]) reduceAlong(totals, staging []T, origins block, lo, hi int) {
-	t := &r.elements
-	if r.steps.items > 1 || t.rows > 1 {
-		for i := range totals {
-			totals[i] = r.reduceOne(staging, origins.at(0, i), lo, hi)
+// It takes a tile of every result before the next of any.
+func (r *reduction[T]) reduceAlong(totals, spare, staging []T, origins block, lo, hi int) {
+	t, how, parts := &r.elements, r.in.Reducer, totals
+	var at cursor
+	at.seek(t, lo)
+	for tile := lo; tile < hi; tile++ {
+		rows, columns := at.size()
+		first := origins.shifted(at.offset(0)).first
+		if rows > 1 {
+			for i := range parts {
+				src := block{first, origins.dtype, t.down[0], t.across[0]}.shifted(i * origins.across)
+				parts[i] = r.reducer(how)(r.dense(staging, src, rows, columns), rows*columns)
+			}
+		} else {
+			src, most := block{first, origins.dtype, origins.across, t.across[0]}, len(staging)/columns
+			for i := 0; i < len(parts); i += most {
+				count := min(most, len(parts)-i)
+				r.along(how, parts[i:][:count], r.load(staging, src.at(i, 0), count, columns), columns)
+			}
 		}
-		return
+		if tile > lo {
+			r.kernels.Map[reducerOps[how]](&totals[0], &totals[0], &parts[0], nil, len(totals), 0)
+		}
+		parts = spare[:len(totals)]
+		at.next()
 	}
-	src, most := block{origins.first, origins.dtype, origins.across, t.across[0]}, len(staging)/t.columns
-	for i := 0; i < len(totals); i += most {
-		rows := min(most, len(totals)-i)
-		r.along(r.in.Reducer, totals[i:][:rows], r.load(staging, src.at(i, 0), rows, t.columns), t.columns)
-	}
+}
+
+// reduceStacked combines the rows of all its results at once, and only then reduces the one that each is left with.
+func (r *reduction[T]) reduceStacked(totals, spare, staging []T, origin block, lo, hi int) {
+	t := &r.elements
+	origin.down, origin.across = t.down[0], 1
+	wide := spare[:len(totals)*t.columns]
+	move(r.rowsOf(&wide[0], 0), origin.at(lo, 0), 1, len(wide))
+	r.reduceDown(wide, staging, origin.shifted(min(lo+1, hi-1)*origin.down), hi-lo-1)
+	r.along(r.in.Reducer, totals, band[T]{&wide[0], r.dtype.Bytes(t.columns)}, t.columns)
 }
 
 // along reduces a row of n values for each total.
@@ -184,53 +230,49 @@ func (e *engine[T]) along(how backend.Reducer, totals []T, x band[T], n int) {
 	}
 }
 
-func (r *reduction[T]) reduceOne(staging []T, origin block, lo, hi int) (total T) {
-	t, how := &r.elements, r.in.Reducer
-	origin.down, origin.across = t.down[0], t.across[0]
-	reduce := r.reducer(how)
-	if r.steps.items == 1 {
-		return reduce(r.dense(staging, origin, t.rows, t.columns), t.rows*t.columns)
-	}
-	var at cursor
-	at.seek(t, lo)
-	for tile := lo; tile < hi; tile++ {
-		rows, columns := at.size()
-		if part := reduce(r.dense(staging, origin.shifted(at.offset(0)), rows, columns), rows*columns); tile == lo {
-			total = part
-		} else {
-			total = combine(how, total, part)
-		}
-		at.next()
-	}
-	return total
-}
-
 var reducerOps = [...]formula.Op{
 	backend.Sum: formula.OpAdd, backend.Mean: formula.OpAdd, backend.Prod: formula.OpMul,
 	backend.Max: formula.OpMax, backend.Min: formula.OpMin,
 }
 
-func (r *reduction[T]) reduceSideways(totals, staging []T, origin block, columns, lo, hi int) {
+func (r *reduction[T]) reduceSideways(totals, spare, staging []T, origin block, columns, lo, hi int) {
 	t, rows, down := &r.elements, len(totals)/columns, r.kernels.Band.Down[reducerOps[r.in.Reducer]]
-	most := min(len(staging)/len(totals), 32) // which also sums in blocks
-	if r.isBand(origin, columns) {
-		most = max(most, 8) // as many streams as a processor prefetches well
-	}
 	var at cursor
 	for step := lo; step < hi; {
 		at.seek(t, step)
-		src, steps := origin.shifted(at.offset(0)), 1
+		src, steps := origin.shifted(at.offset(0)), min(hi-step, t.columns-at.column)
 		switch {
 		case step == lo:
 			move(r.rowsOf(&totals[0], columns), src, rows, columns)
+			steps = 1
 		case rows > 1:
 			down(&totals[0], r.dense(staging, src, rows, columns), 0, 1, len(totals))
+			steps = 1
+		case r.fold > 1 && steps >= 2*r.fold && src.across == 1 && t.across[0] == columns:
+			wide := spare[:r.fold*columns]
+			src.down, steps = len(wide), steps-steps%r.fold
+			move(r.rowsOf(&wide[0], 0), src, 1, len(wide))
+			r.reduceDown(wide, staging, src.at(1, 0), steps/r.fold-1)
+			down(&totals[0], &wide[0], r.dtype.Bytes(columns), r.fold, columns)
 		default:
-			src.down, steps = t.across[0], min(most, hi-step, t.columns-at.column)
-			x := r.load(staging, src, steps, columns)
-			down(&totals[0], x.first, x.pitch, steps, columns)
+			src.down = t.across[0]
+			r.reduceDown(totals, staging, src, steps)
 		}
 		step += steps
+	}
+}
+
+// reduceDown combines so many rows of src with the totals.
+func (r *reduction[T]) reduceDown(totals, staging []T, src block, rows int) {
+	columns := len(totals)
+	most := min(len(staging)/columns, 32) // which also sums in blocks
+	if r.isBand(src, columns) {
+		most = max(most, 8) // as many streams as a processor prefetches well
+	}
+	for row := 0; row < rows; row += most {
+		count := min(most, rows-row)
+		x := r.load(staging, src.at(row, 0), count, columns)
+		r.kernels.Band.Down[reducerOps[r.in.Reducer]](&totals[0], x.first, x.pitch, count, columns)
 	}
 }
 

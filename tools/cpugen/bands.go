@@ -84,11 +84,7 @@ func bandExps(m Machine, unroll int) {
 	ahead := m.Arg("ahead")
 	eachRow(m, []string{"totals", "dst", "x", "shifts"}, func(b band) {
 		x, f := b.row("x"), exponentials(m, b.row("dst"), b.value("shifts"))
-		f.before = func(in [][]Vec) {
-			for line := 0; line < len(in)*m.Width(); line += cacheLine {
-				m.Prefetch(x.at.At(line).Plus(ahead))
-			}
-		}
+		f.before = x.prefetcher(m, ahead)
 		b.total(f, x, unroll)
 	})
 }

@@ -8,49 +8,60 @@ import (
 	. "github.com/weft/weft/tools/cpugen/vector" //nolint:staticcheck // descriptions are written in its terms
 )
 
-// chains are the commonest small expressions, in prefix order, with Arg for each
-// operand. A program uses the first that fits, so the longer ones come first.
+// chains are the commonest small expressions, in prefix order, of the operands
+// a to d. A program uses the first that fits, so the longer ones come first.
 var chains = []string{
-	"Add Mul Arg Arg Mul Arg Arg",
-	"Sub Mul Arg Arg Mul Arg Arg",
-	"Add Mul Sub Arg Arg Arg Arg",
-	"Add Mul Sqrt Arg Arg Arg",
-	"Sub Arg Div Mul Arg Arg Arg",
-	"Mul Mul Mul Arg Arg Arg Arg",
-	"Select Lt Arg Arg Arg Arg",
-	"Select Le Arg Arg Arg Arg",
-	"Select Eq Arg Arg Arg Arg",
-	"Add Mul Arg Arg Arg",
-	"Sub Mul Arg Arg Arg",
-	"Sub Arg Mul Arg Arg",
-	"Mul Add Arg Arg Arg",
-	"Mul Sub Arg Arg Arg",
-	"Mul Mul Arg Arg Arg",
-	"Sub Sub Arg Arg Arg",
-	"Div Mul Arg Arg Arg",
-	"Div Arg Sqrt Arg",
-	"Min Max Arg Arg Arg",
+	"Add Mul a b Mul Mul c d c",
+	"Div Mul a b Add Sqrt c d",
+	"Select Lt a b b Mul b c",
+	"Mul Sub a b Sub a b",
+	"Add Mul a b Mul c d",
+	"Sub Mul a b Mul c d",
+	"Add Mul Sub a b c d",
+	"Mul Mul Mul a b c d",
+	"Select Lt a b c d",
+	"Select Le a b c d",
+	"Select Eq a b c d",
+	"Add Mul a b c",
+	"Sub Mul a b c",
+	"Sub a Mul b c",
+	"Mul Add a b c",
+	"Mul Sub a b c",
+	"Mul Mul a b c",
+	"Sub Sub a b c",
+	"Div Mul a b c",
+	"Div a Sqrt b",
+	"Min Max a b c",
 }
+
+// operandOf returns which operand a word of a chain is, or -1 for an op.
+func operandOf(word string) int { return slices.Index(operandNames, word) }
 
 func chainKernels(Target) (kernels []kernel) {
 	kernels = append(kernels, kernel{slot: "Chains", value: fmt.Sprintf("make([]Chain, %d)", len(chains))})
 	for i, chain := range chains {
-		shape := strings.Fields(chain)
-		op := operation{arity: strings.Count(chain, "Arg"), apply: func(m Machine, in []Vec) Vec {
+		shape, nodes := strings.Fields(chain), ""
+		op := operation{apply: func(m Machine, in []Vec) Vec {
 			e := expression{m, shape, in}
 			return e.next()
 		}}
+		for _, word := range shape {
+			if operand := operandOf(word); operand >= 0 {
+				op.arity, word = max(op.arity, operand+1), fmt.Sprint("Arg, A: ", operand)
+			}
+			nodes += "{Op: formula.Op" + word + "}, "
+		}
 		kernels = append(kernels,
-			kernel{slot: fmt.Sprintf("Chains[%d].Shape", i), value: "[]formula.Op{formula.Op" + strings.Join(shape, ", formula.Op") + "}"},
+			kernel{slot: fmt.Sprintf("Chains[%d].Shape", i), value: "[]formula.Node{" + nodes + "}"},
 			kernel{
-				name: "chain" + strings.Join(shape, ""), slot: fmt.Sprintf("Chains[%d].Run", i), describe: op.describe,
+				name: "chain" + strings.Join(shape, "_"), slot: fmt.Sprintf("Chains[%d].Run", i), describe: op.describe,
 				signature: "dst, a, b, c, d *float32, n, splats int",
 			})
 	}
 	return kernels
 }
 
-// An expression is what is left of a chain, and of its operands.
+// An expression is what is left of a chain, and its operands.
 type expression struct {
 	Machine
 	shape []string
@@ -63,10 +74,10 @@ func (e *expression) operation() operation {
 	return operations[slices.IndexFunc(operations, func(op operation) bool { return op.name == name })]
 }
 
-func (e *expression) next() (v Vec) {
-	if e.shape[0] == "Arg" {
-		v, e.shape, e.in = e.in[0], e.shape[1:], e.in[1:]
-		return v
+func (e *expression) next() Vec {
+	if operand := operandOf(e.shape[0]); operand >= 0 {
+		e.shape = e.shape[1:]
+		return e.in[operand]
 	}
 	op := e.operation()
 	if op.name == "Select" {

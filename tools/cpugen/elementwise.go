@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 
 	. "github.com/weft/weft/tools/cpugen/vector" //nolint:staticcheck // descriptions are written in its terms
 )
@@ -107,26 +108,31 @@ func logic(m Machine, _ int) {
 	m.ReturnInt(n)
 }
 
+// operandNames are those of a program's operands, and then of its first parameters.
+var operandNames = strings.Fields("a b c d e f g p q r")
+
 func (op operation) describe(m Machine, unroll int) {
 	dst := plain(m, "dst")
 	w := walk{output: &dst, visit: func(_ int, in []Vec, _ *Cond) Vec { return op.apply(m, in) }}
-	for i, name := range []string{"a", "b", "c", "d"}[:op.arity] {
+	for i, name := range operandNames[:op.arity] {
 		w.inputs = append(w.inputs, splattable(m, name, i))
 	}
 	if op.long {
 		unroll = min(unroll, 2)
 	}
+	w.before = dst.prefetcher(m, m.Arg("splats"))
 	if op.refuses == nil {
 		w.run(m, unroll)
 		m.Return()
 		return
 	}
-	done := m.Number(0)
+	done, prefetch := m.Number(0), w.before
 	w.before = func(in [][]Vec) {
 		for _, strand := range in {
 			m.IfAny(op.refuses(m, strand), func(Int) { m.ReturnInt(done) })
 		}
 		m.Advance(done, len(in)*m.Lanes())
+		prefetch(in)
 	}
 	w.run(m, unroll)
 	m.ReturnInt(m.Arg("n"))

@@ -33,6 +33,15 @@ func (s stream) take(m Machine, count int) (vectors []Vec) {
 	return vectors
 }
 
+// prefetcher returns a walk's before, which asks for the memory so many bytes on from the stream.
+func (s stream) prefetcher(m Machine, ahead Int) func(in [][]Vec) {
+	return func(in [][]Vec) {
+		for line := 0; line < len(in)*m.Width(); line += cacheLine {
+			m.Prefetch(s.at.At(line).Plus(ahead))
+		}
+	}
+}
+
 // A walk visits n values of its inputs, several vectors at a time, then one, then the tail.
 type walk struct {
 	inputs []stream

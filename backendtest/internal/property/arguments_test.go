@@ -186,6 +186,8 @@ func (a *arbitrary) known(t *testing.T, parameter reflect.Type, name string) any
 		return pick(a, a.devices...)
 	case *formula.Program:
 		return a.formula()
+	case []*formula.Program:
+		return []*formula.Program{a.formula(), a.formula(), a.formula()}[pick(a, 0, 1, 1, 2, 3):]
 	case tensor.Window:
 		return a.window()
 	case string:

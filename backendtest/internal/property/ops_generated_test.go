@@ -215,6 +215,7 @@ var everyOp = []op{
 	{"tensor.Uniform", tensor.Uniform, "shape"},
 	{"tensor.UniformFrom", tensor.UniformFrom, "state shape"},
 	{"tensor.Unsqueeze", tensor.Unsqueeze, "x axis"},
+	{"tensor.Update", tensor.Update, "programs params operands"},
 	{"tensor.Var", tensor.Var, "x axes"},
 	{"tensor.Watch", tensor.Watch, "params"},
 	{"tensor.Where", tensor.Where, "cond a b"},

@@ -24,6 +24,12 @@ const MaxLanes = 16
 // repeated value. Such an operand points at MaxLanes copies of it.
 type Splats = int
 
+// Ahead returns what to add to the Splats of a Map or a Chain, so that it prefetches
+// as much memory from an address on as it writes from dst on. That need not exist.
+func Ahead[T Number](dst *T, address uintptr) Splats {
+	return int(address-uintptr(unsafe.Pointer(dst))) &^ (1<<ChainOperands - 1)
+}
+
 // Format is how a kernel's weights are stored: as its own type, or in 16 bits.
 type Format int
 
@@ -52,13 +58,25 @@ const ChainOperands = 4
 
 // Chain is a Map for several ops in one pass. It rounds after each, so its portable form is their Maps.
 type Chain struct {
-	// Shape is the ops in prefix order, with OpArg for each operand in turn.
-	Shape []formula.Op
+	// Shape is the ops in prefix order. Only an OpArg has an A.
+	Shape []formula.Node
 	Run   func(dst, a, b, c, d *float32, n int, splats Splats)
 }
 
 // Chains is in the order of preference.
 var Chains []Chain
+
+// Update is a Chain that overwrites its first operands in turn.
+type Update struct {
+	// Steps has the ops of each in prefix order, with the operands from a on, and the parameters from p on.
+	Steps []string
+	// Streams is how many operands have n values. The others have one.
+	Streams int
+	Run     func(a, b, c, d *float32, n int, values *UpdateValues)
+}
+
+// UpdateValues has a place for each operand of an Update, and then for each parameter.
+type UpdateValues [formula.MaxArgs + formula.MaxParams]float32
 
 // Tile sets c = a b + add, for a fixed number of rows and of vectors of columns,
 // with a [rows, k] and b [k, columns]. Strides are in bytes between rows, and

@@ -13,8 +13,8 @@ func eachSet(t *testing.T, test func(t *testing.T)) {
 			defer func() {
 				F32, F64, I64, Movers, Coded, Narrow, philoxVectors = f32, f64, i64, movers, coded, narrow, philox
 			}()
-			chains, logic, deal := Chains, logicVectors, Deal
-			defer func() { Chains, logicVectors, Deal = chains, logic, deal }()
+			chains, updates, logic, deal := Chains, Updates, logicVectors, Deal
+			defer func() { Chains, Updates, logicVectors, Deal = chains, updates, logic, deal }()
 			set.install()
 			completePartialMaps()
 			test(t)

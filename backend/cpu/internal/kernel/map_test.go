@@ -135,20 +135,20 @@ func TestPhiloxGivesOneStreamAtAnyLength(t *testing.T) {
 	})
 }
 
-// byNodes evaluates the start of a shape with a Map for each op, and returns the rest of it and of the operands.
-func byNodes(shape []formula.Op, in [][]float32) (y []float32, rest []formula.Op, left [][]float32) {
-	op := shape[0]
-	if shape = shape[1:]; op == formula.OpArg {
-		return in[0], shape, in[1:]
+// byNodes evaluates the start of a shape with a Map for each op, and returns the rest of it.
+func byNodes(shape []formula.Node, in [][]float32) (y []float32, rest []formula.Node) {
+	node := shape[0]
+	if shape = shape[1:]; node.Op == formula.OpArg {
+		return in[node.A], shape
 	}
 	var first [3]*float32
-	for i := range op.Arity() {
-		y, shape, in = byNodes(shape, in)
+	for i := range node.Op.Arity() {
+		y, shape = byNodes(shape, in)
 		first[i] = &y[0]
 	}
 	y = make([]float32, len(y))
-	portableMap[float32](op)(&y[0], first[0], first[1], first[2], len(y), 0)
-	return y, shape, in
+	portableMap[float32](node.Op)(&y[0], first[0], first[1], first[2], len(y), 0)
+	return y, shape
 }
 
 func TestChainsGiveTheValuesOfTheirOps(t *testing.T) {
@@ -156,7 +156,7 @@ func TestChainsGiveTheValuesOfTheirOps(t *testing.T) {
 	in := [][]float32{x[0], x[1], x[2], slices.Repeat([]float32{3}, len(x[0]))}
 	eachSet(t, func(t *testing.T) {
 		for _, chain := range Chains {
-			want, _, _ := byNodes(chain.Shape, in)
+			want, _ := byNodes(chain.Shape, in)
 			got := make([]float32, len(want))
 			chain.Run(&got[0], &in[0][0], &in[1][0], &in[2][0], &in[3][len(got)-MaxLanes], len(got), 0b1000)
 			if !slices.EqualFunc(got, want, func(a, b float32) bool { return a == b || isNaN(a) && isNaN(b) }) {

@@ -78,45 +78,52 @@ func installAVX2() {
 	F64.Map[formula.OpSelect] = mapSelectF64AVX2
 	I64.Map[formula.OpSelect] = mapSelectI64AVX2
 	logicVectors = logicAVX2
-	Chains = make([]Chain, 19)
-	Chains[0].Shape = []formula.Op{formula.OpAdd, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpMul, formula.OpArg, formula.OpArg}
-	Chains[0].Run = chainAddMulArgArgMulArgArgAVX2
-	Chains[1].Shape = []formula.Op{formula.OpSub, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpMul, formula.OpArg, formula.OpArg}
-	Chains[1].Run = chainSubMulArgArgMulArgArgAVX2
-	Chains[2].Shape = []formula.Op{formula.OpAdd, formula.OpMul, formula.OpSub, formula.OpArg, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[2].Run = chainAddMulSubArgArgArgArgAVX2
-	Chains[3].Shape = []formula.Op{formula.OpAdd, formula.OpMul, formula.OpSqrt, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[3].Run = chainAddMulSqrtArgArgArgAVX2
-	Chains[4].Shape = []formula.Op{formula.OpSub, formula.OpArg, formula.OpDiv, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[4].Run = chainSubArgDivMulArgArgArgAVX2
-	Chains[5].Shape = []formula.Op{formula.OpMul, formula.OpMul, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[5].Run = chainMulMulMulArgArgArgArgAVX2
-	Chains[6].Shape = []formula.Op{formula.OpSelect, formula.OpLt, formula.OpArg, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[6].Run = chainSelectLtArgArgArgArgAVX2
-	Chains[7].Shape = []formula.Op{formula.OpSelect, formula.OpLe, formula.OpArg, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[7].Run = chainSelectLeArgArgArgArgAVX2
-	Chains[8].Shape = []formula.Op{formula.OpSelect, formula.OpEq, formula.OpArg, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[8].Run = chainSelectEqArgArgArgArgAVX2
-	Chains[9].Shape = []formula.Op{formula.OpAdd, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[9].Run = chainAddMulArgArgArgAVX2
-	Chains[10].Shape = []formula.Op{formula.OpSub, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[10].Run = chainSubMulArgArgArgAVX2
-	Chains[11].Shape = []formula.Op{formula.OpSub, formula.OpArg, formula.OpMul, formula.OpArg, formula.OpArg}
-	Chains[11].Run = chainSubArgMulArgArgAVX2
-	Chains[12].Shape = []formula.Op{formula.OpMul, formula.OpAdd, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[12].Run = chainMulAddArgArgArgAVX2
-	Chains[13].Shape = []formula.Op{formula.OpMul, formula.OpSub, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[13].Run = chainMulSubArgArgArgAVX2
-	Chains[14].Shape = []formula.Op{formula.OpMul, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[14].Run = chainMulMulArgArgArgAVX2
-	Chains[15].Shape = []formula.Op{formula.OpSub, formula.OpSub, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[15].Run = chainSubSubArgArgArgAVX2
-	Chains[16].Shape = []formula.Op{formula.OpDiv, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[16].Run = chainDivMulArgArgArgAVX2
-	Chains[17].Shape = []formula.Op{formula.OpDiv, formula.OpArg, formula.OpSqrt, formula.OpArg}
-	Chains[17].Run = chainDivArgSqrtArgAVX2
-	Chains[18].Shape = []formula.Op{formula.OpMin, formula.OpMax, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[18].Run = chainMinMaxArgArgArgAVX2
+	Chains = make([]Chain, 21)
+	Chains[0].Shape = []formula.Node{{Op: formula.OpAdd}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpMul}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}, {Op: formula.OpArg, A: 2}}
+	Chains[0].Run = chainAdd_Mul_a_b_Mul_Mul_c_d_cAVX2
+	Chains[1].Shape = []formula.Node{{Op: formula.OpDiv}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpAdd}, {Op: formula.OpSqrt}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[1].Run = chainDiv_Mul_a_b_Add_Sqrt_c_dAVX2
+	Chains[2].Shape = []formula.Node{{Op: formula.OpSelect}, {Op: formula.OpLt}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 1}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[2].Run = chainSelect_Lt_a_b_b_Mul_b_cAVX2
+	Chains[3].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}}
+	Chains[3].Run = chainMul_Sub_a_b_Sub_a_bAVX2
+	Chains[4].Shape = []formula.Node{{Op: formula.OpAdd}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[4].Run = chainAdd_Mul_a_b_Mul_c_dAVX2
+	Chains[5].Shape = []formula.Node{{Op: formula.OpSub}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[5].Run = chainSub_Mul_a_b_Mul_c_dAVX2
+	Chains[6].Shape = []formula.Node{{Op: formula.OpAdd}, {Op: formula.OpMul}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[6].Run = chainAdd_Mul_Sub_a_b_c_dAVX2
+	Chains[7].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpMul}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[7].Run = chainMul_Mul_Mul_a_b_c_dAVX2
+	Chains[8].Shape = []formula.Node{{Op: formula.OpSelect}, {Op: formula.OpLt}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[8].Run = chainSelect_Lt_a_b_c_dAVX2
+	Chains[9].Shape = []formula.Node{{Op: formula.OpSelect}, {Op: formula.OpLe}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[9].Run = chainSelect_Le_a_b_c_dAVX2
+	Chains[10].Shape = []formula.Node{{Op: formula.OpSelect}, {Op: formula.OpEq}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[10].Run = chainSelect_Eq_a_b_c_dAVX2
+	Chains[11].Shape = []formula.Node{{Op: formula.OpAdd}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[11].Run = chainAdd_Mul_a_b_cAVX2
+	Chains[12].Shape = []formula.Node{{Op: formula.OpSub}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[12].Run = chainSub_Mul_a_b_cAVX2
+	Chains[13].Shape = []formula.Node{{Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[13].Run = chainSub_a_Mul_b_cAVX2
+	Chains[14].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpAdd}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[14].Run = chainMul_Add_a_b_cAVX2
+	Chains[15].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[15].Run = chainMul_Sub_a_b_cAVX2
+	Chains[16].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[16].Run = chainMul_Mul_a_b_cAVX2
+	Chains[17].Shape = []formula.Node{{Op: formula.OpSub}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[17].Run = chainSub_Sub_a_b_cAVX2
+	Chains[18].Shape = []formula.Node{{Op: formula.OpDiv}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[18].Run = chainDiv_Mul_a_b_cAVX2
+	Chains[19].Shape = []formula.Node{{Op: formula.OpDiv}, {Op: formula.OpArg, A: 0}, {Op: formula.OpSqrt}, {Op: formula.OpArg, A: 1}}
+	Chains[19].Run = chainDiv_a_Sqrt_bAVX2
+	Chains[20].Shape = []formula.Node{{Op: formula.OpMin}, {Op: formula.OpMax}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[20].Run = chainMin_Max_a_b_cAVX2
+	Updates[0].Run = updateMomentumAVX2
+	Updates[1].Run = updateDecayedMomentumAVX2
+	Updates[2].Run = updateAdamAVX2
 	F32.Sum = rowSumF32AVX2
 	F64.Sum = rowSumF64AVX2
 	I64.Sum = rowSumI64AVX2
@@ -428,25 +435,30 @@ func mapSelectF32AVX2(dst, a, b, c *float32, n, splats int)
 func mapSelectF64AVX2(dst, a, b, c *float64, n, splats int)
 func mapSelectI64AVX2(dst, a, b, c *int64, n, splats int)
 func logicAVX2(dst, a, b *byte, n int, ofOne, ofA, ofB, ofBoth float32) int
-func chainAddMulArgArgMulArgArgAVX2(dst, a, b, c, d *float32, n, splats int)
-func chainSubMulArgArgMulArgArgAVX2(dst, a, b, c, d *float32, n, splats int)
-func chainAddMulSubArgArgArgArgAVX2(dst, a, b, c, d *float32, n, splats int)
-func chainAddMulSqrtArgArgArgAVX2(dst, a, b, c, d *float32, n, splats int)
-func chainSubArgDivMulArgArgArgAVX2(dst, a, b, c, d *float32, n, splats int)
-func chainMulMulMulArgArgArgArgAVX2(dst, a, b, c, d *float32, n, splats int)
-func chainSelectLtArgArgArgArgAVX2(dst, a, b, c, d *float32, n, splats int)
-func chainSelectLeArgArgArgArgAVX2(dst, a, b, c, d *float32, n, splats int)
-func chainSelectEqArgArgArgArgAVX2(dst, a, b, c, d *float32, n, splats int)
-func chainAddMulArgArgArgAVX2(dst, a, b, c, d *float32, n, splats int)
-func chainSubMulArgArgArgAVX2(dst, a, b, c, d *float32, n, splats int)
-func chainSubArgMulArgArgAVX2(dst, a, b, c, d *float32, n, splats int)
-func chainMulAddArgArgArgAVX2(dst, a, b, c, d *float32, n, splats int)
-func chainMulSubArgArgArgAVX2(dst, a, b, c, d *float32, n, splats int)
-func chainMulMulArgArgArgAVX2(dst, a, b, c, d *float32, n, splats int)
-func chainSubSubArgArgArgAVX2(dst, a, b, c, d *float32, n, splats int)
-func chainDivMulArgArgArgAVX2(dst, a, b, c, d *float32, n, splats int)
-func chainDivArgSqrtArgAVX2(dst, a, b, c, d *float32, n, splats int)
-func chainMinMaxArgArgArgAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainAdd_Mul_a_b_Mul_Mul_c_d_cAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainDiv_Mul_a_b_Add_Sqrt_c_dAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainSelect_Lt_a_b_b_Mul_b_cAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainMul_Sub_a_b_Sub_a_bAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainAdd_Mul_a_b_Mul_c_dAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainSub_Mul_a_b_Mul_c_dAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainAdd_Mul_Sub_a_b_c_dAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainMul_Mul_Mul_a_b_c_dAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainSelect_Lt_a_b_c_dAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainSelect_Le_a_b_c_dAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainSelect_Eq_a_b_c_dAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainAdd_Mul_a_b_cAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainSub_Mul_a_b_cAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainSub_a_Mul_b_cAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainMul_Add_a_b_cAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainMul_Sub_a_b_cAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainMul_Mul_a_b_cAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainSub_Sub_a_b_cAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainDiv_Mul_a_b_cAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainDiv_a_Sqrt_bAVX2(dst, a, b, c, d *float32, n, splats int)
+func chainMin_Max_a_b_cAVX2(dst, a, b, c, d *float32, n, splats int)
+func updateMomentumAVX2(a, b, c, d *float32, n int, values *UpdateValues)
+func updateDecayedMomentumAVX2(a, b, c, d *float32, n int, values *UpdateValues)
+func updateAdamAVX2(a, b, c, d *float32, n int, values *UpdateValues)
 func rowSumF32AVX2(x *float32, n int) float32
 func rowSumF64AVX2(x *float64, n int) float64
 func rowSumI64AVX2(x *int64, n int) int64

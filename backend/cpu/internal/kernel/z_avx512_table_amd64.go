@@ -78,45 +78,52 @@ func installAVX512() {
 	F64.Map[formula.OpSelect] = mapSelectF64AVX512
 	I64.Map[formula.OpSelect] = mapSelectI64AVX512
 	logicVectors = logicAVX512
-	Chains = make([]Chain, 19)
-	Chains[0].Shape = []formula.Op{formula.OpAdd, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpMul, formula.OpArg, formula.OpArg}
-	Chains[0].Run = chainAddMulArgArgMulArgArgAVX512
-	Chains[1].Shape = []formula.Op{formula.OpSub, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpMul, formula.OpArg, formula.OpArg}
-	Chains[1].Run = chainSubMulArgArgMulArgArgAVX512
-	Chains[2].Shape = []formula.Op{formula.OpAdd, formula.OpMul, formula.OpSub, formula.OpArg, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[2].Run = chainAddMulSubArgArgArgArgAVX512
-	Chains[3].Shape = []formula.Op{formula.OpAdd, formula.OpMul, formula.OpSqrt, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[3].Run = chainAddMulSqrtArgArgArgAVX512
-	Chains[4].Shape = []formula.Op{formula.OpSub, formula.OpArg, formula.OpDiv, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[4].Run = chainSubArgDivMulArgArgArgAVX512
-	Chains[5].Shape = []formula.Op{formula.OpMul, formula.OpMul, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[5].Run = chainMulMulMulArgArgArgArgAVX512
-	Chains[6].Shape = []formula.Op{formula.OpSelect, formula.OpLt, formula.OpArg, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[6].Run = chainSelectLtArgArgArgArgAVX512
-	Chains[7].Shape = []formula.Op{formula.OpSelect, formula.OpLe, formula.OpArg, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[7].Run = chainSelectLeArgArgArgArgAVX512
-	Chains[8].Shape = []formula.Op{formula.OpSelect, formula.OpEq, formula.OpArg, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[8].Run = chainSelectEqArgArgArgArgAVX512
-	Chains[9].Shape = []formula.Op{formula.OpAdd, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[9].Run = chainAddMulArgArgArgAVX512
-	Chains[10].Shape = []formula.Op{formula.OpSub, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[10].Run = chainSubMulArgArgArgAVX512
-	Chains[11].Shape = []formula.Op{formula.OpSub, formula.OpArg, formula.OpMul, formula.OpArg, formula.OpArg}
-	Chains[11].Run = chainSubArgMulArgArgAVX512
-	Chains[12].Shape = []formula.Op{formula.OpMul, formula.OpAdd, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[12].Run = chainMulAddArgArgArgAVX512
-	Chains[13].Shape = []formula.Op{formula.OpMul, formula.OpSub, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[13].Run = chainMulSubArgArgArgAVX512
-	Chains[14].Shape = []formula.Op{formula.OpMul, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[14].Run = chainMulMulArgArgArgAVX512
-	Chains[15].Shape = []formula.Op{formula.OpSub, formula.OpSub, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[15].Run = chainSubSubArgArgArgAVX512
-	Chains[16].Shape = []formula.Op{formula.OpDiv, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[16].Run = chainDivMulArgArgArgAVX512
-	Chains[17].Shape = []formula.Op{formula.OpDiv, formula.OpArg, formula.OpSqrt, formula.OpArg}
-	Chains[17].Run = chainDivArgSqrtArgAVX512
-	Chains[18].Shape = []formula.Op{formula.OpMin, formula.OpMax, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[18].Run = chainMinMaxArgArgArgAVX512
+	Chains = make([]Chain, 21)
+	Chains[0].Shape = []formula.Node{{Op: formula.OpAdd}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpMul}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}, {Op: formula.OpArg, A: 2}}
+	Chains[0].Run = chainAdd_Mul_a_b_Mul_Mul_c_d_cAVX512
+	Chains[1].Shape = []formula.Node{{Op: formula.OpDiv}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpAdd}, {Op: formula.OpSqrt}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[1].Run = chainDiv_Mul_a_b_Add_Sqrt_c_dAVX512
+	Chains[2].Shape = []formula.Node{{Op: formula.OpSelect}, {Op: formula.OpLt}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 1}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[2].Run = chainSelect_Lt_a_b_b_Mul_b_cAVX512
+	Chains[3].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}}
+	Chains[3].Run = chainMul_Sub_a_b_Sub_a_bAVX512
+	Chains[4].Shape = []formula.Node{{Op: formula.OpAdd}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[4].Run = chainAdd_Mul_a_b_Mul_c_dAVX512
+	Chains[5].Shape = []formula.Node{{Op: formula.OpSub}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[5].Run = chainSub_Mul_a_b_Mul_c_dAVX512
+	Chains[6].Shape = []formula.Node{{Op: formula.OpAdd}, {Op: formula.OpMul}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[6].Run = chainAdd_Mul_Sub_a_b_c_dAVX512
+	Chains[7].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpMul}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[7].Run = chainMul_Mul_Mul_a_b_c_dAVX512
+	Chains[8].Shape = []formula.Node{{Op: formula.OpSelect}, {Op: formula.OpLt}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[8].Run = chainSelect_Lt_a_b_c_dAVX512
+	Chains[9].Shape = []formula.Node{{Op: formula.OpSelect}, {Op: formula.OpLe}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[9].Run = chainSelect_Le_a_b_c_dAVX512
+	Chains[10].Shape = []formula.Node{{Op: formula.OpSelect}, {Op: formula.OpEq}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[10].Run = chainSelect_Eq_a_b_c_dAVX512
+	Chains[11].Shape = []formula.Node{{Op: formula.OpAdd}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[11].Run = chainAdd_Mul_a_b_cAVX512
+	Chains[12].Shape = []formula.Node{{Op: formula.OpSub}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[12].Run = chainSub_Mul_a_b_cAVX512
+	Chains[13].Shape = []formula.Node{{Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[13].Run = chainSub_a_Mul_b_cAVX512
+	Chains[14].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpAdd}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[14].Run = chainMul_Add_a_b_cAVX512
+	Chains[15].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[15].Run = chainMul_Sub_a_b_cAVX512
+	Chains[16].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[16].Run = chainMul_Mul_a_b_cAVX512
+	Chains[17].Shape = []formula.Node{{Op: formula.OpSub}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[17].Run = chainSub_Sub_a_b_cAVX512
+	Chains[18].Shape = []formula.Node{{Op: formula.OpDiv}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[18].Run = chainDiv_Mul_a_b_cAVX512
+	Chains[19].Shape = []formula.Node{{Op: formula.OpDiv}, {Op: formula.OpArg, A: 0}, {Op: formula.OpSqrt}, {Op: formula.OpArg, A: 1}}
+	Chains[19].Run = chainDiv_a_Sqrt_bAVX512
+	Chains[20].Shape = []formula.Node{{Op: formula.OpMin}, {Op: formula.OpMax}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[20].Run = chainMin_Max_a_b_cAVX512
+	Updates[0].Run = updateMomentumAVX512
+	Updates[1].Run = updateDecayedMomentumAVX512
+	Updates[2].Run = updateAdamAVX512
 	F32.Sum = rowSumF32AVX512
 	F64.Sum = rowSumF64AVX512
 	I64.Sum = rowSumI64AVX512
@@ -577,25 +584,30 @@ func mapSelectF32AVX512(dst, a, b, c *float32, n, splats int)
 func mapSelectF64AVX512(dst, a, b, c *float64, n, splats int)
 func mapSelectI64AVX512(dst, a, b, c *int64, n, splats int)
 func logicAVX512(dst, a, b *byte, n int, ofOne, ofA, ofB, ofBoth float32) int
-func chainAddMulArgArgMulArgArgAVX512(dst, a, b, c, d *float32, n, splats int)
-func chainSubMulArgArgMulArgArgAVX512(dst, a, b, c, d *float32, n, splats int)
-func chainAddMulSubArgArgArgArgAVX512(dst, a, b, c, d *float32, n, splats int)
-func chainAddMulSqrtArgArgArgAVX512(dst, a, b, c, d *float32, n, splats int)
-func chainSubArgDivMulArgArgArgAVX512(dst, a, b, c, d *float32, n, splats int)
-func chainMulMulMulArgArgArgArgAVX512(dst, a, b, c, d *float32, n, splats int)
-func chainSelectLtArgArgArgArgAVX512(dst, a, b, c, d *float32, n, splats int)
-func chainSelectLeArgArgArgArgAVX512(dst, a, b, c, d *float32, n, splats int)
-func chainSelectEqArgArgArgArgAVX512(dst, a, b, c, d *float32, n, splats int)
-func chainAddMulArgArgArgAVX512(dst, a, b, c, d *float32, n, splats int)
-func chainSubMulArgArgArgAVX512(dst, a, b, c, d *float32, n, splats int)
-func chainSubArgMulArgArgAVX512(dst, a, b, c, d *float32, n, splats int)
-func chainMulAddArgArgArgAVX512(dst, a, b, c, d *float32, n, splats int)
-func chainMulSubArgArgArgAVX512(dst, a, b, c, d *float32, n, splats int)
-func chainMulMulArgArgArgAVX512(dst, a, b, c, d *float32, n, splats int)
-func chainSubSubArgArgArgAVX512(dst, a, b, c, d *float32, n, splats int)
-func chainDivMulArgArgArgAVX512(dst, a, b, c, d *float32, n, splats int)
-func chainDivArgSqrtArgAVX512(dst, a, b, c, d *float32, n, splats int)
-func chainMinMaxArgArgArgAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainAdd_Mul_a_b_Mul_Mul_c_d_cAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainDiv_Mul_a_b_Add_Sqrt_c_dAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainSelect_Lt_a_b_b_Mul_b_cAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainMul_Sub_a_b_Sub_a_bAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainAdd_Mul_a_b_Mul_c_dAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainSub_Mul_a_b_Mul_c_dAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainAdd_Mul_Sub_a_b_c_dAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainMul_Mul_Mul_a_b_c_dAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainSelect_Lt_a_b_c_dAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainSelect_Le_a_b_c_dAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainSelect_Eq_a_b_c_dAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainAdd_Mul_a_b_cAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainSub_Mul_a_b_cAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainSub_a_Mul_b_cAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainMul_Add_a_b_cAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainMul_Sub_a_b_cAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainMul_Mul_a_b_cAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainSub_Sub_a_b_cAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainDiv_Mul_a_b_cAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainDiv_a_Sqrt_bAVX512(dst, a, b, c, d *float32, n, splats int)
+func chainMin_Max_a_b_cAVX512(dst, a, b, c, d *float32, n, splats int)
+func updateMomentumAVX512(a, b, c, d *float32, n int, values *UpdateValues)
+func updateDecayedMomentumAVX512(a, b, c, d *float32, n int, values *UpdateValues)
+func updateAdamAVX512(a, b, c, d *float32, n int, values *UpdateValues)
 func rowSumF32AVX512(x *float32, n int) float32
 func rowSumF64AVX512(x *float64, n int) float64
 func rowSumI64AVX512(x *int64, n int) int64

@@ -6,7 +6,7 @@ DATA constants<>+0(SB)/8, $0x0000000100000000 // 0
 DATA constants<>+8(SB)/8, $0x0000000300000002 // 3e-45
 GLOBL constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·chainAddMulArgArgMulArgArgNEON(SB), NOSPLIT, $0-56
+TEXT ·chainAdd_Mul_a_b_Mul_Mul_c_d_cNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
@@ -29,8 +29,9 @@ TEXT ·chainAddMulArgArgMulArgArgNEON(SB), NOSPLIT, $0-56
 	TST $8, R8
 	CSEL EQ, R9, ZR, R8
 	MOVD d+32(FP), R9
-	MOVD n+40(FP), R10
-	SUBS $16, R10
+	MOVD splats+48(FP), R10
+	MOVD n+40(FP), R11
+	SUBS $16, R11
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -66,6 +67,600 @@ loop1:
 	ADD R8, R9
 	WORD $0x3dc0012f // ldr q15, [x9]
 	ADD R8, R9
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x6e2cdd04 // fmul v4.4s, v8.4s, v12.4s
+	WORD $0x6e2ddd25 // fmul v5.4s, v9.4s, v13.4s
+	WORD $0x6e2edd46 // fmul v6.4s, v10.4s, v14.4s
+	WORD $0x6e2fdd67 // fmul v7.4s, v11.4s, v15.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0xad000420 // stp q0, q1, [x1]
+	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	ADD $64, R1
+	SUBS $16, R11
+	BGE loop1
+done2:
+	ADD $16, R11
+	SUBS $4, R11
+	BLT done4
+	PCALIGN $16
+loop3:
+	WORD $0x3dc00060 // ldr q0, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a1 // ldr q1, [x5]
+	ADD R4, R5
+	WORD $0x3dc000e2 // ldr q2, [x7]
+	ADD R6, R7
+	WORD $0x3dc00123 // ldr q3, [x9]
+	ADD R8, R9
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x3d800020 // str q0, [x1]
+	ADD $16, R1
+	SUBS $4, R11
+	BGE loop3
+done4:
+	ADD $4, R11
+	CBZ R11, skip5
+	WORD $0x3dc00000 // ldr q0, [x0]
+	WORD $0x4e040d61 // dup v1.4s, w11
+	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
+	MOVD R11, R0
+	WORD $0x6f00e400 // movi v0.2d, #0
+	CBZ R0, tail6
+	WORD $0xbd400060 // ldr s0, [x3]
+	TBZ $1, R0, tail6
+	ADD $4, R3, R27
+	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
+	TBZ $0, R0, tail6
+	ADD $8, R3, R27
+	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
+tail6:
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R0, tail7
+	WORD $0xbd4000a1 // ldr s1, [x5]
+	TBZ $1, R0, tail7
+	ADD $4, R5, R27
+	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
+	TBZ $0, R0, tail7
+	ADD $8, R5, R27
+	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
+tail7:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R0, tail8
+	WORD $0xbd4000e2 // ldr s2, [x7]
+	TBZ $1, R0, tail8
+	ADD $4, R7, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R0, tail8
+	ADD $8, R7, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail8:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R0, tail9
+	WORD $0xbd400123 // ldr s3, [x9]
+	TBZ $1, R0, tail9
+	ADD $4, R9, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R0, tail9
+	ADD $8, R9, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail9:
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	CBZ R0, tail10
+	WORD $0xbd000020 // str s0, [x1]
+	TBZ $1, R0, tail10
+	ADD $4, R1, R27
+	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
+	TBZ $0, R0, tail10
+	ADD $8, R1, R27
+	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
+tail10:
+skip5:
+	RET
+
+TEXT ·chainDiv_Mul_a_b_Add_Sqrt_c_dNEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R0
+	MOVD dst+0(FP), R1
+	MOVD splats+48(FP), R2
+	MOVD $16, R3
+	TST $1, R2
+	CSEL EQ, R3, ZR, R2
+	MOVD a+8(FP), R3
+	MOVD splats+48(FP), R4
+	MOVD $16, R5
+	TST $2, R4
+	CSEL EQ, R5, ZR, R4
+	MOVD b+16(FP), R5
+	MOVD splats+48(FP), R6
+	MOVD $16, R7
+	TST $4, R6
+	CSEL EQ, R7, ZR, R6
+	MOVD c+24(FP), R7
+	MOVD splats+48(FP), R8
+	MOVD $16, R9
+	TST $8, R8
+	CSEL EQ, R9, ZR, R8
+	MOVD d+32(FP), R9
+	MOVD splats+48(FP), R10
+	MOVD n+40(FP), R11
+	SUBS $16, R11
+	BLT done2
+	PCALIGN $16
+loop1:
+	WORD $0x3dc00060 // ldr q0, [x3]
+	ADD R2, R3
+	WORD $0x3dc00061 // ldr q1, [x3]
+	ADD R2, R3
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
+	WORD $0x3dc00063 // ldr q3, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a4 // ldr q4, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a5 // ldr q5, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a6 // ldr q6, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a7 // ldr q7, [x5]
+	ADD R4, R5
+	WORD $0x3dc000e8 // ldr q8, [x7]
+	ADD R6, R7
+	WORD $0x3dc000e9 // ldr q9, [x7]
+	ADD R6, R7
+	WORD $0x3dc000ea // ldr q10, [x7]
+	ADD R6, R7
+	WORD $0x3dc000eb // ldr q11, [x7]
+	ADD R6, R7
+	WORD $0x3dc0012c // ldr q12, [x9]
+	ADD R8, R9
+	WORD $0x3dc0012d // ldr q13, [x9]
+	ADD R8, R9
+	WORD $0x3dc0012e // ldr q14, [x9]
+	ADD R8, R9
+	WORD $0x3dc0012f // ldr q15, [x9]
+	ADD R8, R9
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x6ea1f904 // fsqrt v4.4s, v8.4s
+	WORD $0x6ea1f925 // fsqrt v5.4s, v9.4s
+	WORD $0x6ea1f946 // fsqrt v6.4s, v10.4s
+	WORD $0x6ea1f967 // fsqrt v7.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
+	WORD $0x6e25fc21 // fdiv v1.4s, v1.4s, v5.4s
+	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
+	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
+	WORD $0xad000420 // stp q0, q1, [x1]
+	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	ADD $64, R1
+	SUBS $16, R11
+	BGE loop1
+done2:
+	ADD $16, R11
+	SUBS $4, R11
+	BLT done4
+	PCALIGN $16
+loop3:
+	WORD $0x3dc00060 // ldr q0, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a1 // ldr q1, [x5]
+	ADD R4, R5
+	WORD $0x3dc000e2 // ldr q2, [x7]
+	ADD R6, R7
+	WORD $0x3dc00123 // ldr q3, [x9]
+	ADD R8, R9
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD $0x6ea1f841 // fsqrt v1.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
+	WORD $0x3d800020 // str q0, [x1]
+	ADD $16, R1
+	SUBS $4, R11
+	BGE loop3
+done4:
+	ADD $4, R11
+	CBZ R11, skip5
+	WORD $0x3dc00000 // ldr q0, [x0]
+	WORD $0x4e040d61 // dup v1.4s, w11
+	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
+	MOVD R11, R0
+	WORD $0x6f00e400 // movi v0.2d, #0
+	CBZ R0, tail6
+	WORD $0xbd400060 // ldr s0, [x3]
+	TBZ $1, R0, tail6
+	ADD $4, R3, R27
+	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
+	TBZ $0, R0, tail6
+	ADD $8, R3, R27
+	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
+tail6:
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R0, tail7
+	WORD $0xbd4000a1 // ldr s1, [x5]
+	TBZ $1, R0, tail7
+	ADD $4, R5, R27
+	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
+	TBZ $0, R0, tail7
+	ADD $8, R5, R27
+	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
+tail7:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R0, tail8
+	WORD $0xbd4000e2 // ldr s2, [x7]
+	TBZ $1, R0, tail8
+	ADD $4, R7, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R0, tail8
+	ADD $8, R7, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail8:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R0, tail9
+	WORD $0xbd400123 // ldr s3, [x9]
+	TBZ $1, R0, tail9
+	ADD $4, R9, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R0, tail9
+	ADD $8, R9, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail9:
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD $0x6ea1f841 // fsqrt v1.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
+	CBZ R0, tail10
+	WORD $0xbd000020 // str s0, [x1]
+	TBZ $1, R0, tail10
+	ADD $4, R1, R27
+	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
+	TBZ $0, R0, tail10
+	ADD $8, R1, R27
+	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
+tail10:
+skip5:
+	RET
+
+TEXT ·chainSelect_Lt_a_b_b_Mul_b_cNEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R0
+	MOVD dst+0(FP), R1
+	MOVD splats+48(FP), R2
+	MOVD $16, R3
+	TST $1, R2
+	CSEL EQ, R3, ZR, R2
+	MOVD a+8(FP), R3
+	MOVD splats+48(FP), R4
+	MOVD $16, R5
+	TST $2, R4
+	CSEL EQ, R5, ZR, R4
+	MOVD b+16(FP), R5
+	MOVD splats+48(FP), R6
+	MOVD $16, R7
+	TST $4, R6
+	CSEL EQ, R7, ZR, R6
+	MOVD c+24(FP), R7
+	MOVD splats+48(FP), R8
+	MOVD n+40(FP), R9
+	SUBS $16, R9
+	BLT done2
+	PCALIGN $16
+loop1:
+	WORD $0x3dc00060 // ldr q0, [x3]
+	ADD R2, R3
+	WORD $0x3dc00061 // ldr q1, [x3]
+	ADD R2, R3
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
+	WORD $0x3dc00063 // ldr q3, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a4 // ldr q4, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a5 // ldr q5, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a6 // ldr q6, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a7 // ldr q7, [x5]
+	ADD R4, R5
+	WORD $0x3dc000e8 // ldr q8, [x7]
+	ADD R6, R7
+	WORD $0x3dc000e9 // ldr q9, [x7]
+	ADD R6, R7
+	WORD $0x3dc000ea // ldr q10, [x7]
+	ADD R6, R7
+	WORD $0x3dc000eb // ldr q11, [x7]
+	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
+	WORD $0x6ea0e480 // fcmgt v0.4s, v4.4s, v0.4s
+	WORD $0x6ea1e4a1 // fcmgt v1.4s, v5.4s, v1.4s
+	WORD $0x6ea2e4c2 // fcmgt v2.4s, v6.4s, v2.4s
+	WORD $0x6ea3e4e3 // fcmgt v3.4s, v7.4s, v3.4s
+	WORD $0x6e28dc88 // fmul v8.4s, v4.4s, v8.4s
+	WORD $0x6e29dca9 // fmul v9.4s, v5.4s, v9.4s
+	WORD $0x6e2adcca // fmul v10.4s, v6.4s, v10.4s
+	WORD $0x6e2bdceb // fmul v11.4s, v7.4s, v11.4s
+	WORD $0x6e681c80 // bsl v0.16b, v4.16b, v8.16b
+	WORD $0x6e691ca1 // bsl v1.16b, v5.16b, v9.16b
+	WORD $0x6e6a1cc2 // bsl v2.16b, v6.16b, v10.16b
+	WORD $0x6e6b1ce3 // bsl v3.16b, v7.16b, v11.16b
+	WORD $0xad000420 // stp q0, q1, [x1]
+	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	ADD $64, R1
+	SUBS $16, R9
+	BGE loop1
+done2:
+	ADD $16, R9
+	SUBS $4, R9
+	BLT done4
+	PCALIGN $16
+loop3:
+	WORD $0x3dc00060 // ldr q0, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a1 // ldr q1, [x5]
+	ADD R4, R5
+	WORD $0x3dc000e2 // ldr q2, [x7]
+	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
+	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
+	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
+	WORD $0x3d800020 // str q0, [x1]
+	ADD $16, R1
+	SUBS $4, R9
+	BGE loop3
+done4:
+	ADD $4, R9
+	CBZ R9, skip5
+	WORD $0x3dc00000 // ldr q0, [x0]
+	WORD $0x4e040d21 // dup v1.4s, w9
+	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
+	MOVD R9, R0
+	WORD $0x6f00e400 // movi v0.2d, #0
+	CBZ R0, tail6
+	WORD $0xbd400060 // ldr s0, [x3]
+	TBZ $1, R0, tail6
+	ADD $4, R3, R27
+	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
+	TBZ $0, R0, tail6
+	ADD $8, R3, R27
+	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
+tail6:
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R0, tail7
+	WORD $0xbd4000a1 // ldr s1, [x5]
+	TBZ $1, R0, tail7
+	ADD $4, R5, R27
+	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
+	TBZ $0, R0, tail7
+	ADD $8, R5, R27
+	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
+tail7:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R0, tail8
+	WORD $0xbd4000e2 // ldr s2, [x7]
+	TBZ $1, R0, tail8
+	ADD $4, R7, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R0, tail8
+	ADD $8, R7, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail8:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
+	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
+	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
+	CBZ R0, tail9
+	WORD $0xbd000020 // str s0, [x1]
+	TBZ $1, R0, tail9
+	ADD $4, R1, R27
+	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
+	TBZ $0, R0, tail9
+	ADD $8, R1, R27
+	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
+tail9:
+skip5:
+	RET
+
+TEXT ·chainMul_Sub_a_b_Sub_a_bNEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R0
+	MOVD dst+0(FP), R1
+	MOVD splats+48(FP), R2
+	MOVD $16, R3
+	TST $1, R2
+	CSEL EQ, R3, ZR, R2
+	MOVD a+8(FP), R3
+	MOVD splats+48(FP), R4
+	MOVD $16, R5
+	TST $2, R4
+	CSEL EQ, R5, ZR, R4
+	MOVD b+16(FP), R5
+	MOVD splats+48(FP), R6
+	MOVD n+40(FP), R7
+	SUBS $16, R7
+	BLT done2
+	PCALIGN $16
+loop1:
+	WORD $0x3dc00060 // ldr q0, [x3]
+	ADD R2, R3
+	WORD $0x3dc00061 // ldr q1, [x3]
+	ADD R2, R3
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
+	WORD $0x3dc00063 // ldr q3, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a4 // ldr q4, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a5 // ldr q5, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a6 // ldr q6, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a7 // ldr q7, [x5]
+	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+	WORD $0x4ea4d408 // fsub v8.4s, v0.4s, v4.4s
+	WORD $0x4ea5d429 // fsub v9.4s, v1.4s, v5.4s
+	WORD $0x4ea6d44a // fsub v10.4s, v2.4s, v6.4s
+	WORD $0x4ea7d46b // fsub v11.4s, v3.4s, v7.4s
+	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
+	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
+	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
+	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
+	WORD $0x6e20dd00 // fmul v0.4s, v8.4s, v0.4s
+	WORD $0x6e21dd21 // fmul v1.4s, v9.4s, v1.4s
+	WORD $0x6e22dd42 // fmul v2.4s, v10.4s, v2.4s
+	WORD $0x6e23dd63 // fmul v3.4s, v11.4s, v3.4s
+	WORD $0xad000420 // stp q0, q1, [x1]
+	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	ADD $64, R1
+	SUBS $16, R7
+	BGE loop1
+done2:
+	ADD $16, R7
+	SUBS $4, R7
+	BLT done4
+	PCALIGN $16
+loop3:
+	WORD $0x3dc00060 // ldr q0, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a1 // ldr q1, [x5]
+	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	WORD $0x3d800020 // str q0, [x1]
+	ADD $16, R1
+	SUBS $4, R7
+	BGE loop3
+done4:
+	ADD $4, R7
+	CBZ R7, skip5
+	WORD $0x3dc00000 // ldr q0, [x0]
+	WORD $0x4e040ce1 // dup v1.4s, w7
+	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
+	MOVD R7, R0
+	WORD $0x6f00e400 // movi v0.2d, #0
+	CBZ R0, tail6
+	WORD $0xbd400060 // ldr s0, [x3]
+	TBZ $1, R0, tail6
+	ADD $4, R3, R27
+	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
+	TBZ $0, R0, tail6
+	ADD $8, R3, R27
+	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
+tail6:
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R0, tail7
+	WORD $0xbd4000a1 // ldr s1, [x5]
+	TBZ $1, R0, tail7
+	ADD $4, R5, R27
+	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
+	TBZ $0, R0, tail7
+	ADD $8, R5, R27
+	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
+tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	CBZ R0, tail8
+	WORD $0xbd000020 // str s0, [x1]
+	TBZ $1, R0, tail8
+	ADD $4, R1, R27
+	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
+	TBZ $0, R0, tail8
+	ADD $8, R1, R27
+	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
+tail8:
+skip5:
+	RET
+
+TEXT ·chainAdd_Mul_a_b_Mul_c_dNEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R0
+	MOVD dst+0(FP), R1
+	MOVD splats+48(FP), R2
+	MOVD $16, R3
+	TST $1, R2
+	CSEL EQ, R3, ZR, R2
+	MOVD a+8(FP), R3
+	MOVD splats+48(FP), R4
+	MOVD $16, R5
+	TST $2, R4
+	CSEL EQ, R5, ZR, R4
+	MOVD b+16(FP), R5
+	MOVD splats+48(FP), R6
+	MOVD $16, R7
+	TST $4, R6
+	CSEL EQ, R7, ZR, R6
+	MOVD c+24(FP), R7
+	MOVD splats+48(FP), R8
+	MOVD $16, R9
+	TST $8, R8
+	CSEL EQ, R9, ZR, R8
+	MOVD d+32(FP), R9
+	MOVD splats+48(FP), R10
+	MOVD n+40(FP), R11
+	SUBS $16, R11
+	BLT done2
+	PCALIGN $16
+loop1:
+	WORD $0x3dc00060 // ldr q0, [x3]
+	ADD R2, R3
+	WORD $0x3dc00061 // ldr q1, [x3]
+	ADD R2, R3
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
+	WORD $0x3dc00063 // ldr q3, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a4 // ldr q4, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a5 // ldr q5, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a6 // ldr q6, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a7 // ldr q7, [x5]
+	ADD R4, R5
+	WORD $0x3dc000e8 // ldr q8, [x7]
+	ADD R6, R7
+	WORD $0x3dc000e9 // ldr q9, [x7]
+	ADD R6, R7
+	WORD $0x3dc000ea // ldr q10, [x7]
+	ADD R6, R7
+	WORD $0x3dc000eb // ldr q11, [x7]
+	ADD R6, R7
+	WORD $0x3dc0012c // ldr q12, [x9]
+	ADD R8, R9
+	WORD $0x3dc0012d // ldr q13, [x9]
+	ADD R8, R9
+	WORD $0x3dc0012e // ldr q14, [x9]
+	ADD R8, R9
+	WORD $0x3dc0012f // ldr q15, [x9]
+	ADD R8, R9
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
@@ -81,11 +676,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R10
+	SUBS $16, R11
 	BGE loop1
 done2:
-	ADD $16, R10
-	SUBS $4, R10
+	ADD $16, R11
+	SUBS $4, R11
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -97,20 +692,21 @@ loop3:
 	ADD R6, R7
 	WORD $0x3dc00123 // ldr q3, [x9]
 	ADD R8, R9
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R10
+	SUBS $4, R11
 	BGE loop3
 done4:
-	ADD $4, R10
-	CBZ R10, skip5
+	ADD $4, R11
+	CBZ R11, skip5
 	WORD $0x3dc00000 // ldr q0, [x0]
-	WORD $0x4e040d41 // dup v1.4s, w10
+	WORD $0x4e040d61 // dup v1.4s, w11
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R10, R0
+	MOVD R11, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -151,6 +747,7 @@ tail8:
 	ADD $8, R9, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail9:
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
@@ -166,7 +763,7 @@ tail10:
 skip5:
 	RET
 
-TEXT ·chainSubMulArgArgMulArgArgNEON(SB), NOSPLIT, $0-56
+TEXT ·chainSub_Mul_a_b_Mul_c_dNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
@@ -189,8 +786,9 @@ TEXT ·chainSubMulArgArgMulArgArgNEON(SB), NOSPLIT, $0-56
 	TST $8, R8
 	CSEL EQ, R9, ZR, R8
 	MOVD d+32(FP), R9
-	MOVD n+40(FP), R10
-	SUBS $16, R10
+	MOVD splats+48(FP), R10
+	MOVD n+40(FP), R11
+	SUBS $16, R11
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -226,6 +824,7 @@ loop1:
 	ADD R8, R9
 	WORD $0x3dc0012f // ldr q15, [x9]
 	ADD R8, R9
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
@@ -241,11 +840,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R10
+	SUBS $16, R11
 	BGE loop1
 done2:
-	ADD $16, R10
-	SUBS $4, R10
+	ADD $16, R11
+	SUBS $4, R11
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -257,20 +856,21 @@ loop3:
 	ADD R6, R7
 	WORD $0x3dc00123 // ldr q3, [x9]
 	ADD R8, R9
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R10
+	SUBS $4, R11
 	BGE loop3
 done4:
-	ADD $4, R10
-	CBZ R10, skip5
+	ADD $4, R11
+	CBZ R11, skip5
 	WORD $0x3dc00000 // ldr q0, [x0]
-	WORD $0x4e040d41 // dup v1.4s, w10
+	WORD $0x4e040d61 // dup v1.4s, w11
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R10, R0
+	MOVD R11, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -311,6 +911,7 @@ tail8:
 	ADD $8, R9, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail9:
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -326,7 +927,7 @@ tail10:
 skip5:
 	RET
 
-TEXT ·chainAddMulSubArgArgArgArgNEON(SB), NOSPLIT, $0-56
+TEXT ·chainAdd_Mul_Sub_a_b_c_dNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
@@ -349,8 +950,9 @@ TEXT ·chainAddMulSubArgArgArgArgNEON(SB), NOSPLIT, $0-56
 	TST $8, R8
 	CSEL EQ, R9, ZR, R8
 	MOVD d+32(FP), R9
-	MOVD n+40(FP), R10
-	SUBS $16, R10
+	MOVD splats+48(FP), R10
+	MOVD n+40(FP), R11
+	SUBS $16, R11
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -386,6 +988,7 @@ loop1:
 	ADD R8, R9
 	WORD $0x3dc0012f // ldr q15, [x9]
 	ADD R8, R9
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
@@ -401,11 +1004,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R10
+	SUBS $16, R11
 	BGE loop1
 done2:
-	ADD $16, R10
-	SUBS $4, R10
+	ADD $16, R11
+	SUBS $4, R11
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -417,20 +1020,21 @@ loop3:
 	ADD R6, R7
 	WORD $0x3dc00123 // ldr q3, [x9]
 	ADD R8, R9
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R10
+	SUBS $4, R11
 	BGE loop3
 done4:
-	ADD $4, R10
-	CBZ R10, skip5
+	ADD $4, R11
+	CBZ R11, skip5
 	WORD $0x3dc00000 // ldr q0, [x0]
-	WORD $0x4e040d41 // dup v1.4s, w10
+	WORD $0x4e040d61 // dup v1.4s, w11
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R10, R0
+	MOVD R11, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -471,6 +1075,7 @@ tail8:
 	ADD $8, R9, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail9:
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
@@ -486,142 +1091,7 @@ tail10:
 skip5:
 	RET
 
-TEXT ·chainAddMulSqrtArgArgArgNEON(SB), NOSPLIT, $0-56
-	MOVD $constants<>(SB), R0
-	MOVD dst+0(FP), R1
-	MOVD splats+48(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+48(FP), R4
-	MOVD $16, R5
-	TST $2, R4
-	CSEL EQ, R5, ZR, R4
-	MOVD b+16(FP), R5
-	MOVD splats+48(FP), R6
-	MOVD $16, R7
-	TST $4, R6
-	CSEL EQ, R7, ZR, R6
-	MOVD c+24(FP), R7
-	MOVD n+40(FP), R8
-	SUBS $16, R8
-	BLT done2
-	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0x3dc00061 // ldr q1, [x3]
-	ADD R2, R3
-	WORD $0x3dc00062 // ldr q2, [x3]
-	ADD R2, R3
-	WORD $0x3dc00063 // ldr q3, [x3]
-	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
-	WORD $0x3dc000a5 // ldr q5, [x5]
-	ADD R4, R5
-	WORD $0x3dc000a6 // ldr q6, [x5]
-	ADD R4, R5
-	WORD $0x3dc000a7 // ldr q7, [x5]
-	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
-	WORD $0x3dc000e9 // ldr q9, [x7]
-	ADD R6, R7
-	WORD $0x3dc000ea // ldr q10, [x7]
-	ADD R6, R7
-	WORD $0x3dc000eb // ldr q11, [x7]
-	ADD R6, R7
-	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
-	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
-	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
-	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
-	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
-	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
-	ADD $64, R1
-	SUBS $16, R8
-	BGE loop1
-done2:
-	ADD $16, R8
-	SUBS $4, R8
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
-	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
-	ADD R6, R7
-	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x3d800020 // str q0, [x1]
-	ADD $16, R1
-	SUBS $4, R8
-	BGE loop3
-done4:
-	ADD $4, R8
-	CBZ R8, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
-	WORD $0x4e040d01 // dup v1.4s, w8
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R8, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
-	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
-	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
-	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	CBZ R0, tail9
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail9
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail9:
-skip5:
-	RET
-
-TEXT ·chainSubArgDivMulArgArgArgNEON(SB), NOSPLIT, $0-56
+TEXT ·chainMul_Mul_Mul_a_b_c_dNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
@@ -644,8 +1114,9 @@ TEXT ·chainSubArgDivMulArgArgArgNEON(SB), NOSPLIT, $0-56
 	TST $8, R8
 	CSEL EQ, R9, ZR, R8
 	MOVD d+32(FP), R9
-	MOVD n+40(FP), R10
-	SUBS $16, R10
+	MOVD splats+48(FP), R10
+	MOVD n+40(FP), R11
+	SUBS $16, R11
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -681,166 +1152,7 @@ loop1:
 	ADD R8, R9
 	WORD $0x3dc0012f // ldr q15, [x9]
 	ADD R8, R9
-	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
-	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
-	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
-	WORD $0x6e2cfc84 // fdiv v4.4s, v4.4s, v12.4s
-	WORD $0x6e2dfca5 // fdiv v5.4s, v5.4s, v13.4s
-	WORD $0x6e2efcc6 // fdiv v6.4s, v6.4s, v14.4s
-	WORD $0x6e2ffce7 // fdiv v7.4s, v7.4s, v15.4s
-	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
-	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
-	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
-	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
-	ADD $64, R1
-	SUBS $16, R10
-	BGE loop1
-done2:
-	ADD $16, R10
-	SUBS $4, R10
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
-	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
-	ADD R6, R7
-	WORD $0x3dc00123 // ldr q3, [x9]
-	ADD R8, R9
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x6e23fc21 // fdiv v1.4s, v1.4s, v3.4s
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD $0x3d800020 // str q0, [x1]
-	ADD $16, R1
-	SUBS $4, R10
-	BGE loop3
-done4:
-	ADD $4, R10
-	CBZ R10, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
-	WORD $0x4e040d41 // dup v1.4s, w10
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R10, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
-	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
-	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
-	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail9
-	WORD $0xbd400123 // ldr s3, [x9]
-	TBZ $1, R0, tail9
-	ADD $4, R9, R27
-	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R9, R27
-	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
-tail9:
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x6e23fc21 // fdiv v1.4s, v1.4s, v3.4s
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	CBZ R0, tail10
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail10
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail10
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail10:
-skip5:
-	RET
-
-TEXT ·chainMulMulMulArgArgArgArgNEON(SB), NOSPLIT, $0-56
-	MOVD $constants<>(SB), R0
-	MOVD dst+0(FP), R1
-	MOVD splats+48(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+48(FP), R4
-	MOVD $16, R5
-	TST $2, R4
-	CSEL EQ, R5, ZR, R4
-	MOVD b+16(FP), R5
-	MOVD splats+48(FP), R6
-	MOVD $16, R7
-	TST $4, R6
-	CSEL EQ, R7, ZR, R6
-	MOVD c+24(FP), R7
-	MOVD splats+48(FP), R8
-	MOVD $16, R9
-	TST $8, R8
-	CSEL EQ, R9, ZR, R8
-	MOVD d+32(FP), R9
-	MOVD n+40(FP), R10
-	SUBS $16, R10
-	BLT done2
-	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0x3dc00061 // ldr q1, [x3]
-	ADD R2, R3
-	WORD $0x3dc00062 // ldr q2, [x3]
-	ADD R2, R3
-	WORD $0x3dc00063 // ldr q3, [x3]
-	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
-	WORD $0x3dc000a5 // ldr q5, [x5]
-	ADD R4, R5
-	WORD $0x3dc000a6 // ldr q6, [x5]
-	ADD R4, R5
-	WORD $0x3dc000a7 // ldr q7, [x5]
-	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
-	WORD $0x3dc000e9 // ldr q9, [x7]
-	ADD R6, R7
-	WORD $0x3dc000ea // ldr q10, [x7]
-	ADD R6, R7
-	WORD $0x3dc000eb // ldr q11, [x7]
-	ADD R6, R7
-	WORD $0x3dc0012c // ldr q12, [x9]
-	ADD R8, R9
-	WORD $0x3dc0012d // ldr q13, [x9]
-	ADD R8, R9
-	WORD $0x3dc0012e // ldr q14, [x9]
-	ADD R8, R9
-	WORD $0x3dc0012f // ldr q15, [x9]
-	ADD R8, R9
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
@@ -856,11 +1168,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R10
+	SUBS $16, R11
 	BGE loop1
 done2:
-	ADD $16, R10
-	SUBS $4, R10
+	ADD $16, R11
+	SUBS $4, R11
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -872,20 +1184,21 @@ loop3:
 	ADD R6, R7
 	WORD $0x3dc00123 // ldr q3, [x9]
 	ADD R8, R9
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R10
+	SUBS $4, R11
 	BGE loop3
 done4:
-	ADD $4, R10
-	CBZ R10, skip5
+	ADD $4, R11
+	CBZ R11, skip5
 	WORD $0x3dc00000 // ldr q0, [x0]
-	WORD $0x4e040d41 // dup v1.4s, w10
+	WORD $0x4e040d61 // dup v1.4s, w11
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R10, R0
+	MOVD R11, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -926,6 +1239,7 @@ tail8:
 	ADD $8, R9, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail9:
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
@@ -941,7 +1255,7 @@ tail10:
 skip5:
 	RET
 
-TEXT ·chainSelectLtArgArgArgArgNEON(SB), NOSPLIT, $0-56
+TEXT ·chainSelect_Lt_a_b_c_dNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
@@ -964,8 +1278,9 @@ TEXT ·chainSelectLtArgArgArgArgNEON(SB), NOSPLIT, $0-56
 	TST $8, R8
 	CSEL EQ, R9, ZR, R8
 	MOVD d+32(FP), R9
-	MOVD n+40(FP), R10
-	SUBS $16, R10
+	MOVD splats+48(FP), R10
+	MOVD n+40(FP), R11
+	SUBS $16, R11
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1001,6 +1316,7 @@ loop1:
 	ADD R8, R9
 	WORD $0x3dc0012f // ldr q15, [x9]
 	ADD R8, R9
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x6ea0e480 // fcmgt v0.4s, v4.4s, v0.4s
 	WORD $0x6ea1e4a1 // fcmgt v1.4s, v5.4s, v1.4s
 	WORD $0x6ea2e4c2 // fcmgt v2.4s, v6.4s, v2.4s
@@ -1012,11 +1328,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R10
+	SUBS $16, R11
 	BGE loop1
 done2:
-	ADD $16, R10
-	SUBS $4, R10
+	ADD $16, R11
+	SUBS $4, R11
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -1028,19 +1344,20 @@ loop3:
 	ADD R6, R7
 	WORD $0x3dc00123 // ldr q3, [x9]
 	ADD R8, R9
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R10
+	SUBS $4, R11
 	BGE loop3
 done4:
-	ADD $4, R10
-	CBZ R10, skip5
+	ADD $4, R11
+	CBZ R11, skip5
 	WORD $0x3dc00000 // ldr q0, [x0]
-	WORD $0x4e040d41 // dup v1.4s, w10
+	WORD $0x4e040d61 // dup v1.4s, w11
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R10, R0
+	MOVD R11, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -1081,6 +1398,7 @@ tail8:
 	ADD $8, R9, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail9:
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	CBZ R0, tail10
@@ -1095,7 +1413,7 @@ tail10:
 skip5:
 	RET
 
-TEXT ·chainSelectLeArgArgArgArgNEON(SB), NOSPLIT, $0-56
+TEXT ·chainSelect_Le_a_b_c_dNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
@@ -1118,8 +1436,9 @@ TEXT ·chainSelectLeArgArgArgArgNEON(SB), NOSPLIT, $0-56
 	TST $8, R8
 	CSEL EQ, R9, ZR, R8
 	MOVD d+32(FP), R9
-	MOVD n+40(FP), R10
-	SUBS $16, R10
+	MOVD splats+48(FP), R10
+	MOVD n+40(FP), R11
+	SUBS $16, R11
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1155,6 +1474,7 @@ loop1:
 	ADD R8, R9
 	WORD $0x3dc0012f // ldr q15, [x9]
 	ADD R8, R9
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x6e20e480 // fcmge v0.4s, v4.4s, v0.4s
 	WORD $0x6e21e4a1 // fcmge v1.4s, v5.4s, v1.4s
 	WORD $0x6e22e4c2 // fcmge v2.4s, v6.4s, v2.4s
@@ -1166,11 +1486,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R10
+	SUBS $16, R11
 	BGE loop1
 done2:
-	ADD $16, R10
-	SUBS $4, R10
+	ADD $16, R11
+	SUBS $4, R11
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -1182,19 +1502,20 @@ loop3:
 	ADD R6, R7
 	WORD $0x3dc00123 // ldr q3, [x9]
 	ADD R8, R9
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R10
+	SUBS $4, R11
 	BGE loop3
 done4:
-	ADD $4, R10
-	CBZ R10, skip5
+	ADD $4, R11
+	CBZ R11, skip5
 	WORD $0x3dc00000 // ldr q0, [x0]
-	WORD $0x4e040d41 // dup v1.4s, w10
+	WORD $0x4e040d61 // dup v1.4s, w11
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R10, R0
+	MOVD R11, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -1235,6 +1556,7 @@ tail8:
 	ADD $8, R9, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail9:
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	CBZ R0, tail10
@@ -1249,7 +1571,7 @@ tail10:
 skip5:
 	RET
 
-TEXT ·chainSelectEqArgArgArgArgNEON(SB), NOSPLIT, $0-56
+TEXT ·chainSelect_Eq_a_b_c_dNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
@@ -1272,8 +1594,9 @@ TEXT ·chainSelectEqArgArgArgArgNEON(SB), NOSPLIT, $0-56
 	TST $8, R8
 	CSEL EQ, R9, ZR, R8
 	MOVD d+32(FP), R9
-	MOVD n+40(FP), R10
-	SUBS $16, R10
+	MOVD splats+48(FP), R10
+	MOVD n+40(FP), R11
+	SUBS $16, R11
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1309,6 +1632,7 @@ loop1:
 	ADD R8, R9
 	WORD $0x3dc0012f // ldr q15, [x9]
 	ADD R8, R9
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x4e24e400 // fcmeq v0.4s, v0.4s, v4.4s
 	WORD $0x4e25e421 // fcmeq v1.4s, v1.4s, v5.4s
 	WORD $0x4e26e442 // fcmeq v2.4s, v2.4s, v6.4s
@@ -1320,11 +1644,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R10
+	SUBS $16, R11
 	BGE loop1
 done2:
-	ADD $16, R10
-	SUBS $4, R10
+	ADD $16, R11
+	SUBS $4, R11
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -1336,19 +1660,20 @@ loop3:
 	ADD R6, R7
 	WORD $0x3dc00123 // ldr q3, [x9]
 	ADD R8, R9
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R10
+	SUBS $4, R11
 	BGE loop3
 done4:
-	ADD $4, R10
-	CBZ R10, skip5
+	ADD $4, R11
+	CBZ R11, skip5
 	WORD $0x3dc00000 // ldr q0, [x0]
-	WORD $0x4e040d41 // dup v1.4s, w10
+	WORD $0x4e040d61 // dup v1.4s, w11
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R10, R0
+	MOVD R11, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -1389,6 +1714,7 @@ tail8:
 	ADD $8, R9, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail9:
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
 	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	CBZ R0, tail10
@@ -1403,7 +1729,7 @@ tail10:
 skip5:
 	RET
 
-TEXT ·chainAddMulArgArgArgNEON(SB), NOSPLIT, $0-56
+TEXT ·chainAdd_Mul_a_b_cNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
@@ -1421,8 +1747,9 @@ TEXT ·chainAddMulArgArgArgNEON(SB), NOSPLIT, $0-56
 	TST $4, R6
 	CSEL EQ, R7, ZR, R6
 	MOVD c+24(FP), R7
-	MOVD n+40(FP), R8
-	SUBS $16, R8
+	MOVD splats+48(FP), R8
+	MOVD n+40(FP), R9
+	SUBS $16, R9
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1450,6 +1777,7 @@ loop1:
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
@@ -1461,11 +1789,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R8
+	SUBS $16, R9
 	BGE loop1
 done2:
-	ADD $16, R8
-	SUBS $4, R8
+	ADD $16, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -1475,19 +1803,20 @@ loop3:
 	ADD R4, R5
 	WORD $0x3dc000e2 // ldr q2, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R8
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R8
-	CBZ R8, skip5
+	ADD $4, R9
+	CBZ R9, skip5
 	WORD $0x3dc00000 // ldr q0, [x0]
-	WORD $0x4e040d01 // dup v1.4s, w8
+	WORD $0x4e040d21 // dup v1.4s, w9
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R8, R0
+	MOVD R9, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -1518,6 +1847,7 @@ tail7:
 	ADD $8, R7, R27
 	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail8:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	CBZ R0, tail9
@@ -1532,7 +1862,7 @@ tail9:
 skip5:
 	RET
 
-TEXT ·chainSubMulArgArgArgNEON(SB), NOSPLIT, $0-56
+TEXT ·chainSub_Mul_a_b_cNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
@@ -1550,8 +1880,9 @@ TEXT ·chainSubMulArgArgArgNEON(SB), NOSPLIT, $0-56
 	TST $4, R6
 	CSEL EQ, R7, ZR, R6
 	MOVD c+24(FP), R7
-	MOVD n+40(FP), R8
-	SUBS $16, R8
+	MOVD splats+48(FP), R8
+	MOVD n+40(FP), R9
+	SUBS $16, R9
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1579,6 +1910,7 @@ loop1:
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
@@ -1590,11 +1922,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R8
+	SUBS $16, R9
 	BGE loop1
 done2:
-	ADD $16, R8
-	SUBS $4, R8
+	ADD $16, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -1604,19 +1936,20 @@ loop3:
 	ADD R4, R5
 	WORD $0x3dc000e2 // ldr q2, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R8
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R8
-	CBZ R8, skip5
+	ADD $4, R9
+	CBZ R9, skip5
 	WORD $0x3dc00000 // ldr q0, [x0]
-	WORD $0x4e040d01 // dup v1.4s, w8
+	WORD $0x4e040d21 // dup v1.4s, w9
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R8, R0
+	MOVD R9, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -1647,6 +1980,7 @@ tail7:
 	ADD $8, R7, R27
 	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail8:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	CBZ R0, tail9
@@ -1661,7 +1995,7 @@ tail9:
 skip5:
 	RET
 
-TEXT ·chainSubArgMulArgArgNEON(SB), NOSPLIT, $0-56
+TEXT ·chainSub_a_Mul_b_cNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
@@ -1679,8 +2013,9 @@ TEXT ·chainSubArgMulArgArgNEON(SB), NOSPLIT, $0-56
 	TST $4, R6
 	CSEL EQ, R7, ZR, R6
 	MOVD c+24(FP), R7
-	MOVD n+40(FP), R8
-	SUBS $16, R8
+	MOVD splats+48(FP), R8
+	MOVD n+40(FP), R9
+	SUBS $16, R9
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1708,6 +2043,7 @@ loop1:
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
 	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
@@ -1719,11 +2055,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R8
+	SUBS $16, R9
 	BGE loop1
 done2:
-	ADD $16, R8
-	SUBS $4, R8
+	ADD $16, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -1733,19 +2069,20 @@ loop3:
 	ADD R4, R5
 	WORD $0x3dc000e2 // ldr q2, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R8
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R8
-	CBZ R8, skip5
+	ADD $4, R9
+	CBZ R9, skip5
 	WORD $0x3dc00000 // ldr q0, [x0]
-	WORD $0x4e040d01 // dup v1.4s, w8
+	WORD $0x4e040d21 // dup v1.4s, w9
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R8, R0
+	MOVD R9, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -1776,6 +2113,7 @@ tail7:
 	ADD $8, R7, R27
 	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail8:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
 	CBZ R0, tail9
@@ -1790,7 +2128,7 @@ tail9:
 skip5:
 	RET
 
-TEXT ·chainMulAddArgArgArgNEON(SB), NOSPLIT, $0-56
+TEXT ·chainMul_Add_a_b_cNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
@@ -1808,8 +2146,9 @@ TEXT ·chainMulAddArgArgArgNEON(SB), NOSPLIT, $0-56
 	TST $4, R6
 	CSEL EQ, R7, ZR, R6
 	MOVD c+24(FP), R7
-	MOVD n+40(FP), R8
-	SUBS $16, R8
+	MOVD splats+48(FP), R8
+	MOVD n+40(FP), R9
+	SUBS $16, R9
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1837,6 +2176,7 @@ loop1:
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
@@ -1848,11 +2188,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R8
+	SUBS $16, R9
 	BGE loop1
 done2:
-	ADD $16, R8
-	SUBS $4, R8
+	ADD $16, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -1862,19 +2202,20 @@ loop3:
 	ADD R4, R5
 	WORD $0x3dc000e2 // ldr q2, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R8
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R8
-	CBZ R8, skip5
+	ADD $4, R9
+	CBZ R9, skip5
 	WORD $0x3dc00000 // ldr q0, [x0]
-	WORD $0x4e040d01 // dup v1.4s, w8
+	WORD $0x4e040d21 // dup v1.4s, w9
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R8, R0
+	MOVD R9, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -1905,6 +2246,7 @@ tail7:
 	ADD $8, R7, R27
 	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail8:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	CBZ R0, tail9
@@ -1919,7 +2261,7 @@ tail9:
 skip5:
 	RET
 
-TEXT ·chainMulSubArgArgArgNEON(SB), NOSPLIT, $0-56
+TEXT ·chainMul_Sub_a_b_cNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
@@ -1937,8 +2279,9 @@ TEXT ·chainMulSubArgArgArgNEON(SB), NOSPLIT, $0-56
 	TST $4, R6
 	CSEL EQ, R7, ZR, R6
 	MOVD c+24(FP), R7
-	MOVD n+40(FP), R8
-	SUBS $16, R8
+	MOVD splats+48(FP), R8
+	MOVD n+40(FP), R9
+	SUBS $16, R9
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1966,6 +2309,7 @@ loop1:
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
@@ -1977,11 +2321,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R8
+	SUBS $16, R9
 	BGE loop1
 done2:
-	ADD $16, R8
-	SUBS $4, R8
+	ADD $16, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -1991,19 +2335,20 @@ loop3:
 	ADD R4, R5
 	WORD $0x3dc000e2 // ldr q2, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R8
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R8
-	CBZ R8, skip5
+	ADD $4, R9
+	CBZ R9, skip5
 	WORD $0x3dc00000 // ldr q0, [x0]
-	WORD $0x4e040d01 // dup v1.4s, w8
+	WORD $0x4e040d21 // dup v1.4s, w9
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R8, R0
+	MOVD R9, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -2034,6 +2379,7 @@ tail7:
 	ADD $8, R7, R27
 	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail8:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	CBZ R0, tail9
@@ -2048,7 +2394,7 @@ tail9:
 skip5:
 	RET
 
-TEXT ·chainMulMulArgArgArgNEON(SB), NOSPLIT, $0-56
+TEXT ·chainMul_Mul_a_b_cNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
@@ -2066,8 +2412,9 @@ TEXT ·chainMulMulArgArgArgNEON(SB), NOSPLIT, $0-56
 	TST $4, R6
 	CSEL EQ, R7, ZR, R6
 	MOVD c+24(FP), R7
-	MOVD n+40(FP), R8
-	SUBS $16, R8
+	MOVD splats+48(FP), R8
+	MOVD n+40(FP), R9
+	SUBS $16, R9
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -2095,6 +2442,7 @@ loop1:
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
@@ -2106,11 +2454,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R8
+	SUBS $16, R9
 	BGE loop1
 done2:
-	ADD $16, R8
-	SUBS $4, R8
+	ADD $16, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -2120,19 +2468,20 @@ loop3:
 	ADD R4, R5
 	WORD $0x3dc000e2 // ldr q2, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R8
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R8
-	CBZ R8, skip5
+	ADD $4, R9
+	CBZ R9, skip5
 	WORD $0x3dc00000 // ldr q0, [x0]
-	WORD $0x4e040d01 // dup v1.4s, w8
+	WORD $0x4e040d21 // dup v1.4s, w9
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R8, R0
+	MOVD R9, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -2163,6 +2512,7 @@ tail7:
 	ADD $8, R7, R27
 	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail8:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	CBZ R0, tail9
@@ -2177,7 +2527,7 @@ tail9:
 skip5:
 	RET
 
-TEXT ·chainSubSubArgArgArgNEON(SB), NOSPLIT, $0-56
+TEXT ·chainSub_Sub_a_b_cNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
@@ -2195,8 +2545,9 @@ TEXT ·chainSubSubArgArgArgNEON(SB), NOSPLIT, $0-56
 	TST $4, R6
 	CSEL EQ, R7, ZR, R6
 	MOVD c+24(FP), R7
-	MOVD n+40(FP), R8
-	SUBS $16, R8
+	MOVD splats+48(FP), R8
+	MOVD n+40(FP), R9
+	SUBS $16, R9
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -2224,6 +2575,7 @@ loop1:
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
@@ -2235,11 +2587,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R8
+	SUBS $16, R9
 	BGE loop1
 done2:
-	ADD $16, R8
-	SUBS $4, R8
+	ADD $16, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -2249,19 +2601,20 @@ loop3:
 	ADD R4, R5
 	WORD $0x3dc000e2 // ldr q2, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R8
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R8
-	CBZ R8, skip5
+	ADD $4, R9
+	CBZ R9, skip5
 	WORD $0x3dc00000 // ldr q0, [x0]
-	WORD $0x4e040d01 // dup v1.4s, w8
+	WORD $0x4e040d21 // dup v1.4s, w9
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R8, R0
+	MOVD R9, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -2292,6 +2645,7 @@ tail7:
 	ADD $8, R7, R27
 	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail8:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	CBZ R0, tail9
@@ -2306,7 +2660,7 @@ tail9:
 skip5:
 	RET
 
-TEXT ·chainDivMulArgArgArgNEON(SB), NOSPLIT, $0-56
+TEXT ·chainDiv_Mul_a_b_cNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
@@ -2324,8 +2678,9 @@ TEXT ·chainDivMulArgArgArgNEON(SB), NOSPLIT, $0-56
 	TST $4, R6
 	CSEL EQ, R7, ZR, R6
 	MOVD c+24(FP), R7
-	MOVD n+40(FP), R8
-	SUBS $16, R8
+	MOVD splats+48(FP), R8
+	MOVD n+40(FP), R9
+	SUBS $16, R9
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -2353,6 +2708,7 @@ loop1:
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
@@ -2364,11 +2720,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R8
+	SUBS $16, R9
 	BGE loop1
 done2:
-	ADD $16, R8
-	SUBS $4, R8
+	ADD $16, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -2378,19 +2734,20 @@ loop3:
 	ADD R4, R5
 	WORD $0x3dc000e2 // ldr q2, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R8
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R8
-	CBZ R8, skip5
+	ADD $4, R9
+	CBZ R9, skip5
 	WORD $0x3dc00000 // ldr q0, [x0]
-	WORD $0x4e040d01 // dup v1.4s, w8
+	WORD $0x4e040d21 // dup v1.4s, w9
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R8, R0
+	MOVD R9, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -2421,6 +2778,7 @@ tail7:
 	ADD $8, R7, R27
 	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail8:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
 	CBZ R0, tail9
@@ -2435,7 +2793,7 @@ tail9:
 skip5:
 	RET
 
-TEXT ·chainDivArgSqrtArgNEON(SB), NOSPLIT, $0-56
+TEXT ·chainDiv_a_Sqrt_bNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
@@ -2448,8 +2806,9 @@ TEXT ·chainDivArgSqrtArgNEON(SB), NOSPLIT, $0-56
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+40(FP), R6
-	SUBS $16, R6
+	MOVD splats+48(FP), R6
+	MOVD n+40(FP), R7
+	SUBS $16, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -2469,6 +2828,7 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
 	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
 	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
@@ -2480,11 +2840,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R6
+	SUBS $16, R7
 	BGE loop1
 done2:
-	ADD $16, R6
-	SUBS $4, R6
+	ADD $16, R7
+	SUBS $4, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -2492,19 +2852,20 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a1 // ldr q1, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
 	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop3
 done4:
-	ADD $4, R6
-	CBZ R6, skip5
+	ADD $4, R7
+	CBZ R7, skip5
 	WORD $0x3dc00000 // ldr q0, [x0]
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -2525,6 +2886,7 @@ tail6:
 	ADD $8, R5, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
 	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
 	CBZ R0, tail8
@@ -2539,7 +2901,7 @@ tail8:
 skip5:
 	RET
 
-TEXT ·chainMinMaxArgArgArgNEON(SB), NOSPLIT, $0-56
+TEXT ·chainMin_Max_a_b_cNEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
@@ -2557,8 +2919,9 @@ TEXT ·chainMinMaxArgArgArgNEON(SB), NOSPLIT, $0-56
 	TST $4, R6
 	CSEL EQ, R7, ZR, R6
 	MOVD c+24(FP), R7
-	MOVD n+40(FP), R8
-	SUBS $16, R8
+	MOVD splats+48(FP), R8
+	MOVD n+40(FP), R9
+	SUBS $16, R9
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -2586,6 +2949,7 @@ loop1:
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x4e20e40c // fcmeq v12.4s, v0.4s, v0.4s
 	WORD $0x4e21e42d // fcmeq v13.4s, v1.4s, v1.4s
 	WORD $0x4e22e44e // fcmeq v14.4s, v2.4s, v2.4s
@@ -2613,11 +2977,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R8
+	SUBS $16, R9
 	BGE loop1
 done2:
-	ADD $16, R8
-	SUBS $4, R8
+	ADD $16, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -2627,6 +2991,7 @@ loop3:
 	ADD R4, R5
 	WORD $0x3dc000e2 // ldr q2, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
 	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
 	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
@@ -2635,15 +3000,15 @@ loop3:
 	WORD $0x6e631c20 // bsl v0.16b, v1.16b, v3.16b
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R8
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R8
-	CBZ R8, skip5
+	ADD $4, R9
+	CBZ R9, skip5
 	WORD $0x3dc00000 // ldr q0, [x0]
-	WORD $0x4e040d01 // dup v1.4s, w8
+	WORD $0x4e040d21 // dup v1.4s, w9
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R8, R0
+	MOVD R9, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -2674,6 +3039,7 @@ tail7:
 	ADD $8, R7, R27
 	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail8:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
 	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
 	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b

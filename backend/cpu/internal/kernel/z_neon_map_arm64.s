@@ -313,8 +313,9 @@ TEXT ·mapNegF32NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $16, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $16, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -326,6 +327,7 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc00064 // ldr q4, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
 	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
 	WORD $0x6e201c63 // eor v3.16b, v3.16b, v0.16b
@@ -333,28 +335,29 @@ loop1:
 	WORD $0xad000821 // stp q1, q2, [x1]
 	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R4
+	SUBS $16, R5
 	BGE loop1
 done2:
-	ADD $16, R4
-	SUBS $4, R4
+	ADD $16, R5
+	SUBS $4, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
 	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop3
 done4:
-	ADD $4, R4
-	CBZ R4, skip5
+	ADD $4, R5
+	CBZ R5, skip5
 	WORD $0x3dc00401 // ldr q1, [x0, #16]
-	WORD $0x4e040c82 // dup v2.4s, w4
+	WORD $0x4e040ca2 // dup v2.4s, w5
 	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD R4, R0
+	MOVD R5, R0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400061 // ldr s1, [x3]
@@ -365,6 +368,7 @@ done4:
 	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
 	CBZ R0, tail7
 	WORD $0xbd000020 // str s0, [x1]
@@ -387,8 +391,9 @@ TEXT ·mapNegF64NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $4, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $4, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -396,36 +401,39 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
 	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
 	WORD $0xad000821 // stp q1, q2, [x1]
 	ADD $32, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop1
 done2:
-	ADD $4, R4
-	SUBS $2, R4
+	ADD $4, R5
+	SUBS $2, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
 	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
-	SUBS $2, R4
+	SUBS $2, R5
 	BGE loop3
 done4:
-	ADD $2, R4
-	CBZ R4, skip5
+	ADD $2, R5
+	CBZ R5, skip5
 	WORD $0x3dc00c01 // ldr q1, [x0, #48]
-	WORD $0x4e040c82 // dup v2.4s, w4
+	WORD $0x4e040ca2 // dup v2.4s, w5
 	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD R4, R0
+	MOVD R5, R0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400061 // ldr d1, [x3]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
 	CBZ R0, tail7
 	WORD $0xfd000020 // str d0, [x1]
@@ -442,8 +450,9 @@ TEXT ·mapNegI64NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $4, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $4, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -451,36 +460,39 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6ee18401 // sub v1.2d, v0.2d, v1.2d
 	WORD $0x6ee28402 // sub v2.2d, v0.2d, v2.2d
 	WORD $0xad000821 // stp q1, q2, [x1]
 	ADD $32, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop1
 done2:
-	ADD $4, R4
-	SUBS $2, R4
+	ADD $4, R5
+	SUBS $2, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6ee18401 // sub v1.2d, v0.2d, v1.2d
 	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
-	SUBS $2, R4
+	SUBS $2, R5
 	BGE loop3
 done4:
-	ADD $2, R4
-	CBZ R4, skip5
+	ADD $2, R5
+	CBZ R5, skip5
 	WORD $0x3dc00c01 // ldr q1, [x0, #48]
-	WORD $0x4e040c82 // dup v2.4s, w4
+	WORD $0x4e040ca2 // dup v2.4s, w5
 	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD R4, R0
+	MOVD R5, R0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400061 // ldr d1, [x3]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6ee18400 // sub v0.2d, v0.2d, v1.2d
 	CBZ R0, tail7
 	WORD $0xfd000020 // str d0, [x1]
@@ -497,8 +509,9 @@ TEXT ·mapAbsF32NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $16, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $16, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -510,6 +523,7 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc00064 // ldr q4, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
@@ -517,28 +531,29 @@ loop1:
 	WORD $0xad000821 // stp q1, q2, [x1]
 	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R4
+	SUBS $16, R5
 	BGE loop1
 done2:
-	ADD $16, R4
-	SUBS $4, R4
+	ADD $16, R5
+	SUBS $4, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop3
 done4:
-	ADD $4, R4
-	CBZ R4, skip5
+	ADD $4, R5
+	CBZ R5, skip5
 	WORD $0x3dc00401 // ldr q1, [x0, #16]
-	WORD $0x4e040c82 // dup v2.4s, w4
+	WORD $0x4e040ca2 // dup v2.4s, w5
 	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD R4, R0
+	MOVD R5, R0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400061 // ldr s1, [x3]
@@ -549,6 +564,7 @@ done4:
 	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	CBZ R0, tail7
 	WORD $0xbd000020 // str s0, [x1]
@@ -571,8 +587,9 @@ TEXT ·mapAbsF64NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $4, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $4, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -580,39 +597,42 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e201c23 // and v3.16b, v1.16b, v0.16b
 	WORD $0x4e201c44 // and v4.16b, v2.16b, v0.16b
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	WORD $0xad000821 // stp q1, q2, [x1]
 	ADD $32, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop1
 done2:
-	ADD $4, R4
-	SUBS $2, R4
+	ADD $4, R5
+	SUBS $2, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e201c22 // and v2.16b, v1.16b, v0.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
-	SUBS $2, R4
+	SUBS $2, R5
 	BGE loop3
 done4:
-	ADD $2, R4
-	CBZ R4, skip5
+	ADD $2, R5
+	CBZ R5, skip5
 	WORD $0x3dc00c01 // ldr q1, [x0, #48]
-	WORD $0x4e040c82 // dup v2.4s, w4
+	WORD $0x4e040ca2 // dup v2.4s, w5
 	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD R4, R0
+	MOVD R5, R0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400061 // ldr d1, [x3]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
 	CBZ R0, tail7
@@ -630,8 +650,9 @@ TEXT ·mapAbsI64NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $4, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $4, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -639,6 +660,7 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6ee18403 // sub v3.2d, v0.2d, v1.2d
 	WORD $0x6ee28404 // sub v4.2d, v0.2d, v2.2d
 	WORD $0x4ee13465 // cmgt v5.2d, v3.2d, v1.2d
@@ -647,34 +669,36 @@ loop1:
 	WORD $0x6e621c86 // bsl v6.16b, v4.16b, v2.16b
 	WORD $0xad001825 // stp q5, q6, [x1]
 	ADD $32, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop1
 done2:
-	ADD $4, R4
-	SUBS $2, R4
+	ADD $4, R5
+	SUBS $2, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6ee18402 // sub v2.2d, v0.2d, v1.2d
 	WORD $0x4ee13443 // cmgt v3.2d, v2.2d, v1.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x3d800023 // str q3, [x1]
 	ADD $16, R1
-	SUBS $2, R4
+	SUBS $2, R5
 	BGE loop3
 done4:
-	ADD $2, R4
-	CBZ R4, skip5
+	ADD $2, R5
+	CBZ R5, skip5
 	WORD $0x3dc00c01 // ldr q1, [x0, #48]
-	WORD $0x4e040c82 // dup v2.4s, w4
+	WORD $0x4e040ca2 // dup v2.4s, w5
 	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD R4, R0
+	MOVD R5, R0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400061 // ldr d1, [x3]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6ee18400 // sub v0.2d, v0.2d, v1.2d
 	WORD $0x4ee13402 // cmgt v2.2d, v0.2d, v1.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
@@ -692,8 +716,9 @@ TEXT ·mapSqrtF32NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $16, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $16, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -705,6 +730,7 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
 	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
@@ -712,28 +738,29 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R4
+	SUBS $16, R5
 	BGE loop1
 done2:
-	ADD $16, R4
-	SUBS $4, R4
+	ADD $16, R5
+	SUBS $4, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00060 // ldr q0, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop3
 done4:
-	ADD $4, R4
-	CBZ R4, skip5
+	ADD $4, R5
+	CBZ R5, skip5
 	WORD $0x3dc00400 // ldr q0, [x0, #16]
-	WORD $0x4e040c81 // dup v1.4s, w4
+	WORD $0x4e040ca1 // dup v1.4s, w5
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R4, R0
+	MOVD R5, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -744,6 +771,7 @@ done4:
 	ADD $8, R3, R27
 	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
 	CBZ R0, tail7
 	WORD $0xbd000020 // str s0, [x1]
@@ -765,8 +793,9 @@ TEXT ·mapSqrtF64NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $4, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $4, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -774,36 +803,39 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	WORD $0xad000420 // stp q0, q1, [x1]
 	ADD $32, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop1
 done2:
-	ADD $4, R4
-	SUBS $2, R4
+	ADD $4, R5
+	SUBS $2, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00060 // ldr q0, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $2, R4
+	SUBS $2, R5
 	BGE loop3
 done4:
-	ADD $2, R4
-	CBZ R4, skip5
+	ADD $2, R5
+	CBZ R5, skip5
 	WORD $0x3dc00c00 // ldr q0, [x0, #48]
-	WORD $0x4e040c81 // dup v1.4s, w4
+	WORD $0x4e040ca1 // dup v1.4s, w5
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R4, R0
+	MOVD R5, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400060 // ldr d0, [x3]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	CBZ R0, tail7
 	WORD $0xfd000020 // str d0, [x1]
@@ -819,8 +851,9 @@ TEXT ·mapFloorF32NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $16, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $16, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -832,6 +865,7 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e219800 // frintm v0.4s, v0.4s
 	WORD $0x4e219821 // frintm v1.4s, v1.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
@@ -839,28 +873,29 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R4
+	SUBS $16, R5
 	BGE loop1
 done2:
-	ADD $16, R4
-	SUBS $4, R4
+	ADD $16, R5
+	SUBS $4, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00060 // ldr q0, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e219800 // frintm v0.4s, v0.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop3
 done4:
-	ADD $4, R4
-	CBZ R4, skip5
+	ADD $4, R5
+	CBZ R5, skip5
 	WORD $0x3dc00400 // ldr q0, [x0, #16]
-	WORD $0x4e040c81 // dup v1.4s, w4
+	WORD $0x4e040ca1 // dup v1.4s, w5
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R4, R0
+	MOVD R5, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -871,6 +906,7 @@ done4:
 	ADD $8, R3, R27
 	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e219800 // frintm v0.4s, v0.4s
 	CBZ R0, tail7
 	WORD $0xbd000020 // str s0, [x1]
@@ -892,8 +928,9 @@ TEXT ·mapFloorF64NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $4, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $4, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -901,36 +938,39 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e619800 // frintm v0.2d, v0.2d
 	WORD $0x4e619821 // frintm v1.2d, v1.2d
 	WORD $0xad000420 // stp q0, q1, [x1]
 	ADD $32, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop1
 done2:
-	ADD $4, R4
-	SUBS $2, R4
+	ADD $4, R5
+	SUBS $2, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00060 // ldr q0, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e619800 // frintm v0.2d, v0.2d
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $2, R4
+	SUBS $2, R5
 	BGE loop3
 done4:
-	ADD $2, R4
-	CBZ R4, skip5
+	ADD $2, R5
+	CBZ R5, skip5
 	WORD $0x3dc00c00 // ldr q0, [x0, #48]
-	WORD $0x4e040c81 // dup v1.4s, w4
+	WORD $0x4e040ca1 // dup v1.4s, w5
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R4, R0
+	MOVD R5, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400060 // ldr d0, [x3]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e619800 // frintm v0.2d, v0.2d
 	CBZ R0, tail7
 	WORD $0xfd000020 // str d0, [x1]
@@ -946,8 +986,9 @@ TEXT ·mapCeilF32NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $16, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $16, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -959,6 +1000,7 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4ea18800 // frintp v0.4s, v0.4s
 	WORD $0x4ea18821 // frintp v1.4s, v1.4s
 	WORD $0x4ea18842 // frintp v2.4s, v2.4s
@@ -966,28 +1008,29 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R4
+	SUBS $16, R5
 	BGE loop1
 done2:
-	ADD $16, R4
-	SUBS $4, R4
+	ADD $16, R5
+	SUBS $4, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00060 // ldr q0, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4ea18800 // frintp v0.4s, v0.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop3
 done4:
-	ADD $4, R4
-	CBZ R4, skip5
+	ADD $4, R5
+	CBZ R5, skip5
 	WORD $0x3dc00400 // ldr q0, [x0, #16]
-	WORD $0x4e040c81 // dup v1.4s, w4
+	WORD $0x4e040ca1 // dup v1.4s, w5
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R4, R0
+	MOVD R5, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -998,6 +1041,7 @@ done4:
 	ADD $8, R3, R27
 	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4ea18800 // frintp v0.4s, v0.4s
 	CBZ R0, tail7
 	WORD $0xbd000020 // str s0, [x1]
@@ -1019,8 +1063,9 @@ TEXT ·mapCeilF64NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $4, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $4, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1028,36 +1073,39 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4ee18800 // frintp v0.2d, v0.2d
 	WORD $0x4ee18821 // frintp v1.2d, v1.2d
 	WORD $0xad000420 // stp q0, q1, [x1]
 	ADD $32, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop1
 done2:
-	ADD $4, R4
-	SUBS $2, R4
+	ADD $4, R5
+	SUBS $2, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00060 // ldr q0, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4ee18800 // frintp v0.2d, v0.2d
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $2, R4
+	SUBS $2, R5
 	BGE loop3
 done4:
-	ADD $2, R4
-	CBZ R4, skip5
+	ADD $2, R5
+	CBZ R5, skip5
 	WORD $0x3dc00c00 // ldr q0, [x0, #48]
-	WORD $0x4e040c81 // dup v1.4s, w4
+	WORD $0x4e040ca1 // dup v1.4s, w5
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R4, R0
+	MOVD R5, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400060 // ldr d0, [x3]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4ee18800 // frintp v0.2d, v0.2d
 	CBZ R0, tail7
 	WORD $0xfd000020 // str d0, [x1]
@@ -1073,8 +1121,9 @@ TEXT ·mapRoundF32NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $16, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $16, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1086,6 +1135,7 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e218800 // frintn v0.4s, v0.4s
 	WORD $0x4e218821 // frintn v1.4s, v1.4s
 	WORD $0x4e218842 // frintn v2.4s, v2.4s
@@ -1093,28 +1143,29 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R4
+	SUBS $16, R5
 	BGE loop1
 done2:
-	ADD $16, R4
-	SUBS $4, R4
+	ADD $16, R5
+	SUBS $4, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00060 // ldr q0, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e218800 // frintn v0.4s, v0.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop3
 done4:
-	ADD $4, R4
-	CBZ R4, skip5
+	ADD $4, R5
+	CBZ R5, skip5
 	WORD $0x3dc00400 // ldr q0, [x0, #16]
-	WORD $0x4e040c81 // dup v1.4s, w4
+	WORD $0x4e040ca1 // dup v1.4s, w5
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R4, R0
+	MOVD R5, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -1125,6 +1176,7 @@ done4:
 	ADD $8, R3, R27
 	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e218800 // frintn v0.4s, v0.4s
 	CBZ R0, tail7
 	WORD $0xbd000020 // str s0, [x1]
@@ -1146,8 +1198,9 @@ TEXT ·mapRoundF64NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $4, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $4, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1155,36 +1208,39 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e618800 // frintn v0.2d, v0.2d
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
 	WORD $0xad000420 // stp q0, q1, [x1]
 	ADD $32, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop1
 done2:
-	ADD $4, R4
-	SUBS $2, R4
+	ADD $4, R5
+	SUBS $2, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00060 // ldr q0, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e618800 // frintn v0.2d, v0.2d
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $2, R4
+	SUBS $2, R5
 	BGE loop3
 done4:
-	ADD $2, R4
-	CBZ R4, skip5
+	ADD $2, R5
+	CBZ R5, skip5
 	WORD $0x3dc00c00 // ldr q0, [x0, #48]
-	WORD $0x4e040c81 // dup v1.4s, w4
+	WORD $0x4e040ca1 // dup v1.4s, w5
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R4, R0
+	MOVD R5, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400060 // ldr d0, [x3]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e618800 // frintn v0.2d, v0.2d
 	CBZ R0, tail7
 	WORD $0xfd000020 // str d0, [x1]
@@ -1200,8 +1256,9 @@ TEXT ·mapTruncF32NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $16, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $16, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1213,6 +1270,7 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4ea19800 // frintz v0.4s, v0.4s
 	WORD $0x4ea19821 // frintz v1.4s, v1.4s
 	WORD $0x4ea19842 // frintz v2.4s, v2.4s
@@ -1220,28 +1278,29 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R4
+	SUBS $16, R5
 	BGE loop1
 done2:
-	ADD $16, R4
-	SUBS $4, R4
+	ADD $16, R5
+	SUBS $4, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00060 // ldr q0, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4ea19800 // frintz v0.4s, v0.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop3
 done4:
-	ADD $4, R4
-	CBZ R4, skip5
+	ADD $4, R5
+	CBZ R5, skip5
 	WORD $0x3dc00400 // ldr q0, [x0, #16]
-	WORD $0x4e040c81 // dup v1.4s, w4
+	WORD $0x4e040ca1 // dup v1.4s, w5
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R4, R0
+	MOVD R5, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -1252,6 +1311,7 @@ done4:
 	ADD $8, R3, R27
 	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4ea19800 // frintz v0.4s, v0.4s
 	CBZ R0, tail7
 	WORD $0xbd000020 // str s0, [x1]
@@ -1273,8 +1333,9 @@ TEXT ·mapTruncF64NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $4, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $4, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1282,36 +1343,39 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
 	WORD $0x4ee19821 // frintz v1.2d, v1.2d
 	WORD $0xad000420 // stp q0, q1, [x1]
 	ADD $32, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop1
 done2:
-	ADD $4, R4
-	SUBS $2, R4
+	ADD $4, R5
+	SUBS $2, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00060 // ldr q0, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $2, R4
+	SUBS $2, R5
 	BGE loop3
 done4:
-	ADD $2, R4
-	CBZ R4, skip5
+	ADD $2, R5
+	CBZ R5, skip5
 	WORD $0x3dc00c00 // ldr q0, [x0, #48]
-	WORD $0x4e040c81 // dup v1.4s, w4
+	WORD $0x4e040ca1 // dup v1.4s, w5
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R4, R0
+	MOVD R5, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400060 // ldr d0, [x3]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
 	CBZ R0, tail7
 	WORD $0xfd000020 // str d0, [x1]
@@ -1334,8 +1398,9 @@ TEXT ·mapExpF32NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $16, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $16, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1347,6 +1412,7 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc0006a // ldr q10, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e27f427 // fmax v7.4s, v1.4s, v7.4s
 	WORD $0x4e28f428 // fmax v8.4s, v1.4s, v8.4s
 	WORD $0x4e29f429 // fmax v9.4s, v1.4s, v9.4s
@@ -1454,16 +1520,17 @@ loop1:
 	WORD $0xad002027 // stp q7, q8, [x1]
 	WORD $0xad012829 // stp q9, q10, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R4
+	SUBS $16, R5
 	BGE loop1
 done2:
-	ADD $16, R4
-	SUBS $4, R4
+	ADD $16, R5
+	SUBS $4, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00067 // ldr q7, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e27f427 // fmax v7.4s, v1.4s, v7.4s
 	WORD $0x4ea7f407 // fmin v7.4s, v0.4s, v7.4s
 	WORD $0x6e22dce8 // fmul v8.4s, v7.4s, v2.4s
@@ -1492,15 +1559,15 @@ loop3:
 	WORD $0x6e27dd27 // fmul v7.4s, v9.4s, v7.4s
 	WORD $0x3d800027 // str q7, [x1]
 	ADD $16, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop3
 done4:
-	ADD $4, R4
-	CBZ R4, skip5
+	ADD $4, R5
+	CBZ R5, skip5
 	WORD $0x3dc00407 // ldr q7, [x0, #16]
-	WORD $0x4e040c88 // dup v8.4s, w4
+	WORD $0x4e040ca8 // dup v8.4s, w5
 	WORD $0x4ea73507 // cmgt v7.4s, v8.4s, v7.4s
-	MOVD R4, R2
+	MOVD R5, R2
 	WORD $0x6f00e407 // movi v7.2d, #0
 	CBZ R2, tail6
 	WORD $0xbd400067 // ldr s7, [x3]
@@ -1511,6 +1578,7 @@ done4:
 	ADD $8, R3, R27
 	WORD $0x4d408367 // ld1 {v7.s}[2], [x27]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e27f421 // fmax v1.4s, v1.4s, v7.4s
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
 	WORD $0x6e22dc01 // fmul v1.4s, v0.4s, v2.4s
@@ -1566,8 +1634,9 @@ TEXT ·mapExpF64NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $4, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $4, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1575,6 +1644,7 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc0006a // ldr q10, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e69f429 // fmax v9.2d, v1.2d, v9.2d
 	WORD $0x4e6af42a // fmax v10.2d, v1.2d, v10.2d
 	WORD $0x4ee9f409 // fmin v9.2d, v0.2d, v9.2d
@@ -1659,16 +1729,17 @@ loop1:
 	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
 	WORD $0xad002829 // stp q9, q10, [x1]
 	ADD $32, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop1
 done2:
-	ADD $4, R4
-	SUBS $2, R4
+	ADD $4, R5
+	SUBS $2, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00069 // ldr q9, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e69f429 // fmax v9.2d, v1.2d, v9.2d
 	WORD $0x4ee9f409 // fmin v9.2d, v0.2d, v9.2d
 	WORD $0x6e62dd2a // fmul v10.2d, v9.2d, v2.2d
@@ -1712,19 +1783,20 @@ loop3:
 	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
 	WORD $0x3d800029 // str q9, [x1]
 	ADD $16, R1
-	SUBS $2, R4
+	SUBS $2, R5
 	BGE loop3
 done4:
-	ADD $2, R4
-	CBZ R4, skip5
+	ADD $2, R5
+	CBZ R5, skip5
 	WORD $0x3dc00c09 // ldr q9, [x0, #48]
-	WORD $0x4e040c8a // dup v10.4s, w4
+	WORD $0x4e040caa // dup v10.4s, w5
 	WORD $0x4ea93549 // cmgt v9.4s, v10.4s, v9.4s
-	MOVD R4, R2
+	MOVD R5, R2
 	WORD $0x6f00e409 // movi v9.2d, #0
 	CBZ R2, tail6
 	WORD $0xfd400069 // ldr d9, [x3]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e69f421 // fmax v1.2d, v1.2d, v9.2d
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x6e62dc01 // fmul v1.2d, v0.2d, v2.2d
@@ -1790,8 +1862,9 @@ TEXT ·mapExpm1F32NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $16, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $16, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1803,6 +1876,7 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc0006d // ldr q13, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e2af42e // fmax v14.4s, v1.4s, v10.4s
 	WORD $0x4e2bf42f // fmax v15.4s, v1.4s, v11.4s
 	WORD $0x4e2cf430 // fmax v16.4s, v1.4s, v12.4s
@@ -1970,16 +2044,17 @@ loop1:
 	WORD $0xad004c32 // stp q18, q19, [x1]
 	WORD $0xad015434 // stp q20, q21, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R4
+	SUBS $16, R5
 	BGE loop1
 done2:
-	ADD $16, R4
-	SUBS $4, R4
+	ADD $16, R5
+	SUBS $4, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc0006a // ldr q10, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e2af42b // fmax v11.4s, v1.4s, v10.4s
 	WORD $0x4eabf40b // fmin v11.4s, v0.4s, v11.4s
 	WORD $0x6e22dd6c // fmul v12.4s, v11.4s, v2.4s
@@ -2023,15 +2098,15 @@ loop3:
 	WORD $0x6e6b1dcc // bsl v12.16b, v14.16b, v11.16b
 	WORD $0x3d80002c // str q12, [x1]
 	ADD $16, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop3
 done4:
-	ADD $4, R4
-	CBZ R4, skip5
+	ADD $4, R5
+	CBZ R5, skip5
 	WORD $0x3dc0040a // ldr q10, [x0, #16]
-	WORD $0x4e040c8b // dup v11.4s, w4
+	WORD $0x4e040cab // dup v11.4s, w5
 	WORD $0x4eaa356a // cmgt v10.4s, v11.4s, v10.4s
-	MOVD R4, R2
+	MOVD R5, R2
 	WORD $0x6f00e40a // movi v10.2d, #0
 	CBZ R2, tail6
 	WORD $0xbd40006a // ldr s10, [x3]
@@ -2042,6 +2117,7 @@ done4:
 	ADD $8, R3, R27
 	WORD $0x4d40836a // ld1 {v10.s}[2], [x27]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e2af421 // fmax v1.4s, v1.4s, v10.4s
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
 	WORD $0x6e22dc01 // fmul v1.4s, v0.4s, v2.4s
@@ -2114,8 +2190,9 @@ TEXT ·mapLogF32NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $16, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $16, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -2127,6 +2204,7 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc0006e // ldr q14, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6eabe40f // fcmgt v15.4s, v0.4s, v11.4s
 	WORD $0x6eace410 // fcmgt v16.4s, v0.4s, v12.4s
 	WORD $0x6eade411 // fcmgt v17.4s, v0.4s, v13.4s
@@ -2274,16 +2352,17 @@ loop1:
 	WORD $0xad00302b // stp q11, q12, [x1]
 	WORD $0xad01382d // stp q13, q14, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R4
+	SUBS $16, R5
 	BGE loop1
 done2:
-	ADD $16, R4
-	SUBS $4, R4
+	ADD $16, R5
+	SUBS $4, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc0006b // ldr q11, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6eabe40c // fcmgt v12.4s, v0.4s, v11.4s
 	WORD $0x6e21dd6d // fmul v13.4s, v11.4s, v1.4s
 	WORD $0x4eac1d8e // mov v14.16b, v12.16b
@@ -2322,15 +2401,15 @@ loop3:
 	WORD $0x6e6d1d4b // bsl v11.16b, v10.16b, v13.16b
 	WORD $0x3d80002b // str q11, [x1]
 	ADD $16, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop3
 done4:
-	ADD $4, R4
-	CBZ R4, skip5
+	ADD $4, R5
+	CBZ R5, skip5
 	WORD $0x3dc0040b // ldr q11, [x0, #16]
-	WORD $0x4e040c8c // dup v12.4s, w4
+	WORD $0x4e040cac // dup v12.4s, w5
 	WORD $0x4eab358b // cmgt v11.4s, v12.4s, v11.4s
-	MOVD R4, R2
+	MOVD R5, R2
 	WORD $0x6f00e40b // movi v11.2d, #0
 	CBZ R2, tail6
 	WORD $0xbd40006b // ldr s11, [x3]
@@ -2341,6 +2420,7 @@ done4:
 	ADD $8, R3, R27
 	WORD $0x4d40836b // ld1 {v11.s}[2], [x27]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6eabe400 // fcmgt v0.4s, v0.4s, v11.4s
 	WORD $0x6e21dd61 // fmul v1.4s, v11.4s, v1.4s
 	WORD $0x4ea01c0c // mov v12.16b, v0.16b
@@ -2411,8 +2491,9 @@ TEXT ·mapLogF64NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $4, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $4, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -2420,6 +2501,7 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc0006f // ldr q15, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6eeee410 // fcmgt v16.2d, v0.2d, v14.2d
 	WORD $0x6eefe411 // fcmgt v17.2d, v0.2d, v15.2d
 	WORD $0x6e61ddd2 // fmul v18.2d, v14.2d, v1.2d
@@ -2512,16 +2594,17 @@ loop1:
 	WORD $0x6e731daf // bsl v15.16b, v13.16b, v19.16b
 	WORD $0xad003c2e // stp q14, q15, [x1]
 	ADD $32, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop1
 done2:
-	ADD $4, R4
-	SUBS $2, R4
+	ADD $4, R5
+	SUBS $2, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc0006e // ldr q14, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6eeee40f // fcmgt v15.2d, v0.2d, v14.2d
 	WORD $0x6e61ddd0 // fmul v16.2d, v14.2d, v1.2d
 	WORD $0x4eaf1df1 // mov v17.16b, v15.16b
@@ -2569,19 +2652,20 @@ loop3:
 	WORD $0x6e701dae // bsl v14.16b, v13.16b, v16.16b
 	WORD $0x3d80002e // str q14, [x1]
 	ADD $16, R1
-	SUBS $2, R4
+	SUBS $2, R5
 	BGE loop3
 done4:
-	ADD $2, R4
-	CBZ R4, skip5
+	ADD $2, R5
+	CBZ R5, skip5
 	WORD $0x3dc00c0e // ldr q14, [x0, #48]
-	WORD $0x4e040c8f // dup v15.4s, w4
+	WORD $0x4e040caf // dup v15.4s, w5
 	WORD $0x4eae35ee // cmgt v14.4s, v15.4s, v14.4s
-	MOVD R4, R2
+	MOVD R5, R2
 	WORD $0x6f00e40e // movi v14.2d, #0
 	CBZ R2, tail6
 	WORD $0xfd40006e // ldr d14, [x3]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6eeee400 // fcmgt v0.2d, v0.2d, v14.2d
 	WORD $0x6e61ddcf // fmul v15.2d, v14.2d, v1.2d
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
@@ -2649,8 +2733,9 @@ TEXT ·mapLog1pF32NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $16, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $16, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -2662,6 +2747,7 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc0006b // ldr q11, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e20d50c // fadd v12.4s, v8.4s, v0.4s
 	WORD $0x4e20d52d // fadd v13.4s, v9.4s, v0.4s
 	WORD $0x4e20d54e // fadd v14.4s, v10.4s, v0.4s
@@ -2849,16 +2935,17 @@ loop1:
 	WORD $0xad004430 // stp q16, q17, [x1]
 	WORD $0xad014c32 // stp q18, q19, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R4
+	SUBS $16, R5
 	BGE loop1
 done2:
-	ADD $16, R4
-	SUBS $4, R4
+	ADD $16, R5
+	SUBS $4, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00068 // ldr q8, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e20d509 // fadd v9.4s, v8.4s, v0.4s
 	WORD $0x4ea0d52a // fsub v10.4s, v9.4s, v0.4s
 	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
@@ -2907,15 +2994,15 @@ loop3:
 	WORD $0x6e691d0a // bsl v10.16b, v8.16b, v9.16b
 	WORD $0x3d80002a // str q10, [x1]
 	ADD $16, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop3
 done4:
-	ADD $4, R4
-	CBZ R4, skip5
+	ADD $4, R5
+	CBZ R5, skip5
 	WORD $0x3dc00408 // ldr q8, [x0, #16]
-	WORD $0x4e040c89 // dup v9.4s, w4
+	WORD $0x4e040ca9 // dup v9.4s, w5
 	WORD $0x4ea83528 // cmgt v8.4s, v9.4s, v8.4s
-	MOVD R4, R2
+	MOVD R5, R2
 	WORD $0x6f00e408 // movi v8.2d, #0
 	CBZ R2, tail6
 	WORD $0xbd400068 // ldr s8, [x3]
@@ -2926,6 +3013,7 @@ done4:
 	ADD $8, R3, R27
 	WORD $0x4d408368 // ld1 {v8.s}[2], [x27]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e20d509 // fadd v9.4s, v8.4s, v0.4s
 	WORD $0x4ea0d52a // fsub v10.4s, v9.4s, v0.4s
 	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
@@ -2999,9 +3087,10 @@ TEXT ·mapSinF32NEON(SB), NOSPLIT, $0-56
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD $0, R4
-	MOVD n+32(FP), R5
-	SUBS $16, R5
+	MOVD splats+40(FP), R4
+	MOVD $0, R5
+	MOVD n+32(FP), R6
+	SUBS $16, R6
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -3016,48 +3105,49 @@ loop1:
 	WORD $0x4e211ceb // and v11.16b, v7.16b, v1.16b
 	WORD $0x6ea0e56b // fcmgt v11.4s, v11.4s, v0.4s
 	WORD $0x0e61296b // xtn v11.4h, v11.4s
-	WORD $0x9e660166 // fmov x6, d11
-	CBZ R6, skip3
-	RBIT R6, R6
-	CLZ R6, R6
-	LSR $4, R6, R6
-	MOVD R4, ret+48(FP)
+	WORD $0x9e660167 // fmov x7, d11
+	CBZ R7, skip3
+	RBIT R7, R7
+	CLZ R7, R7
+	LSR $4, R7, R7
+	MOVD R5, ret+48(FP)
 	RET
 skip3:
 	WORD $0x4e211d0b // and v11.16b, v8.16b, v1.16b
 	WORD $0x6ea0e56b // fcmgt v11.4s, v11.4s, v0.4s
 	WORD $0x0e61296b // xtn v11.4h, v11.4s
-	WORD $0x9e660166 // fmov x6, d11
-	CBZ R6, skip4
-	RBIT R6, R6
-	CLZ R6, R6
-	LSR $4, R6, R6
-	MOVD R4, ret+48(FP)
+	WORD $0x9e660167 // fmov x7, d11
+	CBZ R7, skip4
+	RBIT R7, R7
+	CLZ R7, R7
+	LSR $4, R7, R7
+	MOVD R5, ret+48(FP)
 	RET
 skip4:
 	WORD $0x4e211d2b // and v11.16b, v9.16b, v1.16b
 	WORD $0x6ea0e56b // fcmgt v11.4s, v11.4s, v0.4s
 	WORD $0x0e61296b // xtn v11.4h, v11.4s
-	WORD $0x9e660166 // fmov x6, d11
-	CBZ R6, skip5
-	RBIT R6, R6
-	CLZ R6, R6
-	LSR $4, R6, R6
-	MOVD R4, ret+48(FP)
+	WORD $0x9e660167 // fmov x7, d11
+	CBZ R7, skip5
+	RBIT R7, R7
+	CLZ R7, R7
+	LSR $4, R7, R7
+	MOVD R5, ret+48(FP)
 	RET
 skip5:
 	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
 	WORD $0x6ea0e56b // fcmgt v11.4s, v11.4s, v0.4s
 	WORD $0x0e61296b // xtn v11.4h, v11.4s
-	WORD $0x9e660166 // fmov x6, d11
-	CBZ R6, skip6
-	RBIT R6, R6
-	CLZ R6, R6
-	LSR $4, R6, R6
-	MOVD R4, ret+48(FP)
+	WORD $0x9e660167 // fmov x7, d11
+	CBZ R7, skip6
+	RBIT R7, R7
+	CLZ R7, R7
+	LSR $4, R7, R7
+	MOVD R5, ret+48(FP)
 	RET
 skip6:
-	ADD $16, R4
+	ADD $16, R5
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6e22dceb // fmul v11.4s, v7.4s, v2.4s
 	WORD $0x6e22dd0c // fmul v12.4s, v8.4s, v2.4s
 	WORD $0x6e22dd2d // fmul v13.4s, v9.4s, v2.4s
@@ -3133,11 +3223,11 @@ skip6:
 	WORD $0xad002027 // stp q7, q8, [x1]
 	WORD $0xad012829 // stp q9, q10, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R5
+	SUBS $16, R6
 	BGE loop1
 done2:
-	ADD $16, R5
-	SUBS $4, R5
+	ADD $16, R6
+	SUBS $4, R6
 	BLT done8
 	PCALIGN $16
 loop7:
@@ -3146,15 +3236,16 @@ loop7:
 	WORD $0x4e211ce8 // and v8.16b, v7.16b, v1.16b
 	WORD $0x6ea0e508 // fcmgt v8.4s, v8.4s, v0.4s
 	WORD $0x0e612908 // xtn v8.4h, v8.4s
-	WORD $0x9e660106 // fmov x6, d8
-	CBZ R6, skip9
-	RBIT R6, R6
-	CLZ R6, R6
-	LSR $4, R6, R6
-	MOVD R4, ret+48(FP)
+	WORD $0x9e660107 // fmov x7, d8
+	CBZ R7, skip9
+	RBIT R7, R7
+	CLZ R7, R7
+	LSR $4, R7, R7
+	MOVD R5, ret+48(FP)
 	RET
 skip9:
-	ADD $4, R4
+	ADD $4, R5
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6e22dce8 // fmul v8.4s, v7.4s, v2.4s
 	WORD $0x4e218908 // frintn v8.4s, v8.4s
 	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
@@ -3175,15 +3266,15 @@ skip9:
 	WORD $0x6e271d47 // eor v7.16b, v10.16b, v7.16b
 	WORD $0x3d800027 // str q7, [x1]
 	ADD $16, R1
-	SUBS $4, R5
+	SUBS $4, R6
 	BGE loop7
 done8:
-	ADD $4, R5
-	CBZ R5, skip10
+	ADD $4, R6
+	CBZ R6, skip10
 	WORD $0x3dc00407 // ldr q7, [x0, #16]
-	WORD $0x4e040ca8 // dup v8.4s, w5
+	WORD $0x4e040cc8 // dup v8.4s, w6
 	WORD $0x4ea73507 // cmgt v7.4s, v8.4s, v7.4s
-	MOVD R5, R2
+	MOVD R6, R2
 	WORD $0x6f00e407 // movi v7.2d, #0
 	CBZ R2, tail11
 	WORD $0xbd400067 // ldr s7, [x3]
@@ -3202,10 +3293,11 @@ tail11:
 	RBIT R3, R3
 	CLZ R3, R3
 	LSR $4, R3, R3
-	MOVD R4, ret+48(FP)
+	MOVD R5, ret+48(FP)
 	RET
 skip12:
-	ADD $4, R4
+	ADD $4, R5
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6e22dce0 // fmul v0.4s, v7.4s, v2.4s
 	WORD $0x4e218800 // frintn v0.4s, v0.4s
 	WORD $0x4e23cc07 // fmla v7.4s, v0.4s, v3.4s
@@ -3254,9 +3346,10 @@ TEXT ·mapCosF32NEON(SB), NOSPLIT, $0-56
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD $0, R4
-	MOVD n+32(FP), R5
-	SUBS $16, R5
+	MOVD splats+40(FP), R4
+	MOVD $0, R5
+	MOVD n+32(FP), R6
+	SUBS $16, R6
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -3271,48 +3364,49 @@ loop1:
 	WORD $0x4e211d0c // and v12.16b, v8.16b, v1.16b
 	WORD $0x6ea0e58c // fcmgt v12.4s, v12.4s, v0.4s
 	WORD $0x0e61298c // xtn v12.4h, v12.4s
-	WORD $0x9e660186 // fmov x6, d12
-	CBZ R6, skip3
-	RBIT R6, R6
-	CLZ R6, R6
-	LSR $4, R6, R6
-	MOVD R4, ret+48(FP)
+	WORD $0x9e660187 // fmov x7, d12
+	CBZ R7, skip3
+	RBIT R7, R7
+	CLZ R7, R7
+	LSR $4, R7, R7
+	MOVD R5, ret+48(FP)
 	RET
 skip3:
 	WORD $0x4e211d2c // and v12.16b, v9.16b, v1.16b
 	WORD $0x6ea0e58c // fcmgt v12.4s, v12.4s, v0.4s
 	WORD $0x0e61298c // xtn v12.4h, v12.4s
-	WORD $0x9e660186 // fmov x6, d12
-	CBZ R6, skip4
-	RBIT R6, R6
-	CLZ R6, R6
-	LSR $4, R6, R6
-	MOVD R4, ret+48(FP)
+	WORD $0x9e660187 // fmov x7, d12
+	CBZ R7, skip4
+	RBIT R7, R7
+	CLZ R7, R7
+	LSR $4, R7, R7
+	MOVD R5, ret+48(FP)
 	RET
 skip4:
 	WORD $0x4e211d4c // and v12.16b, v10.16b, v1.16b
 	WORD $0x6ea0e58c // fcmgt v12.4s, v12.4s, v0.4s
 	WORD $0x0e61298c // xtn v12.4h, v12.4s
-	WORD $0x9e660186 // fmov x6, d12
-	CBZ R6, skip5
-	RBIT R6, R6
-	CLZ R6, R6
-	LSR $4, R6, R6
-	MOVD R4, ret+48(FP)
+	WORD $0x9e660187 // fmov x7, d12
+	CBZ R7, skip5
+	RBIT R7, R7
+	CLZ R7, R7
+	LSR $4, R7, R7
+	MOVD R5, ret+48(FP)
 	RET
 skip5:
 	WORD $0x4e211d6c // and v12.16b, v11.16b, v1.16b
 	WORD $0x6ea0e58c // fcmgt v12.4s, v12.4s, v0.4s
 	WORD $0x0e61298c // xtn v12.4h, v12.4s
-	WORD $0x9e660186 // fmov x6, d12
-	CBZ R6, skip6
-	RBIT R6, R6
-	CLZ R6, R6
-	LSR $4, R6, R6
-	MOVD R4, ret+48(FP)
+	WORD $0x9e660187 // fmov x7, d12
+	CBZ R7, skip6
+	RBIT R7, R7
+	CLZ R7, R7
+	LSR $4, R7, R7
+	MOVD R5, ret+48(FP)
 	RET
 skip6:
-	ADD $16, R4
+	ADD $16, R5
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x3dc03c0c // ldr q12, [x0, #240]
 	WORD $0x3dc03c0d // ldr q13, [x0, #240]
 	WORD $0x3dc03c0e // ldr q14, [x0, #240]
@@ -3396,11 +3490,11 @@ skip6:
 	WORD $0xad002428 // stp q8, q9, [x1]
 	WORD $0xad012c2a // stp q10, q11, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R5
+	SUBS $16, R6
 	BGE loop1
 done2:
-	ADD $16, R5
-	SUBS $4, R5
+	ADD $16, R6
+	SUBS $4, R6
 	BLT done8
 	PCALIGN $16
 loop7:
@@ -3409,15 +3503,16 @@ loop7:
 	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
 	WORD $0x6ea0e529 // fcmgt v9.4s, v9.4s, v0.4s
 	WORD $0x0e612929 // xtn v9.4h, v9.4s
-	WORD $0x9e660126 // fmov x6, d9
-	CBZ R6, skip9
-	RBIT R6, R6
-	CLZ R6, R6
-	LSR $4, R6, R6
-	MOVD R4, ret+48(FP)
+	WORD $0x9e660127 // fmov x7, d9
+	CBZ R7, skip9
+	RBIT R7, R7
+	CLZ R7, R7
+	LSR $4, R7, R7
+	MOVD R5, ret+48(FP)
 	RET
 skip9:
-	ADD $4, R4
+	ADD $4, R5
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x3dc03c09 // ldr q9, [x0, #240]
 	WORD $0x4e22cd09 // fmla v9.4s, v8.4s, v2.4s
 	WORD $0x4e218929 // frintn v9.4s, v9.4s
@@ -3440,15 +3535,15 @@ skip9:
 	WORD $0x6e281d68 // eor v8.16b, v11.16b, v8.16b
 	WORD $0x3d800028 // str q8, [x1]
 	ADD $16, R1
-	SUBS $4, R5
+	SUBS $4, R6
 	BGE loop7
 done8:
-	ADD $4, R5
-	CBZ R5, skip10
+	ADD $4, R6
+	CBZ R6, skip10
 	WORD $0x3dc00408 // ldr q8, [x0, #16]
-	WORD $0x4e040ca9 // dup v9.4s, w5
+	WORD $0x4e040cc9 // dup v9.4s, w6
 	WORD $0x4ea83528 // cmgt v8.4s, v9.4s, v8.4s
-	MOVD R5, R2
+	MOVD R6, R2
 	WORD $0x6f00e408 // movi v8.2d, #0
 	CBZ R2, tail11
 	WORD $0xbd400068 // ldr s8, [x3]
@@ -3467,10 +3562,11 @@ tail11:
 	RBIT R3, R3
 	CLZ R3, R3
 	LSR $4, R3, R3
-	MOVD R4, ret+48(FP)
+	MOVD R5, ret+48(FP)
 	RET
 skip12:
-	ADD $4, R4
+	ADD $4, R5
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x3dc03c00 // ldr q0, [x0, #240]
 	WORD $0x4e22cd00 // fmla v0.4s, v8.4s, v2.4s
 	WORD $0x4e218800 // frintn v0.4s, v0.4s
@@ -3517,8 +3613,9 @@ TEXT ·mapTanhF32NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $16, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $16, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -3530,6 +3627,7 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc00067 // ldr q7, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e211c88 // and v8.16b, v4.16b, v1.16b
 	WORD $0x4e211ca9 // and v9.16b, v5.16b, v1.16b
 	WORD $0x4e211cca // and v10.16b, v6.16b, v1.16b
@@ -3709,16 +3807,17 @@ loop1:
 	WORD $0xad001424 // stp q4, q5, [x1]
 	WORD $0xad011c26 // stp q6, q7, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R4
+	SUBS $16, R5
 	BGE loop1
 done2:
-	ADD $16, R4
-	SUBS $4, R4
+	ADD $16, R5
+	SUBS $4, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00064 // ldr q4, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e211c85 // and v5.16b, v4.16b, v1.16b
 	WORD $0x4ea5f405 // fmin v5.4s, v0.4s, v5.4s
 	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
@@ -3765,15 +3864,15 @@ loop3:
 	WORD $0x4ea41ce4 // orr v4.16b, v7.16b, v4.16b
 	WORD $0x3d800024 // str q4, [x1]
 	ADD $16, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop3
 done4:
-	ADD $4, R4
-	CBZ R4, skip5
+	ADD $4, R5
+	CBZ R5, skip5
 	WORD $0x3dc00404 // ldr q4, [x0, #16]
-	WORD $0x4e040c85 // dup v5.4s, w4
+	WORD $0x4e040ca5 // dup v5.4s, w5
 	WORD $0x4ea434a4 // cmgt v4.4s, v5.4s, v4.4s
-	MOVD R4, R2
+	MOVD R5, R2
 	WORD $0x6f00e404 // movi v4.2d, #0
 	CBZ R2, tail6
 	WORD $0xbd400064 // ldr s4, [x3]
@@ -3784,6 +3883,7 @@ done4:
 	ADD $8, R3, R27
 	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e211c81 // and v1.16b, v4.16b, v1.16b
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
 	WORD $0x6e22dc01 // fmul v1.4s, v0.4s, v2.4s
@@ -3858,8 +3958,9 @@ TEXT ·mapTanhF64NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $4, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $4, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -3867,6 +3968,7 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc0006b // ldr q11, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e211d4c // and v12.16b, v10.16b, v1.16b
 	WORD $0x4e211d6d // and v13.16b, v11.16b, v1.16b
 	WORD $0x6e2c1d4c // eor v12.16b, v10.16b, v12.16b
@@ -3965,16 +4067,17 @@ loop1:
 	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
 	WORD $0xad002c2a // stp q10, q11, [x1]
 	ADD $32, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop1
 done2:
-	ADD $4, R4
-	SUBS $2, R4
+	ADD $4, R5
+	SUBS $2, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc0006a // ldr q10, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
 	WORD $0x6e2b1d4b // eor v11.16b, v10.16b, v11.16b
 	WORD $0x4eebf40b // fmin v11.2d, v0.2d, v11.2d
@@ -4025,19 +4128,20 @@ loop3:
 	WORD $0x4eaa1d6a // orr v10.16b, v11.16b, v10.16b
 	WORD $0x3d80002a // str q10, [x1]
 	ADD $16, R1
-	SUBS $2, R4
+	SUBS $2, R5
 	BGE loop3
 done4:
-	ADD $2, R4
-	CBZ R4, skip5
+	ADD $2, R5
+	CBZ R5, skip5
 	WORD $0x3dc00c0a // ldr q10, [x0, #48]
-	WORD $0x4e040c8b // dup v11.4s, w4
+	WORD $0x4e040cab // dup v11.4s, w5
 	WORD $0x4eaa356a // cmgt v10.4s, v11.4s, v10.4s
-	MOVD R4, R2
+	MOVD R5, R2
 	WORD $0x6f00e40a // movi v10.2d, #0
 	CBZ R2, tail6
 	WORD $0xfd40006a // ldr d10, [x3]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
 	WORD $0x6e2b1d4b // eor v11.16b, v10.16b, v11.16b
 	WORD $0x4eebf400 // fmin v0.2d, v0.2d, v11.2d
@@ -4108,8 +4212,9 @@ TEXT ·mapErfF32NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $16, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $16, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -4121,6 +4226,7 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc0006b // ldr q11, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e211d0c // and v12.16b, v8.16b, v1.16b
 	WORD $0x4e211d2d // and v13.16b, v9.16b, v1.16b
 	WORD $0x4e211d4e // and v14.16b, v10.16b, v1.16b
@@ -4304,16 +4410,17 @@ loop1:
 	WORD $0xad002428 // stp q8, q9, [x1]
 	WORD $0xad012c2a // stp q10, q11, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R4
+	SUBS $16, R5
 	BGE loop1
 done2:
-	ADD $16, R4
-	SUBS $4, R4
+	ADD $16, R5
+	SUBS $4, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00068 // ldr q8, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
 	WORD $0x4ea9f409 // fmin v9.4s, v0.4s, v9.4s
 	WORD $0x3dc1900a // ldr q10, [x0, #1600]
@@ -4361,15 +4468,15 @@ loop3:
 	WORD $0x4ea81d28 // orr v8.16b, v9.16b, v8.16b
 	WORD $0x3d800028 // str q8, [x1]
 	ADD $16, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop3
 done4:
-	ADD $4, R4
-	CBZ R4, skip5
+	ADD $4, R5
+	CBZ R5, skip5
 	WORD $0x3dc00408 // ldr q8, [x0, #16]
-	WORD $0x4e040c89 // dup v9.4s, w4
+	WORD $0x4e040ca9 // dup v9.4s, w5
 	WORD $0x4ea83528 // cmgt v8.4s, v9.4s, v8.4s
-	MOVD R4, R2
+	MOVD R5, R2
 	WORD $0x6f00e408 // movi v8.2d, #0
 	CBZ R2, tail6
 	WORD $0xbd400068 // ldr s8, [x3]
@@ -4380,6 +4487,7 @@ done4:
 	ADD $8, R3, R27
 	WORD $0x4d408368 // ld1 {v8.s}[2], [x27]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4e211d01 // and v1.16b, v8.16b, v1.16b
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
 	WORD $0x3dc19001 // ldr q1, [x0, #1600]
@@ -4454,8 +4562,9 @@ TEXT ·mapSigmoidF32NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $16, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $16, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -4467,6 +4576,7 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc0006c // ldr q12, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6e221d29 // eor v9.16b, v9.16b, v2.16b
 	WORD $0x6e221d4a // eor v10.16b, v10.16b, v2.16b
 	WORD $0x6e221d6b // eor v11.16b, v11.16b, v2.16b
@@ -4566,16 +4676,17 @@ loop1:
 	WORD $0xad002829 // stp q9, q10, [x1]
 	WORD $0xad01302b // stp q11, q12, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R4
+	SUBS $16, R5
 	BGE loop1
 done2:
-	ADD $16, R4
-	SUBS $4, R4
+	ADD $16, R5
+	SUBS $4, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00069 // ldr q9, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6e221d29 // eor v9.16b, v9.16b, v2.16b
 	WORD $0x4e29f429 // fmax v9.4s, v1.4s, v9.4s
 	WORD $0x4ea9f409 // fmin v9.4s, v0.4s, v9.4s
@@ -4602,15 +4713,15 @@ loop3:
 	WORD $0x6e29fca9 // fdiv v9.4s, v5.4s, v9.4s
 	WORD $0x3d800029 // str q9, [x1]
 	ADD $16, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop3
 done4:
-	ADD $4, R4
-	CBZ R4, skip5
+	ADD $4, R5
+	CBZ R5, skip5
 	WORD $0x3dc00409 // ldr q9, [x0, #16]
-	WORD $0x4e040c8a // dup v10.4s, w4
+	WORD $0x4e040caa // dup v10.4s, w5
 	WORD $0x4ea93549 // cmgt v9.4s, v10.4s, v9.4s
-	MOVD R4, R2
+	MOVD R5, R2
 	WORD $0x6f00e409 // movi v9.2d, #0
 	CBZ R2, tail6
 	WORD $0xbd400069 // ldr s9, [x3]
@@ -4621,6 +4732,7 @@ done4:
 	ADD $8, R3, R27
 	WORD $0x4d408369 // ld1 {v9.s}[2], [x27]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6e221d22 // eor v2.16b, v9.16b, v2.16b
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
@@ -4675,8 +4787,9 @@ TEXT ·mapSigmoidF64NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $4, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $4, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -4684,6 +4797,7 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc0006b // ldr q11, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6e211d4a // eor v10.16b, v10.16b, v1.16b
 	WORD $0x6e211d6b // eor v11.16b, v11.16b, v1.16b
 	WORD $0x4e6af46a // fmax v10.2d, v3.2d, v10.2d
@@ -4774,16 +4888,17 @@ loop1:
 	WORD $0x6e6bfc0b // fdiv v11.2d, v0.2d, v11.2d
 	WORD $0xad002c2a // stp q10, q11, [x1]
 	ADD $32, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop1
 done2:
-	ADD $4, R4
-	SUBS $2, R4
+	ADD $4, R5
+	SUBS $2, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc0006a // ldr q10, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6e211d4a // eor v10.16b, v10.16b, v1.16b
 	WORD $0x4e6af46a // fmax v10.2d, v3.2d, v10.2d
 	WORD $0x4eeaf44a // fmin v10.2d, v2.2d, v10.2d
@@ -4830,19 +4945,20 @@ loop3:
 	WORD $0x6e6afc0a // fdiv v10.2d, v0.2d, v10.2d
 	WORD $0x3d80002a // str q10, [x1]
 	ADD $16, R1
-	SUBS $2, R4
+	SUBS $2, R5
 	BGE loop3
 done4:
-	ADD $2, R4
-	CBZ R4, skip5
+	ADD $2, R5
+	CBZ R5, skip5
 	WORD $0x3dc00c0a // ldr q10, [x0, #48]
-	WORD $0x4e040c8b // dup v11.4s, w4
+	WORD $0x4e040cab // dup v11.4s, w5
 	WORD $0x4eaa356a // cmgt v10.4s, v11.4s, v10.4s
-	MOVD R4, R2
+	MOVD R5, R2
 	WORD $0x6f00e40a // movi v10.2d, #0
 	CBZ R2, tail6
 	WORD $0xfd40006a // ldr d10, [x3]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x6e211d41 // eor v1.16b, v10.16b, v1.16b
 	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
@@ -4907,8 +5023,9 @@ TEXT ·mapGELUF32NEON(SB), NOSPLIT, $0-48
 	TST $1, R2
 	CSEL EQ, R3, ZR, R2
 	MOVD a+8(FP), R3
-	MOVD n+32(FP), R4
-	SUBS $16, R4
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $16, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -4920,6 +5037,7 @@ loop1:
 	ADD R2, R3
 	WORD $0x3dc00069 // ldr q9, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4ea11cca // orr v10.16b, v6.16b, v1.16b
 	WORD $0x4ea11ceb // orr v11.16b, v7.16b, v1.16b
 	WORD $0x4ea11d0c // orr v12.16b, v8.16b, v1.16b
@@ -5055,16 +5173,17 @@ loop1:
 	WORD $0xad001c26 // stp q6, q7, [x1]
 	WORD $0xad012428 // stp q8, q9, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R4
+	SUBS $16, R5
 	BGE loop1
 done2:
-	ADD $16, R4
-	SUBS $4, R4
+	ADD $16, R5
+	SUBS $4, R5
 	BLT done4
 	PCALIGN $16
 loop3:
 	WORD $0x3dc00066 // ldr q6, [x3]
 	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4ea11cc7 // orr v7.16b, v6.16b, v1.16b
 	WORD $0x4e27f407 // fmax v7.4s, v0.4s, v7.4s
 	WORD $0x3dc1d008 // ldr q8, [x0, #1856]
@@ -5100,15 +5219,15 @@ loop3:
 	WORD $0x4e27cd06 // fmla v6.4s, v8.4s, v7.4s
 	WORD $0x3d800026 // str q6, [x1]
 	ADD $16, R1
-	SUBS $4, R4
+	SUBS $4, R5
 	BGE loop3
 done4:
-	ADD $4, R4
-	CBZ R4, skip5
+	ADD $4, R5
+	CBZ R5, skip5
 	WORD $0x3dc00406 // ldr q6, [x0, #16]
-	WORD $0x4e040c87 // dup v7.4s, w4
+	WORD $0x4e040ca7 // dup v7.4s, w5
 	WORD $0x4ea634e6 // cmgt v6.4s, v7.4s, v6.4s
-	MOVD R4, R2
+	MOVD R5, R2
 	WORD $0x6f00e406 // movi v6.2d, #0
 	CBZ R2, tail6
 	WORD $0xbd400066 // ldr s6, [x3]
@@ -5119,6 +5238,7 @@ done4:
 	ADD $8, R3, R27
 	WORD $0x4d408366 // ld1 {v6.s}[2], [x27]
 tail6:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
 	WORD $0x4ea11cc1 // orr v1.16b, v6.16b, v1.16b
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
 	WORD $0x3dc1d001 // ldr q1, [x0, #1856]
@@ -5177,8 +5297,9 @@ TEXT ·mapAddF32NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $16, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $16, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -5198,6 +5319,7 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
@@ -5205,11 +5327,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R6
+	SUBS $16, R7
 	BGE loop1
 done2:
-	ADD $16, R6
-	SUBS $4, R6
+	ADD $16, R7
+	SUBS $4, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -5217,18 +5339,19 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a1 // ldr q1, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop3
 done4:
-	ADD $4, R6
-	CBZ R6, skip5
+	ADD $4, R7
+	CBZ R7, skip5
 	WORD $0x3dc00400 // ldr q0, [x0, #16]
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -5249,6 +5372,7 @@ tail6:
 	ADD $8, R5, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	CBZ R0, tail8
 	WORD $0xbd000020 // str s0, [x1]
@@ -5275,8 +5399,9 @@ TEXT ·mapAddF64NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $4, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $4, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -5288,15 +5413,16 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0xad000420 // stp q0, q1, [x1]
 	ADD $32, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop1
 done2:
-	ADD $4, R6
-	SUBS $2, R6
+	ADD $4, R7
+	SUBS $2, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -5304,18 +5430,19 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a1 // ldr q1, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $2, R6
+	SUBS $2, R7
 	BGE loop3
 done4:
-	ADD $2, R6
-	CBZ R6, skip5
+	ADD $2, R7
+	CBZ R7, skip5
 	WORD $0x3dc00c00 // ldr q0, [x0, #48]
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400060 // ldr d0, [x3]
@@ -5324,6 +5451,7 @@ tail6:
 	CBZ R0, tail7
 	WORD $0xfd4000a1 // ldr d1, [x5]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	CBZ R0, tail8
 	WORD $0xfd000020 // str d0, [x1]
@@ -5344,8 +5472,9 @@ TEXT ·mapAddI64NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $4, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $4, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -5357,15 +5486,16 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ee28400 // add v0.2d, v0.2d, v2.2d
 	WORD $0x4ee38421 // add v1.2d, v1.2d, v3.2d
 	WORD $0xad000420 // stp q0, q1, [x1]
 	ADD $32, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop1
 done2:
-	ADD $4, R6
-	SUBS $2, R6
+	ADD $4, R7
+	SUBS $2, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -5373,18 +5503,19 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a1 // ldr q1, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $2, R6
+	SUBS $2, R7
 	BGE loop3
 done4:
-	ADD $2, R6
-	CBZ R6, skip5
+	ADD $2, R7
+	CBZ R7, skip5
 	WORD $0x3dc00c00 // ldr q0, [x0, #48]
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400060 // ldr d0, [x3]
@@ -5393,6 +5524,7 @@ tail6:
 	CBZ R0, tail7
 	WORD $0xfd4000a1 // ldr d1, [x5]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
 	CBZ R0, tail8
 	WORD $0xfd000020 // str d0, [x1]
@@ -5413,8 +5545,9 @@ TEXT ·mapSubF32NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $16, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $16, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -5434,6 +5567,7 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
@@ -5441,11 +5575,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R6
+	SUBS $16, R7
 	BGE loop1
 done2:
-	ADD $16, R6
-	SUBS $4, R6
+	ADD $16, R7
+	SUBS $4, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -5453,18 +5587,19 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a1 // ldr q1, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop3
 done4:
-	ADD $4, R6
-	CBZ R6, skip5
+	ADD $4, R7
+	CBZ R7, skip5
 	WORD $0x3dc00400 // ldr q0, [x0, #16]
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -5485,6 +5620,7 @@ tail6:
 	ADD $8, R5, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
 	CBZ R0, tail8
 	WORD $0xbd000020 // str s0, [x1]
@@ -5511,8 +5647,9 @@ TEXT ·mapSubF64NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $4, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $4, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -5524,15 +5661,16 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
 	WORD $0xad000420 // stp q0, q1, [x1]
 	ADD $32, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop1
 done2:
-	ADD $4, R6
-	SUBS $2, R6
+	ADD $4, R7
+	SUBS $2, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -5540,18 +5678,19 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a1 // ldr q1, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $2, R6
+	SUBS $2, R7
 	BGE loop3
 done4:
-	ADD $2, R6
-	CBZ R6, skip5
+	ADD $2, R7
+	CBZ R7, skip5
 	WORD $0x3dc00c00 // ldr q0, [x0, #48]
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400060 // ldr d0, [x3]
@@ -5560,6 +5699,7 @@ tail6:
 	CBZ R0, tail7
 	WORD $0xfd4000a1 // ldr d1, [x5]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	CBZ R0, tail8
 	WORD $0xfd000020 // str d0, [x1]
@@ -5580,8 +5720,9 @@ TEXT ·mapSubI64NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $4, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $4, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -5593,15 +5734,16 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6ee28400 // sub v0.2d, v0.2d, v2.2d
 	WORD $0x6ee38421 // sub v1.2d, v1.2d, v3.2d
 	WORD $0xad000420 // stp q0, q1, [x1]
 	ADD $32, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop1
 done2:
-	ADD $4, R6
-	SUBS $2, R6
+	ADD $4, R7
+	SUBS $2, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -5609,18 +5751,19 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a1 // ldr q1, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6ee18400 // sub v0.2d, v0.2d, v1.2d
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $2, R6
+	SUBS $2, R7
 	BGE loop3
 done4:
-	ADD $2, R6
-	CBZ R6, skip5
+	ADD $2, R7
+	CBZ R7, skip5
 	WORD $0x3dc00c00 // ldr q0, [x0, #48]
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400060 // ldr d0, [x3]
@@ -5629,6 +5772,7 @@ tail6:
 	CBZ R0, tail7
 	WORD $0xfd4000a1 // ldr d1, [x5]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6ee18400 // sub v0.2d, v0.2d, v1.2d
 	CBZ R0, tail8
 	WORD $0xfd000020 // str d0, [x1]
@@ -5649,8 +5793,9 @@ TEXT ·mapMulF32NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $16, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $16, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -5670,6 +5815,7 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
@@ -5677,11 +5823,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R6
+	SUBS $16, R7
 	BGE loop1
 done2:
-	ADD $16, R6
-	SUBS $4, R6
+	ADD $16, R7
+	SUBS $4, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -5689,18 +5835,19 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a1 // ldr q1, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop3
 done4:
-	ADD $4, R6
-	CBZ R6, skip5
+	ADD $4, R7
+	CBZ R7, skip5
 	WORD $0x3dc00400 // ldr q0, [x0, #16]
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -5721,6 +5868,7 @@ tail6:
 	ADD $8, R5, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	CBZ R0, tail8
 	WORD $0xbd000020 // str s0, [x1]
@@ -5747,8 +5895,9 @@ TEXT ·mapMulF64NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $4, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $4, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -5760,15 +5909,16 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	WORD $0xad000420 // stp q0, q1, [x1]
 	ADD $32, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop1
 done2:
-	ADD $4, R6
-	SUBS $2, R6
+	ADD $4, R7
+	SUBS $2, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -5776,18 +5926,19 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a1 // ldr q1, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $2, R6
+	SUBS $2, R7
 	BGE loop3
 done4:
-	ADD $2, R6
-	CBZ R6, skip5
+	ADD $2, R7
+	CBZ R7, skip5
 	WORD $0x3dc00c00 // ldr q0, [x0, #48]
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400060 // ldr d0, [x3]
@@ -5796,6 +5947,7 @@ tail6:
 	CBZ R0, tail7
 	WORD $0xfd4000a1 // ldr d1, [x5]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	CBZ R0, tail8
 	WORD $0xfd000020 // str d0, [x1]
@@ -5816,8 +5968,9 @@ TEXT ·mapMulI64NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $4, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $4, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -5829,6 +5982,7 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ea00844 // rev64 v4.4s, v2.4s
 	WORD $0x4ea00865 // rev64 v5.4s, v3.4s
 	WORD $0x4ea49c04 // mul v4.4s, v0.4s, v4.4s
@@ -5849,11 +6003,11 @@ loop1:
 	WORD $0x4ee38421 // add v1.2d, v1.2d, v3.2d
 	WORD $0xad000420 // stp q0, q1, [x1]
 	ADD $32, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop1
 done2:
-	ADD $4, R6
-	SUBS $2, R6
+	ADD $4, R7
+	SUBS $2, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -5861,6 +6015,7 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a1 // ldr q1, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ea00822 // rev64 v2.4s, v1.4s
 	WORD $0x4ea29c02 // mul v2.4s, v0.4s, v2.4s
 	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
@@ -5872,15 +6027,15 @@ loop3:
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $2, R6
+	SUBS $2, R7
 	BGE loop3
 done4:
-	ADD $2, R6
-	CBZ R6, skip5
+	ADD $2, R7
+	CBZ R7, skip5
 	WORD $0x3dc00c00 // ldr q0, [x0, #48]
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400060 // ldr d0, [x3]
@@ -5889,6 +6044,7 @@ tail6:
 	CBZ R0, tail7
 	WORD $0xfd4000a1 // ldr d1, [x5]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ea00822 // rev64 v2.4s, v1.4s
 	WORD $0x4ea29c02 // mul v2.4s, v0.4s, v2.4s
 	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
@@ -5917,8 +6073,9 @@ TEXT ·mapDivF32NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $16, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $16, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -5938,6 +6095,7 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
 	WORD $0x6e25fc21 // fdiv v1.4s, v1.4s, v5.4s
 	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
@@ -5945,11 +6103,11 @@ loop1:
 	WORD $0xad000420 // stp q0, q1, [x1]
 	WORD $0xad010c22 // stp q2, q3, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R6
+	SUBS $16, R7
 	BGE loop1
 done2:
-	ADD $16, R6
-	SUBS $4, R6
+	ADD $16, R7
+	SUBS $4, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -5957,18 +6115,19 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a1 // ldr q1, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop3
 done4:
-	ADD $4, R6
-	CBZ R6, skip5
+	ADD $4, R7
+	CBZ R7, skip5
 	WORD $0x3dc00400 // ldr q0, [x0, #16]
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -5989,6 +6148,7 @@ tail6:
 	ADD $8, R5, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
 	CBZ R0, tail8
 	WORD $0xbd000020 // str s0, [x1]
@@ -6015,8 +6175,9 @@ TEXT ·mapDivF64NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $4, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $4, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -6028,15 +6189,16 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
 	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
 	WORD $0xad000420 // stp q0, q1, [x1]
 	ADD $32, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop1
 done2:
-	ADD $4, R6
-	SUBS $2, R6
+	ADD $4, R7
+	SUBS $2, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -6044,18 +6206,19 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a1 // ldr q1, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
-	SUBS $2, R6
+	SUBS $2, R7
 	BGE loop3
 done4:
-	ADD $2, R6
-	CBZ R6, skip5
+	ADD $2, R7
+	CBZ R7, skip5
 	WORD $0x3dc00c00 // ldr q0, [x0, #48]
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400060 // ldr d0, [x3]
@@ -6064,6 +6227,7 @@ tail6:
 	CBZ R0, tail7
 	WORD $0xfd4000a1 // ldr d1, [x5]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	CBZ R0, tail8
 	WORD $0xfd000020 // str d0, [x1]
@@ -6084,8 +6248,9 @@ TEXT ·mapMinF32NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $16, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $16, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -6105,6 +6270,7 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e20e408 // fcmeq v8.4s, v0.4s, v0.4s
 	WORD $0x4e21e429 // fcmeq v9.4s, v1.4s, v1.4s
 	WORD $0x4e22e44a // fcmeq v10.4s, v2.4s, v2.4s
@@ -6120,11 +6286,11 @@ loop1:
 	WORD $0xad002428 // stp q8, q9, [x1]
 	WORD $0xad012c2a // stp q10, q11, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R6
+	SUBS $16, R7
 	BGE loop1
 done2:
-	ADD $16, R6
-	SUBS $4, R6
+	ADD $16, R7
+	SUBS $4, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -6132,20 +6298,21 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a1 // ldr q1, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
 	WORD $0x4ea1f401 // fmin v1.4s, v0.4s, v1.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop3
 done4:
-	ADD $4, R6
-	CBZ R6, skip5
+	ADD $4, R7
+	CBZ R7, skip5
 	WORD $0x3dc00400 // ldr q0, [x0, #16]
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -6166,6 +6333,7 @@ tail6:
 	ADD $8, R5, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
 	WORD $0x4ea1f401 // fmin v1.4s, v0.4s, v1.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
@@ -6194,8 +6362,9 @@ TEXT ·mapMinF64NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $4, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $4, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -6207,6 +6376,7 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e60e404 // fcmeq v4.2d, v0.2d, v0.2d
 	WORD $0x4e61e425 // fcmeq v5.2d, v1.2d, v1.2d
 	WORD $0x4ee2f402 // fmin v2.2d, v0.2d, v2.2d
@@ -6215,11 +6385,11 @@ loop1:
 	WORD $0x6e611c65 // bsl v5.16b, v3.16b, v1.16b
 	WORD $0xad001424 // stp q4, q5, [x1]
 	ADD $32, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop1
 done2:
-	ADD $4, R6
-	SUBS $2, R6
+	ADD $4, R7
+	SUBS $2, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -6227,20 +6397,21 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a1 // ldr q1, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
 	WORD $0x4ee1f401 // fmin v1.2d, v0.2d, v1.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
-	SUBS $2, R6
+	SUBS $2, R7
 	BGE loop3
 done4:
-	ADD $2, R6
-	CBZ R6, skip5
+	ADD $2, R7
+	CBZ R7, skip5
 	WORD $0x3dc00c00 // ldr q0, [x0, #48]
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400060 // ldr d0, [x3]
@@ -6249,6 +6420,7 @@ tail6:
 	CBZ R0, tail7
 	WORD $0xfd4000a1 // ldr d1, [x5]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
 	WORD $0x4ee1f401 // fmin v1.2d, v0.2d, v1.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
@@ -6271,8 +6443,9 @@ TEXT ·mapMinI64NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $4, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $4, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -6284,17 +6457,18 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ee03444 // cmgt v4.2d, v2.2d, v0.2d
 	WORD $0x4ee13465 // cmgt v5.2d, v3.2d, v1.2d
 	WORD $0x6e621c04 // bsl v4.16b, v0.16b, v2.16b
 	WORD $0x6e631c25 // bsl v5.16b, v1.16b, v3.16b
 	WORD $0xad001424 // stp q4, q5, [x1]
 	ADD $32, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop1
 done2:
-	ADD $4, R6
-	SUBS $2, R6
+	ADD $4, R7
+	SUBS $2, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -6302,19 +6476,20 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a1 // ldr q1, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ee03422 // cmgt v2.2d, v1.2d, v0.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
-	SUBS $2, R6
+	SUBS $2, R7
 	BGE loop3
 done4:
-	ADD $2, R6
-	CBZ R6, skip5
+	ADD $2, R7
+	CBZ R7, skip5
 	WORD $0x3dc00c00 // ldr q0, [x0, #48]
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400060 // ldr d0, [x3]
@@ -6323,6 +6498,7 @@ tail6:
 	CBZ R0, tail7
 	WORD $0xfd4000a1 // ldr d1, [x5]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ee03422 // cmgt v2.2d, v1.2d, v0.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	CBZ R0, tail8
@@ -6344,8 +6520,9 @@ TEXT ·mapMaxF32NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $16, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $16, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -6365,6 +6542,7 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e20e408 // fcmeq v8.4s, v0.4s, v0.4s
 	WORD $0x4e21e429 // fcmeq v9.4s, v1.4s, v1.4s
 	WORD $0x4e22e44a // fcmeq v10.4s, v2.4s, v2.4s
@@ -6380,11 +6558,11 @@ loop1:
 	WORD $0xad002428 // stp q8, q9, [x1]
 	WORD $0xad012c2a // stp q10, q11, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R6
+	SUBS $16, R7
 	BGE loop1
 done2:
-	ADD $16, R6
-	SUBS $4, R6
+	ADD $16, R7
+	SUBS $4, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -6392,20 +6570,21 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a1 // ldr q1, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
 	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop3
 done4:
-	ADD $4, R6
-	CBZ R6, skip5
+	ADD $4, R7
+	CBZ R7, skip5
 	WORD $0x3dc00400 // ldr q0, [x0, #16]
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400060 // ldr s0, [x3]
@@ -6426,6 +6605,7 @@ tail6:
 	ADD $8, R5, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
 	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
@@ -6454,8 +6634,9 @@ TEXT ·mapMaxF64NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $4, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $4, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -6467,6 +6648,7 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e60e404 // fcmeq v4.2d, v0.2d, v0.2d
 	WORD $0x4e61e425 // fcmeq v5.2d, v1.2d, v1.2d
 	WORD $0x4e62f402 // fmax v2.2d, v0.2d, v2.2d
@@ -6475,11 +6657,11 @@ loop1:
 	WORD $0x6e611c65 // bsl v5.16b, v3.16b, v1.16b
 	WORD $0xad001424 // stp q4, q5, [x1]
 	ADD $32, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop1
 done2:
-	ADD $4, R6
-	SUBS $2, R6
+	ADD $4, R7
+	SUBS $2, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -6487,20 +6669,21 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a1 // ldr q1, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
 	WORD $0x4e61f401 // fmax v1.2d, v0.2d, v1.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
-	SUBS $2, R6
+	SUBS $2, R7
 	BGE loop3
 done4:
-	ADD $2, R6
-	CBZ R6, skip5
+	ADD $2, R7
+	CBZ R7, skip5
 	WORD $0x3dc00c00 // ldr q0, [x0, #48]
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400060 // ldr d0, [x3]
@@ -6509,6 +6692,7 @@ tail6:
 	CBZ R0, tail7
 	WORD $0xfd4000a1 // ldr d1, [x5]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
 	WORD $0x4e61f401 // fmax v1.2d, v0.2d, v1.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
@@ -6531,8 +6715,9 @@ TEXT ·mapMaxI64NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $4, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $4, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -6544,17 +6729,18 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ee03444 // cmgt v4.2d, v2.2d, v0.2d
 	WORD $0x4ee13465 // cmgt v5.2d, v3.2d, v1.2d
 	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
 	WORD $0x6e611c65 // bsl v5.16b, v3.16b, v1.16b
 	WORD $0xad001424 // stp q4, q5, [x1]
 	ADD $32, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop1
 done2:
-	ADD $4, R6
-	SUBS $2, R6
+	ADD $4, R7
+	SUBS $2, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -6562,19 +6748,20 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a1 // ldr q1, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ee03422 // cmgt v2.2d, v1.2d, v0.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
-	SUBS $2, R6
+	SUBS $2, R7
 	BGE loop3
 done4:
-	ADD $2, R6
-	CBZ R6, skip5
+	ADD $2, R7
+	CBZ R7, skip5
 	WORD $0x3dc00c00 // ldr q0, [x0, #48]
-	WORD $0x4e040cc1 // dup v1.4s, w6
+	WORD $0x4e040ce1 // dup v1.4s, w7
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400060 // ldr d0, [x3]
@@ -6583,6 +6770,7 @@ tail6:
 	CBZ R0, tail7
 	WORD $0xfd4000a1 // ldr d1, [x5]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ee03422 // cmgt v2.2d, v1.2d, v0.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	CBZ R0, tail8
@@ -6608,9 +6796,10 @@ TEXT ·mapRemF32NEON(SB), NOSPLIT, $0-56
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD $0, R6
-	MOVD n+32(FP), R7
-	SUBS $8, R7
+	MOVD splats+40(FP), R6
+	MOVD $0, R7
+	MOVD n+32(FP), R8
+	SUBS $8, R8
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -6627,12 +6816,12 @@ loop1:
 	WORD $0x4e201c89 // and v9.16b, v4.16b, v0.16b
 	WORD $0x6ea8e528 // fcmgt v8.4s, v9.4s, v8.4s
 	WORD $0x0e612908 // xtn v8.4h, v8.4s
-	WORD $0x9e660108 // fmov x8, d8
-	CBZ R8, skip3
-	RBIT R8, R8
-	CLZ R8, R8
-	LSR $4, R8, R8
-	MOVD R6, ret+48(FP)
+	WORD $0x9e660109 // fmov x9, d8
+	CBZ R9, skip3
+	RBIT R9, R9
+	CLZ R9, R9
+	LSR $4, R9, R9
+	MOVD R7, ret+48(FP)
 	RET
 skip3:
 	WORD $0x4e201ce8 // and v8.16b, v7.16b, v0.16b
@@ -6640,15 +6829,16 @@ skip3:
 	WORD $0x4e201ca9 // and v9.16b, v5.16b, v0.16b
 	WORD $0x6ea8e528 // fcmgt v8.4s, v9.4s, v8.4s
 	WORD $0x0e612908 // xtn v8.4h, v8.4s
-	WORD $0x9e660108 // fmov x8, d8
-	CBZ R8, skip4
-	RBIT R8, R8
-	CLZ R8, R8
-	LSR $4, R8, R8
-	MOVD R6, ret+48(FP)
+	WORD $0x9e660109 // fmov x9, d8
+	CBZ R9, skip4
+	RBIT R9, R9
+	CLZ R9, R9
+	LSR $4, R9, R9
+	MOVD R7, ret+48(FP)
 	RET
 skip4:
-	ADD $8, R6
+	ADD $8, R7
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e26fc88 // fdiv v8.4s, v4.4s, v6.4s
 	WORD $0x6e27fca9 // fdiv v9.4s, v5.4s, v7.4s
 	WORD $0x4ea19908 // frintz v8.4s, v8.4s
@@ -6681,11 +6871,11 @@ skip4:
 	WORD $0x6e691ca7 // bsl v7.16b, v5.16b, v9.16b
 	WORD $0xad001c26 // stp q6, q7, [x1]
 	ADD $32, R1
-	SUBS $8, R7
+	SUBS $8, R8
 	BGE loop1
 done2:
-	ADD $8, R7
-	SUBS $4, R7
+	ADD $8, R8
+	SUBS $4, R8
 	BLT done6
 	PCALIGN $16
 loop5:
@@ -6698,15 +6888,16 @@ loop5:
 	WORD $0x4e201c87 // and v7.16b, v4.16b, v0.16b
 	WORD $0x6ea6e4e6 // fcmgt v6.4s, v7.4s, v6.4s
 	WORD $0x0e6128c6 // xtn v6.4h, v6.4s
-	WORD $0x9e6600c8 // fmov x8, d6
-	CBZ R8, skip7
-	RBIT R8, R8
-	CLZ R8, R8
-	LSR $4, R8, R8
-	MOVD R6, ret+48(FP)
+	WORD $0x9e6600c9 // fmov x9, d6
+	CBZ R9, skip7
+	RBIT R9, R9
+	CLZ R9, R9
+	LSR $4, R9, R9
+	MOVD R7, ret+48(FP)
 	RET
 skip7:
-	ADD $4, R6
+	ADD $4, R7
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e25fc86 // fdiv v6.4s, v4.4s, v5.4s
 	WORD $0x4ea198c6 // frintz v6.4s, v6.4s
 	WORD $0x4e22e4c7 // fcmeq v7.4s, v6.4s, v2.4s
@@ -6724,15 +6915,15 @@ skip7:
 	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
 	WORD $0x3d800025 // str q5, [x1]
 	ADD $16, R1
-	SUBS $4, R7
+	SUBS $4, R8
 	BGE loop5
 done6:
-	ADD $4, R7
-	CBZ R7, skip8
+	ADD $4, R8
+	CBZ R8, skip8
 	WORD $0x3dc00404 // ldr q4, [x0, #16]
-	WORD $0x4e040ce5 // dup v5.4s, w7
+	WORD $0x4e040d05 // dup v5.4s, w8
 	WORD $0x4ea434a4 // cmgt v4.4s, v5.4s, v4.4s
-	MOVD R7, R0
+	MOVD R8, R0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	CBZ R0, tail9
 	WORD $0xbd400064 // ldr s4, [x3]
@@ -6763,10 +6954,11 @@ tail10:
 	RBIT R2, R2
 	CLZ R2, R2
 	LSR $4, R2, R2
-	MOVD R6, ret+48(FP)
+	MOVD R7, ret+48(FP)
 	RET
 skip11:
-	ADD $4, R6
+	ADD $4, R7
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e25fc80 // fdiv v0.4s, v4.4s, v5.4s
 	WORD $0x4ea19800 // frintz v0.4s, v0.4s
 	WORD $0x4e22e401 // fcmeq v1.4s, v0.4s, v2.4s
@@ -6812,9 +7004,10 @@ TEXT ·mapRemF64NEON(SB), NOSPLIT, $0-56
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD $0, R6
-	MOVD n+32(FP), R7
-	SUBS $4, R7
+	MOVD splats+40(FP), R6
+	MOVD $0, R7
+	MOVD n+32(FP), R8
+	SUBS $4, R8
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -6833,12 +7026,12 @@ loop1:
 	WORD $0x6e281c68 // eor v8.16b, v3.16b, v8.16b
 	WORD $0x6ee7e507 // fcmgt v7.2d, v8.2d, v7.2d
 	WORD $0x0e6128e7 // xtn v7.4h, v7.4s
-	WORD $0x9e6600e8 // fmov x8, d7
-	CBZ R8, skip3
-	RBIT R8, R8
-	CLZ R8, R8
-	LSR $5, R8, R8
-	MOVD R6, ret+48(FP)
+	WORD $0x9e6600e9 // fmov x9, d7
+	CBZ R9, skip3
+	RBIT R9, R9
+	CLZ R9, R9
+	LSR $5, R9, R9
+	MOVD R7, ret+48(FP)
 	RET
 skip3:
 	WORD $0x4e201cc7 // and v7.16b, v6.16b, v0.16b
@@ -6848,15 +7041,16 @@ skip3:
 	WORD $0x6e281c88 // eor v8.16b, v4.16b, v8.16b
 	WORD $0x6ee7e507 // fcmgt v7.2d, v8.2d, v7.2d
 	WORD $0x0e6128e7 // xtn v7.4h, v7.4s
-	WORD $0x9e6600e8 // fmov x8, d7
-	CBZ R8, skip4
-	RBIT R8, R8
-	CLZ R8, R8
-	LSR $5, R8, R8
-	MOVD R6, ret+48(FP)
+	WORD $0x9e6600e9 // fmov x9, d7
+	CBZ R9, skip4
+	RBIT R9, R9
+	CLZ R9, R9
+	LSR $5, R9, R9
+	MOVD R7, ret+48(FP)
 	RET
 skip4:
-	ADD $4, R6
+	ADD $4, R7
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e65fc67 // fdiv v7.2d, v3.2d, v5.2d
 	WORD $0x6e66fc88 // fdiv v8.2d, v4.2d, v6.2d
 	WORD $0x4ee198e7 // frintz v7.2d, v7.2d
@@ -6889,11 +7083,11 @@ skip4:
 	WORD $0x6e681c86 // bsl v6.16b, v4.16b, v8.16b
 	WORD $0xad001825 // stp q5, q6, [x1]
 	ADD $32, R1
-	SUBS $4, R7
+	SUBS $4, R8
 	BGE loop1
 done2:
-	ADD $4, R7
-	SUBS $2, R7
+	ADD $4, R8
+	SUBS $2, R8
 	BLT done6
 	PCALIGN $16
 loop5:
@@ -6908,15 +7102,16 @@ loop5:
 	WORD $0x6e261c66 // eor v6.16b, v3.16b, v6.16b
 	WORD $0x6ee5e4c5 // fcmgt v5.2d, v6.2d, v5.2d
 	WORD $0x0e6128a5 // xtn v5.4h, v5.4s
-	WORD $0x9e6600a8 // fmov x8, d5
-	CBZ R8, skip7
-	RBIT R8, R8
-	CLZ R8, R8
-	LSR $5, R8, R8
-	MOVD R6, ret+48(FP)
+	WORD $0x9e6600a9 // fmov x9, d5
+	CBZ R9, skip7
+	RBIT R9, R9
+	CLZ R9, R9
+	LSR $5, R9, R9
+	MOVD R7, ret+48(FP)
 	RET
 skip7:
-	ADD $2, R6
+	ADD $2, R7
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e64fc65 // fdiv v5.2d, v3.2d, v4.2d
 	WORD $0x4ee198a5 // frintz v5.2d, v5.2d
 	WORD $0x4e62e4a6 // fcmeq v6.2d, v5.2d, v2.2d
@@ -6934,15 +7129,15 @@ skip7:
 	WORD $0x6e651c64 // bsl v4.16b, v3.16b, v5.16b
 	WORD $0x3d800024 // str q4, [x1]
 	ADD $16, R1
-	SUBS $2, R7
+	SUBS $2, R8
 	BGE loop5
 done6:
-	ADD $2, R7
-	CBZ R7, skip8
+	ADD $2, R8
+	CBZ R8, skip8
 	WORD $0x3dc00c03 // ldr q3, [x0, #48]
-	WORD $0x4e040ce4 // dup v4.4s, w7
+	WORD $0x4e040d04 // dup v4.4s, w8
 	WORD $0x4ea33483 // cmgt v3.4s, v4.4s, v3.4s
-	MOVD R7, R0
+	MOVD R8, R0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	CBZ R0, tail9
 	WORD $0xfd400063 // ldr d3, [x3]
@@ -6963,10 +7158,11 @@ tail10:
 	RBIT R2, R2
 	CLZ R2, R2
 	LSR $5, R2, R2
-	MOVD R6, ret+48(FP)
+	MOVD R7, ret+48(FP)
 	RET
 skip11:
-	ADD $2, R6
+	ADD $2, R7
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e64fc61 // fdiv v1.2d, v3.2d, v4.2d
 	WORD $0x4ee19821 // frintz v1.2d, v1.2d
 	WORD $0x4e62e425 // fcmeq v5.2d, v1.2d, v2.2d
@@ -7015,8 +7211,9 @@ TEXT ·mapPowF32NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $8, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $8, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -7028,6 +7225,7 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000af // ldr q15, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e201d90 // and v16.16b, v12.16b, v0.16b
 	WORD $0x4e201db1 // and v17.16b, v13.16b, v0.16b
 	WORD $0x6eb0e432 // fcmgt v18.4s, v1.4s, v16.4s
@@ -7250,11 +7448,11 @@ loop1:
 	WORD $0x6e711ead // bsl v13.16b, v21.16b, v17.16b
 	WORD $0xad00342c // stp q12, q13, [x1]
 	ADD $32, R1
-	SUBS $8, R6
+	SUBS $8, R7
 	BGE loop1
 done2:
-	ADD $8, R6
-	SUBS $4, R6
+	ADD $8, R7
+	SUBS $4, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -7262,6 +7460,7 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000ad // ldr q13, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e201d8e // and v14.16b, v12.16b, v0.16b
 	WORD $0x6eaee42f // fcmgt v15.4s, v1.4s, v14.4s
 	WORD $0x6e22ddd0 // fmul v16.4s, v14.4s, v2.4s
@@ -7374,15 +7573,15 @@ loop3:
 	WORD $0x6e6e1e0c // bsl v12.16b, v16.16b, v14.16b
 	WORD $0x3d80002c // str q12, [x1]
 	ADD $16, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop3
 done4:
-	ADD $4, R6
-	CBZ R6, skip5
+	ADD $4, R7
+	CBZ R7, skip5
 	WORD $0x3dc0040c // ldr q12, [x0, #16]
-	WORD $0x4e040ccd // dup v13.4s, w6
+	WORD $0x4e040ced // dup v13.4s, w7
 	WORD $0x4eac35ac // cmgt v12.4s, v13.4s, v12.4s
-	MOVD R6, R2
+	MOVD R7, R2
 	WORD $0x6f00e40c // movi v12.2d, #0
 	CBZ R2, tail6
 	WORD $0xbd40006c // ldr s12, [x3]
@@ -7403,6 +7602,7 @@ tail6:
 	ADD $8, R5, R27
 	WORD $0x4d40836d // ld1 {v13.s}[2], [x27]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e201d8e // and v14.16b, v12.16b, v0.16b
 	WORD $0x6eaee421 // fcmgt v1.4s, v1.4s, v14.4s
 	WORD $0x6e22ddc2 // fmul v2.4s, v14.4s, v2.4s
@@ -7546,8 +7746,9 @@ TEXT ·mapAtan2F32NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $8, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $8, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -7559,6 +7760,7 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000ab // ldr q11, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e201d0c // and v12.16b, v8.16b, v0.16b
 	WORD $0x4e201d2d // and v13.16b, v9.16b, v0.16b
 	WORD $0x4e201d4e // and v14.16b, v10.16b, v0.16b
@@ -7643,11 +7845,11 @@ loop1:
 	WORD $0x6e671d2b // bsl v11.16b, v9.16b, v7.16b
 	WORD $0xad002c2a // stp q10, q11, [x1]
 	ADD $32, R1
-	SUBS $8, R6
+	SUBS $8, R7
 	BGE loop1
 done2:
-	ADD $8, R6
-	SUBS $4, R6
+	ADD $8, R7
+	SUBS $4, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -7655,6 +7857,7 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a9 // ldr q9, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
 	WORD $0x4e201d2b // and v11.16b, v9.16b, v0.16b
 	WORD $0x4eabf54c // fmin v12.4s, v10.4s, v11.4s
@@ -7698,15 +7901,15 @@ loop3:
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	WORD $0x3d800029 // str q9, [x1]
 	ADD $16, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop3
 done4:
-	ADD $4, R6
-	CBZ R6, skip5
+	ADD $4, R7
+	CBZ R7, skip5
 	WORD $0x3dc00408 // ldr q8, [x0, #16]
-	WORD $0x4e040cc9 // dup v9.4s, w6
+	WORD $0x4e040ce9 // dup v9.4s, w7
 	WORD $0x4ea83528 // cmgt v8.4s, v9.4s, v8.4s
-	MOVD R6, R2
+	MOVD R7, R2
 	WORD $0x6f00e408 // movi v8.2d, #0
 	CBZ R2, tail6
 	WORD $0xbd400068 // ldr s8, [x3]
@@ -7727,6 +7930,7 @@ tail6:
 	ADD $8, R5, R27
 	WORD $0x4d408369 // ld1 {v9.s}[2], [x27]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
 	WORD $0x4e201d20 // and v0.16b, v9.16b, v0.16b
 	WORD $0x4ea0f54b // fmin v11.4s, v10.4s, v0.4s
@@ -7795,8 +7999,9 @@ TEXT ·mapEqF32NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $16, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $16, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -7816,6 +8021,7 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a9 // ldr q9, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e26e442 // fcmeq v2.4s, v2.4s, v6.4s
 	WORD $0x4e27e463 // fcmeq v3.4s, v3.4s, v7.4s
 	WORD $0x4e28e484 // fcmeq v4.4s, v4.4s, v8.4s
@@ -7827,11 +8033,11 @@ loop1:
 	WORD $0xad000c22 // stp q2, q3, [x1]
 	WORD $0xad011424 // stp q4, q5, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R6
+	SUBS $16, R7
 	BGE loop1
 done2:
-	ADD $16, R6
-	SUBS $4, R6
+	ADD $16, R7
+	SUBS $4, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -7839,19 +8045,20 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e23e442 // fcmeq v2.4s, v2.4s, v3.4s
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop3
 done4:
-	ADD $4, R6
-	CBZ R6, skip5
+	ADD $4, R7
+	CBZ R7, skip5
 	WORD $0x3dc00402 // ldr q2, [x0, #16]
-	WORD $0x4e040cc3 // dup v3.4s, w6
+	WORD $0x4e040ce3 // dup v3.4s, w7
 	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400062 // ldr s2, [x3]
@@ -7872,6 +8079,7 @@ tail6:
 	ADD $8, R5, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e23e442 // fcmeq v2.4s, v2.4s, v3.4s
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	CBZ R0, tail8
@@ -7901,8 +8109,9 @@ TEXT ·mapEqF64NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $4, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $4, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -7914,17 +8123,18 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e64e442 // fcmeq v2.2d, v2.2d, v4.2d
 	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
 	WORD $0xad000c22 // stp q2, q3, [x1]
 	ADD $32, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop1
 done2:
-	ADD $4, R6
-	SUBS $2, R6
+	ADD $4, R7
+	SUBS $2, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -7932,19 +8142,20 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e63e442 // fcmeq v2.2d, v2.2d, v3.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
-	SUBS $2, R6
+	SUBS $2, R7
 	BGE loop3
 done4:
-	ADD $2, R6
-	CBZ R6, skip5
+	ADD $2, R7
+	CBZ R7, skip5
 	WORD $0x3dc00c02 // ldr q2, [x0, #48]
-	WORD $0x4e040cc3 // dup v3.4s, w6
+	WORD $0x4e040ce3 // dup v3.4s, w7
 	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400062 // ldr d2, [x3]
@@ -7953,6 +8164,7 @@ tail6:
 	CBZ R0, tail7
 	WORD $0xfd4000a3 // ldr d3, [x5]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e63e442 // fcmeq v2.2d, v2.2d, v3.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	CBZ R0, tail8
@@ -7976,8 +8188,9 @@ TEXT ·mapEqI64NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $4, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $4, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -7989,17 +8202,18 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6ee48c42 // cmeq v2.2d, v2.2d, v4.2d
 	WORD $0x6ee58c63 // cmeq v3.2d, v3.2d, v5.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
 	WORD $0xad000c22 // stp q2, q3, [x1]
 	ADD $32, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop1
 done2:
-	ADD $4, R6
-	SUBS $2, R6
+	ADD $4, R7
+	SUBS $2, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -8007,19 +8221,20 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
-	SUBS $2, R6
+	SUBS $2, R7
 	BGE loop3
 done4:
-	ADD $2, R6
-	CBZ R6, skip5
+	ADD $2, R7
+	CBZ R7, skip5
 	WORD $0x3dc00c02 // ldr q2, [x0, #48]
-	WORD $0x4e040cc3 // dup v3.4s, w6
+	WORD $0x4e040ce3 // dup v3.4s, w7
 	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400062 // ldr d2, [x3]
@@ -8028,6 +8243,7 @@ tail6:
 	CBZ R0, tail7
 	WORD $0xfd4000a3 // ldr d3, [x5]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	CBZ R0, tail8
@@ -8051,8 +8267,9 @@ TEXT ·mapNeF32NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $16, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $16, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -8072,6 +8289,7 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a9 // ldr q9, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e26e442 // fcmeq v2.4s, v2.4s, v6.4s
 	WORD $0x4e27e463 // fcmeq v3.4s, v3.4s, v7.4s
 	WORD $0x4e28e484 // fcmeq v4.4s, v4.4s, v8.4s
@@ -8083,11 +8301,11 @@ loop1:
 	WORD $0xad000c22 // stp q2, q3, [x1]
 	WORD $0xad011424 // stp q4, q5, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R6
+	SUBS $16, R7
 	BGE loop1
 done2:
-	ADD $16, R6
-	SUBS $4, R6
+	ADD $16, R7
+	SUBS $4, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -8095,19 +8313,20 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e23e442 // fcmeq v2.4s, v2.4s, v3.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop3
 done4:
-	ADD $4, R6
-	CBZ R6, skip5
+	ADD $4, R7
+	CBZ R7, skip5
 	WORD $0x3dc00402 // ldr q2, [x0, #16]
-	WORD $0x4e040cc3 // dup v3.4s, w6
+	WORD $0x4e040ce3 // dup v3.4s, w7
 	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400062 // ldr s2, [x3]
@@ -8128,6 +8347,7 @@ tail6:
 	ADD $8, R5, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e23e442 // fcmeq v2.4s, v2.4s, v3.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	CBZ R0, tail8
@@ -8157,8 +8377,9 @@ TEXT ·mapNeF64NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $4, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $4, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -8170,17 +8391,18 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e64e442 // fcmeq v2.2d, v2.2d, v4.2d
 	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
 	WORD $0xad000c22 // stp q2, q3, [x1]
 	ADD $32, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop1
 done2:
-	ADD $4, R6
-	SUBS $2, R6
+	ADD $4, R7
+	SUBS $2, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -8188,19 +8410,20 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e63e442 // fcmeq v2.2d, v2.2d, v3.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
-	SUBS $2, R6
+	SUBS $2, R7
 	BGE loop3
 done4:
-	ADD $2, R6
-	CBZ R6, skip5
+	ADD $2, R7
+	CBZ R7, skip5
 	WORD $0x3dc00c02 // ldr q2, [x0, #48]
-	WORD $0x4e040cc3 // dup v3.4s, w6
+	WORD $0x4e040ce3 // dup v3.4s, w7
 	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400062 // ldr d2, [x3]
@@ -8209,6 +8432,7 @@ tail6:
 	CBZ R0, tail7
 	WORD $0xfd4000a3 // ldr d3, [x5]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4e63e442 // fcmeq v2.2d, v2.2d, v3.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	CBZ R0, tail8
@@ -8232,8 +8456,9 @@ TEXT ·mapNeI64NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $4, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $4, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -8245,17 +8470,18 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6ee48c42 // cmeq v2.2d, v2.2d, v4.2d
 	WORD $0x6ee58c63 // cmeq v3.2d, v3.2d, v5.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
 	WORD $0xad000c22 // stp q2, q3, [x1]
 	ADD $32, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop1
 done2:
-	ADD $4, R6
-	SUBS $2, R6
+	ADD $4, R7
+	SUBS $2, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -8263,19 +8489,20 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
-	SUBS $2, R6
+	SUBS $2, R7
 	BGE loop3
 done4:
-	ADD $2, R6
-	CBZ R6, skip5
+	ADD $2, R7
+	CBZ R7, skip5
 	WORD $0x3dc00c02 // ldr q2, [x0, #48]
-	WORD $0x4e040cc3 // dup v3.4s, w6
+	WORD $0x4e040ce3 // dup v3.4s, w7
 	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400062 // ldr d2, [x3]
@@ -8284,6 +8511,7 @@ tail6:
 	CBZ R0, tail7
 	WORD $0xfd4000a3 // ldr d3, [x5]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	CBZ R0, tail8
@@ -8307,8 +8535,9 @@ TEXT ·mapLtF32NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $16, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $16, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -8328,6 +8557,7 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a9 // ldr q9, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6ea2e4c2 // fcmgt v2.4s, v6.4s, v2.4s
 	WORD $0x6ea3e4e3 // fcmgt v3.4s, v7.4s, v3.4s
 	WORD $0x6ea4e504 // fcmgt v4.4s, v8.4s, v4.4s
@@ -8339,11 +8569,11 @@ loop1:
 	WORD $0xad000c22 // stp q2, q3, [x1]
 	WORD $0xad011424 // stp q4, q5, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R6
+	SUBS $16, R7
 	BGE loop1
 done2:
-	ADD $16, R6
-	SUBS $4, R6
+	ADD $16, R7
+	SUBS $4, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -8351,19 +8581,20 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop3
 done4:
-	ADD $4, R6
-	CBZ R6, skip5
+	ADD $4, R7
+	CBZ R7, skip5
 	WORD $0x3dc00402 // ldr q2, [x0, #16]
-	WORD $0x4e040cc3 // dup v3.4s, w6
+	WORD $0x4e040ce3 // dup v3.4s, w7
 	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400062 // ldr s2, [x3]
@@ -8384,6 +8615,7 @@ tail6:
 	ADD $8, R5, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	CBZ R0, tail8
@@ -8413,8 +8645,9 @@ TEXT ·mapLtF64NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $4, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $4, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -8426,17 +8659,18 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6ee2e482 // fcmgt v2.2d, v4.2d, v2.2d
 	WORD $0x6ee3e4a3 // fcmgt v3.2d, v5.2d, v3.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
 	WORD $0xad000c22 // stp q2, q3, [x1]
 	ADD $32, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop1
 done2:
-	ADD $4, R6
-	SUBS $2, R6
+	ADD $4, R7
+	SUBS $2, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -8444,19 +8678,20 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
-	SUBS $2, R6
+	SUBS $2, R7
 	BGE loop3
 done4:
-	ADD $2, R6
-	CBZ R6, skip5
+	ADD $2, R7
+	CBZ R7, skip5
 	WORD $0x3dc00c02 // ldr q2, [x0, #48]
-	WORD $0x4e040cc3 // dup v3.4s, w6
+	WORD $0x4e040ce3 // dup v3.4s, w7
 	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400062 // ldr d2, [x3]
@@ -8465,6 +8700,7 @@ tail6:
 	CBZ R0, tail7
 	WORD $0xfd4000a3 // ldr d3, [x5]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	CBZ R0, tail8
@@ -8488,8 +8724,9 @@ TEXT ·mapLtI64NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $4, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $4, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -8501,17 +8738,18 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ee23482 // cmgt v2.2d, v4.2d, v2.2d
 	WORD $0x4ee334a3 // cmgt v3.2d, v5.2d, v3.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
 	WORD $0xad000c22 // stp q2, q3, [x1]
 	ADD $32, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop1
 done2:
-	ADD $4, R6
-	SUBS $2, R6
+	ADD $4, R7
+	SUBS $2, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -8519,19 +8757,20 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ee23462 // cmgt v2.2d, v3.2d, v2.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
-	SUBS $2, R6
+	SUBS $2, R7
 	BGE loop3
 done4:
-	ADD $2, R6
-	CBZ R6, skip5
+	ADD $2, R7
+	CBZ R7, skip5
 	WORD $0x3dc00c02 // ldr q2, [x0, #48]
-	WORD $0x4e040cc3 // dup v3.4s, w6
+	WORD $0x4e040ce3 // dup v3.4s, w7
 	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400062 // ldr d2, [x3]
@@ -8540,6 +8779,7 @@ tail6:
 	CBZ R0, tail7
 	WORD $0xfd4000a3 // ldr d3, [x5]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ee23462 // cmgt v2.2d, v3.2d, v2.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	CBZ R0, tail8
@@ -8563,8 +8803,9 @@ TEXT ·mapLeF32NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $16, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $16, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -8584,6 +8825,7 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a9 // ldr q9, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e22e4c2 // fcmge v2.4s, v6.4s, v2.4s
 	WORD $0x6e23e4e3 // fcmge v3.4s, v7.4s, v3.4s
 	WORD $0x6e24e504 // fcmge v4.4s, v8.4s, v4.4s
@@ -8595,11 +8837,11 @@ loop1:
 	WORD $0xad000c22 // stp q2, q3, [x1]
 	WORD $0xad011424 // stp q4, q5, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R6
+	SUBS $16, R7
 	BGE loop1
 done2:
-	ADD $16, R6
-	SUBS $4, R6
+	ADD $16, R7
+	SUBS $4, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -8607,19 +8849,20 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop3
 done4:
-	ADD $4, R6
-	CBZ R6, skip5
+	ADD $4, R7
+	CBZ R7, skip5
 	WORD $0x3dc00402 // ldr q2, [x0, #16]
-	WORD $0x4e040cc3 // dup v3.4s, w6
+	WORD $0x4e040ce3 // dup v3.4s, w7
 	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400062 // ldr s2, [x3]
@@ -8640,6 +8883,7 @@ tail6:
 	ADD $8, R5, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	CBZ R0, tail8
@@ -8669,8 +8913,9 @@ TEXT ·mapLeF64NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $4, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $4, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -8682,17 +8927,18 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e62e482 // fcmge v2.2d, v4.2d, v2.2d
 	WORD $0x6e63e4a3 // fcmge v3.2d, v5.2d, v3.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
 	WORD $0xad000c22 // stp q2, q3, [x1]
 	ADD $32, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop1
 done2:
-	ADD $4, R6
-	SUBS $2, R6
+	ADD $4, R7
+	SUBS $2, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -8700,19 +8946,20 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e62e462 // fcmge v2.2d, v3.2d, v2.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
-	SUBS $2, R6
+	SUBS $2, R7
 	BGE loop3
 done4:
-	ADD $2, R6
-	CBZ R6, skip5
+	ADD $2, R7
+	CBZ R7, skip5
 	WORD $0x3dc00c02 // ldr q2, [x0, #48]
-	WORD $0x4e040cc3 // dup v3.4s, w6
+	WORD $0x4e040ce3 // dup v3.4s, w7
 	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400062 // ldr d2, [x3]
@@ -8721,6 +8968,7 @@ tail6:
 	CBZ R0, tail7
 	WORD $0xfd4000a3 // ldr d3, [x5]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x6e62e462 // fcmge v2.2d, v3.2d, v2.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	CBZ R0, tail8
@@ -8744,8 +8992,9 @@ TEXT ·mapLeI64NEON(SB), NOSPLIT, $0-48
 	TST $2, R4
 	CSEL EQ, R5, ZR, R4
 	MOVD b+16(FP), R5
-	MOVD n+32(FP), R6
-	SUBS $4, R6
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $4, R7
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -8757,17 +9006,18 @@ loop1:
 	ADD R4, R5
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ee23c82 // cmge v2.2d, v4.2d, v2.2d
 	WORD $0x4ee33ca3 // cmge v3.2d, v5.2d, v3.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
 	WORD $0xad000c22 // stp q2, q3, [x1]
 	ADD $32, R1
-	SUBS $4, R6
+	SUBS $4, R7
 	BGE loop1
 done2:
-	ADD $4, R6
-	SUBS $2, R6
+	ADD $4, R7
+	SUBS $2, R7
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -8775,19 +9025,20 @@ loop3:
 	ADD R2, R3
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ee23c62 // cmge v2.2d, v3.2d, v2.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
-	SUBS $2, R6
+	SUBS $2, R7
 	BGE loop3
 done4:
-	ADD $2, R6
-	CBZ R6, skip5
+	ADD $2, R7
+	CBZ R7, skip5
 	WORD $0x3dc00c02 // ldr q2, [x0, #48]
-	WORD $0x4e040cc3 // dup v3.4s, w6
+	WORD $0x4e040ce3 // dup v3.4s, w7
 	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R6, R0
+	MOVD R7, R0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400062 // ldr d2, [x3]
@@ -8796,6 +9047,7 @@ tail6:
 	CBZ R0, tail7
 	WORD $0xfd4000a3 // ldr d3, [x5]
 tail7:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
 	WORD $0x4ee23c62 // cmge v2.2d, v3.2d, v2.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	CBZ R0, tail8
@@ -8823,8 +9075,9 @@ TEXT ·mapSelectF32NEON(SB), NOSPLIT, $0-48
 	TST $4, R6
 	CSEL EQ, R7, ZR, R6
 	MOVD c+24(FP), R7
-	MOVD n+32(FP), R8
-	SUBS $16, R8
+	MOVD splats+40(FP), R8
+	MOVD n+32(FP), R9
+	SUBS $16, R9
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -8852,6 +9105,7 @@ loop1:
 	ADD R6, R7
 	WORD $0x3dc000ec // ldr q12, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x4e20e421 // fcmeq v1.4s, v1.4s, v0.4s
 	WORD $0x4e20e442 // fcmeq v2.4s, v2.4s, v0.4s
 	WORD $0x4e20e463 // fcmeq v3.4s, v3.4s, v0.4s
@@ -8863,11 +9117,11 @@ loop1:
 	WORD $0xad000821 // stp q1, q2, [x1]
 	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
-	SUBS $16, R8
+	SUBS $16, R9
 	BGE loop1
 done2:
-	ADD $16, R8
-	SUBS $4, R8
+	ADD $16, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -8877,19 +9131,20 @@ loop3:
 	ADD R4, R5
 	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x4e20e421 // fcmeq v1.4s, v1.4s, v0.4s
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
 	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
-	SUBS $4, R8
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R8
-	CBZ R8, skip5
+	ADD $4, R9
+	CBZ R9, skip5
 	WORD $0x3dc00401 // ldr q1, [x0, #16]
-	WORD $0x4e040d02 // dup v2.4s, w8
+	WORD $0x4e040d22 // dup v2.4s, w9
 	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD R8, R0
+	MOVD R9, R0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	CBZ R0, tail6
 	WORD $0xbd400061 // ldr s1, [x3]
@@ -8920,6 +9175,7 @@ tail7:
 	ADD $8, R7, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail8:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x4e20e420 // fcmeq v0.4s, v1.4s, v0.4s
 	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
 	CBZ R0, tail9
@@ -8953,8 +9209,9 @@ TEXT ·mapSelectF64NEON(SB), NOSPLIT, $0-48
 	TST $4, R6
 	CSEL EQ, R7, ZR, R6
 	MOVD c+24(FP), R7
-	MOVD n+32(FP), R8
-	SUBS $4, R8
+	MOVD splats+40(FP), R8
+	MOVD n+32(FP), R9
+	SUBS $4, R9
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -8970,17 +9227,18 @@ loop1:
 	ADD R6, R7
 	WORD $0x3dc000e6 // ldr q6, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
 	WORD $0x4e60e442 // fcmeq v2.2d, v2.2d, v0.2d
 	WORD $0x6e631ca1 // bsl v1.16b, v5.16b, v3.16b
 	WORD $0x6e641cc2 // bsl v2.16b, v6.16b, v4.16b
 	WORD $0xad000821 // stp q1, q2, [x1]
 	ADD $32, R1
-	SUBS $4, R8
+	SUBS $4, R9
 	BGE loop1
 done2:
-	ADD $4, R8
-	SUBS $2, R8
+	ADD $4, R9
+	SUBS $2, R9
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -8990,19 +9248,20 @@ loop3:
 	ADD R4, R5
 	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
 	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
-	SUBS $2, R8
+	SUBS $2, R9
 	BGE loop3
 done4:
-	ADD $2, R8
-	CBZ R8, skip5
+	ADD $2, R9
+	CBZ R9, skip5
 	WORD $0x3dc00c01 // ldr q1, [x0, #48]
-	WORD $0x4e040d02 // dup v2.4s, w8
+	WORD $0x4e040d22 // dup v2.4s, w9
 	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD R8, R0
+	MOVD R9, R0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400061 // ldr d1, [x3]
@@ -9015,6 +9274,7 @@ tail7:
 	CBZ R0, tail8
 	WORD $0xfd4000e3 // ldr d3, [x7]
 tail8:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x4e60e420 // fcmeq v0.2d, v1.2d, v0.2d
 	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
 	CBZ R0, tail9
@@ -9042,8 +9302,9 @@ TEXT ·mapSelectI64NEON(SB), NOSPLIT, $0-48
 	TST $4, R6
 	CSEL EQ, R7, ZR, R6
 	MOVD c+24(FP), R7
-	MOVD n+32(FP), R8
-	SUBS $4, R8
+	MOVD splats+40(FP), R8
+	MOVD n+32(FP), R9
+	SUBS $4, R9
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -9059,17 +9320,18 @@ loop1:
 	ADD R6, R7
 	WORD $0x3dc000e6 // ldr q6, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x6ee08c21 // cmeq v1.2d, v1.2d, v0.2d
 	WORD $0x6ee08c42 // cmeq v2.2d, v2.2d, v0.2d
 	WORD $0x6e631ca1 // bsl v1.16b, v5.16b, v3.16b
 	WORD $0x6e641cc2 // bsl v2.16b, v6.16b, v4.16b
 	WORD $0xad000821 // stp q1, q2, [x1]
 	ADD $32, R1
-	SUBS $4, R8
+	SUBS $4, R9
 	BGE loop1
 done2:
-	ADD $4, R8
-	SUBS $2, R8
+	ADD $4, R9
+	SUBS $2, R9
 	BLT done4
 	PCALIGN $16
 loop3:
@@ -9079,19 +9341,20 @@ loop3:
 	ADD R4, R5
 	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x6ee08c21 // cmeq v1.2d, v1.2d, v0.2d
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
 	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
-	SUBS $2, R8
+	SUBS $2, R9
 	BGE loop3
 done4:
-	ADD $2, R8
-	CBZ R8, skip5
+	ADD $2, R9
+	CBZ R9, skip5
 	WORD $0x3dc00c01 // ldr q1, [x0, #48]
-	WORD $0x4e040d02 // dup v2.4s, w8
+	WORD $0x4e040d22 // dup v2.4s, w9
 	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD R8, R0
+	MOVD R9, R0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	CBZ R0, tail6
 	WORD $0xfd400061 // ldr d1, [x3]
@@ -9104,6 +9367,7 @@ tail7:
 	CBZ R0, tail8
 	WORD $0xfd4000e3 // ldr d3, [x7]
 tail8:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
 	WORD $0x6ee08c20 // cmeq v0.2d, v1.2d, v0.2d
 	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
 	CBZ R0, tail9

@@ -78,45 +78,52 @@ func installNEON() {
 	F64.Map[formula.OpSelect] = mapSelectF64NEON
 	I64.Map[formula.OpSelect] = mapSelectI64NEON
 	logicVectors = logicNEON
-	Chains = make([]Chain, 19)
-	Chains[0].Shape = []formula.Op{formula.OpAdd, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpMul, formula.OpArg, formula.OpArg}
-	Chains[0].Run = chainAddMulArgArgMulArgArgNEON
-	Chains[1].Shape = []formula.Op{formula.OpSub, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpMul, formula.OpArg, formula.OpArg}
-	Chains[1].Run = chainSubMulArgArgMulArgArgNEON
-	Chains[2].Shape = []formula.Op{formula.OpAdd, formula.OpMul, formula.OpSub, formula.OpArg, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[2].Run = chainAddMulSubArgArgArgArgNEON
-	Chains[3].Shape = []formula.Op{formula.OpAdd, formula.OpMul, formula.OpSqrt, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[3].Run = chainAddMulSqrtArgArgArgNEON
-	Chains[4].Shape = []formula.Op{formula.OpSub, formula.OpArg, formula.OpDiv, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[4].Run = chainSubArgDivMulArgArgArgNEON
-	Chains[5].Shape = []formula.Op{formula.OpMul, formula.OpMul, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[5].Run = chainMulMulMulArgArgArgArgNEON
-	Chains[6].Shape = []formula.Op{formula.OpSelect, formula.OpLt, formula.OpArg, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[6].Run = chainSelectLtArgArgArgArgNEON
-	Chains[7].Shape = []formula.Op{formula.OpSelect, formula.OpLe, formula.OpArg, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[7].Run = chainSelectLeArgArgArgArgNEON
-	Chains[8].Shape = []formula.Op{formula.OpSelect, formula.OpEq, formula.OpArg, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[8].Run = chainSelectEqArgArgArgArgNEON
-	Chains[9].Shape = []formula.Op{formula.OpAdd, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[9].Run = chainAddMulArgArgArgNEON
-	Chains[10].Shape = []formula.Op{formula.OpSub, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[10].Run = chainSubMulArgArgArgNEON
-	Chains[11].Shape = []formula.Op{formula.OpSub, formula.OpArg, formula.OpMul, formula.OpArg, formula.OpArg}
-	Chains[11].Run = chainSubArgMulArgArgNEON
-	Chains[12].Shape = []formula.Op{formula.OpMul, formula.OpAdd, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[12].Run = chainMulAddArgArgArgNEON
-	Chains[13].Shape = []formula.Op{formula.OpMul, formula.OpSub, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[13].Run = chainMulSubArgArgArgNEON
-	Chains[14].Shape = []formula.Op{formula.OpMul, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[14].Run = chainMulMulArgArgArgNEON
-	Chains[15].Shape = []formula.Op{formula.OpSub, formula.OpSub, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[15].Run = chainSubSubArgArgArgNEON
-	Chains[16].Shape = []formula.Op{formula.OpDiv, formula.OpMul, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[16].Run = chainDivMulArgArgArgNEON
-	Chains[17].Shape = []formula.Op{formula.OpDiv, formula.OpArg, formula.OpSqrt, formula.OpArg}
-	Chains[17].Run = chainDivArgSqrtArgNEON
-	Chains[18].Shape = []formula.Op{formula.OpMin, formula.OpMax, formula.OpArg, formula.OpArg, formula.OpArg}
-	Chains[18].Run = chainMinMaxArgArgArgNEON
+	Chains = make([]Chain, 21)
+	Chains[0].Shape = []formula.Node{{Op: formula.OpAdd}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpMul}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}, {Op: formula.OpArg, A: 2}}
+	Chains[0].Run = chainAdd_Mul_a_b_Mul_Mul_c_d_cNEON
+	Chains[1].Shape = []formula.Node{{Op: formula.OpDiv}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpAdd}, {Op: formula.OpSqrt}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[1].Run = chainDiv_Mul_a_b_Add_Sqrt_c_dNEON
+	Chains[2].Shape = []formula.Node{{Op: formula.OpSelect}, {Op: formula.OpLt}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 1}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[2].Run = chainSelect_Lt_a_b_b_Mul_b_cNEON
+	Chains[3].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}}
+	Chains[3].Run = chainMul_Sub_a_b_Sub_a_bNEON
+	Chains[4].Shape = []formula.Node{{Op: formula.OpAdd}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[4].Run = chainAdd_Mul_a_b_Mul_c_dNEON
+	Chains[5].Shape = []formula.Node{{Op: formula.OpSub}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[5].Run = chainSub_Mul_a_b_Mul_c_dNEON
+	Chains[6].Shape = []formula.Node{{Op: formula.OpAdd}, {Op: formula.OpMul}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[6].Run = chainAdd_Mul_Sub_a_b_c_dNEON
+	Chains[7].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpMul}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[7].Run = chainMul_Mul_Mul_a_b_c_dNEON
+	Chains[8].Shape = []formula.Node{{Op: formula.OpSelect}, {Op: formula.OpLt}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[8].Run = chainSelect_Lt_a_b_c_dNEON
+	Chains[9].Shape = []formula.Node{{Op: formula.OpSelect}, {Op: formula.OpLe}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[9].Run = chainSelect_Le_a_b_c_dNEON
+	Chains[10].Shape = []formula.Node{{Op: formula.OpSelect}, {Op: formula.OpEq}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[10].Run = chainSelect_Eq_a_b_c_dNEON
+	Chains[11].Shape = []formula.Node{{Op: formula.OpAdd}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[11].Run = chainAdd_Mul_a_b_cNEON
+	Chains[12].Shape = []formula.Node{{Op: formula.OpSub}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[12].Run = chainSub_Mul_a_b_cNEON
+	Chains[13].Shape = []formula.Node{{Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[13].Run = chainSub_a_Mul_b_cNEON
+	Chains[14].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpAdd}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[14].Run = chainMul_Add_a_b_cNEON
+	Chains[15].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[15].Run = chainMul_Sub_a_b_cNEON
+	Chains[16].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[16].Run = chainMul_Mul_a_b_cNEON
+	Chains[17].Shape = []formula.Node{{Op: formula.OpSub}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[17].Run = chainSub_Sub_a_b_cNEON
+	Chains[18].Shape = []formula.Node{{Op: formula.OpDiv}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[18].Run = chainDiv_Mul_a_b_cNEON
+	Chains[19].Shape = []formula.Node{{Op: formula.OpDiv}, {Op: formula.OpArg, A: 0}, {Op: formula.OpSqrt}, {Op: formula.OpArg, A: 1}}
+	Chains[19].Run = chainDiv_a_Sqrt_bNEON
+	Chains[20].Shape = []formula.Node{{Op: formula.OpMin}, {Op: formula.OpMax}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[20].Run = chainMin_Max_a_b_cNEON
+	Updates[0].Run = updateMomentumNEON
+	Updates[1].Run = updateDecayedMomentumNEON
+	Updates[2].Run = updateAdamNEON
 	F32.Sum = rowSumF32NEON
 	F64.Sum = rowSumF64NEON
 	I64.Sum = rowSumI64NEON
@@ -527,25 +534,30 @@ func mapSelectF32NEON(dst, a, b, c *float32, n, splats int)
 func mapSelectF64NEON(dst, a, b, c *float64, n, splats int)
 func mapSelectI64NEON(dst, a, b, c *int64, n, splats int)
 func logicNEON(dst, a, b *byte, n int, ofOne, ofA, ofB, ofBoth float32) int
-func chainAddMulArgArgMulArgArgNEON(dst, a, b, c, d *float32, n, splats int)
-func chainSubMulArgArgMulArgArgNEON(dst, a, b, c, d *float32, n, splats int)
-func chainAddMulSubArgArgArgArgNEON(dst, a, b, c, d *float32, n, splats int)
-func chainAddMulSqrtArgArgArgNEON(dst, a, b, c, d *float32, n, splats int)
-func chainSubArgDivMulArgArgArgNEON(dst, a, b, c, d *float32, n, splats int)
-func chainMulMulMulArgArgArgArgNEON(dst, a, b, c, d *float32, n, splats int)
-func chainSelectLtArgArgArgArgNEON(dst, a, b, c, d *float32, n, splats int)
-func chainSelectLeArgArgArgArgNEON(dst, a, b, c, d *float32, n, splats int)
-func chainSelectEqArgArgArgArgNEON(dst, a, b, c, d *float32, n, splats int)
-func chainAddMulArgArgArgNEON(dst, a, b, c, d *float32, n, splats int)
-func chainSubMulArgArgArgNEON(dst, a, b, c, d *float32, n, splats int)
-func chainSubArgMulArgArgNEON(dst, a, b, c, d *float32, n, splats int)
-func chainMulAddArgArgArgNEON(dst, a, b, c, d *float32, n, splats int)
-func chainMulSubArgArgArgNEON(dst, a, b, c, d *float32, n, splats int)
-func chainMulMulArgArgArgNEON(dst, a, b, c, d *float32, n, splats int)
-func chainSubSubArgArgArgNEON(dst, a, b, c, d *float32, n, splats int)
-func chainDivMulArgArgArgNEON(dst, a, b, c, d *float32, n, splats int)
-func chainDivArgSqrtArgNEON(dst, a, b, c, d *float32, n, splats int)
-func chainMinMaxArgArgArgNEON(dst, a, b, c, d *float32, n, splats int)
+func chainAdd_Mul_a_b_Mul_Mul_c_d_cNEON(dst, a, b, c, d *float32, n, splats int)
+func chainDiv_Mul_a_b_Add_Sqrt_c_dNEON(dst, a, b, c, d *float32, n, splats int)
+func chainSelect_Lt_a_b_b_Mul_b_cNEON(dst, a, b, c, d *float32, n, splats int)
+func chainMul_Sub_a_b_Sub_a_bNEON(dst, a, b, c, d *float32, n, splats int)
+func chainAdd_Mul_a_b_Mul_c_dNEON(dst, a, b, c, d *float32, n, splats int)
+func chainSub_Mul_a_b_Mul_c_dNEON(dst, a, b, c, d *float32, n, splats int)
+func chainAdd_Mul_Sub_a_b_c_dNEON(dst, a, b, c, d *float32, n, splats int)
+func chainMul_Mul_Mul_a_b_c_dNEON(dst, a, b, c, d *float32, n, splats int)
+func chainSelect_Lt_a_b_c_dNEON(dst, a, b, c, d *float32, n, splats int)
+func chainSelect_Le_a_b_c_dNEON(dst, a, b, c, d *float32, n, splats int)
+func chainSelect_Eq_a_b_c_dNEON(dst, a, b, c, d *float32, n, splats int)
+func chainAdd_Mul_a_b_cNEON(dst, a, b, c, d *float32, n, splats int)
+func chainSub_Mul_a_b_cNEON(dst, a, b, c, d *float32, n, splats int)
+func chainSub_a_Mul_b_cNEON(dst, a, b, c, d *float32, n, splats int)
+func chainMul_Add_a_b_cNEON(dst, a, b, c, d *float32, n, splats int)
+func chainMul_Sub_a_b_cNEON(dst, a, b, c, d *float32, n, splats int)
+func chainMul_Mul_a_b_cNEON(dst, a, b, c, d *float32, n, splats int)
+func chainSub_Sub_a_b_cNEON(dst, a, b, c, d *float32, n, splats int)
+func chainDiv_Mul_a_b_cNEON(dst, a, b, c, d *float32, n, splats int)
+func chainDiv_a_Sqrt_bNEON(dst, a, b, c, d *float32, n, splats int)
+func chainMin_Max_a_b_cNEON(dst, a, b, c, d *float32, n, splats int)
+func updateMomentumNEON(a, b, c, d *float32, n int, values *UpdateValues)
+func updateDecayedMomentumNEON(a, b, c, d *float32, n int, values *UpdateValues)
+func updateAdamNEON(a, b, c, d *float32, n int, values *UpdateValues)
 func rowSumF32NEON(x *float32, n int) float32
 func rowSumF64NEON(x *float64, n int) float64
 func rowSumI64NEON(x *int64, n int) int64
