@@ -18,8 +18,6 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/model/internal/config"
@@ -104,13 +102,15 @@ func load(ctx context.Context, fsys fs.FS, opts Options) (m *Model, err error) {
 	if err != nil {
 		return nil, err
 	}
-	var tokenizing errgroup.Group
-	tokenizing.Go(func() (err error) {
-		m.tokenizer, m.maxTokens, err = config.Tokenizer(fsys, config.TokenizerOptions{Class: settings.Tokenizer, Lowercase: m.pipeline.lowercase})
-		return err
+	tokenizing, maxTokens := config.TokenizerOptions{Class: settings.Tokenizer, Lowercase: m.pipeline.lowercase}, 0
+	tokenized := config.Beside(ctx, func() (t *tokenizer.Tokenizer, err error) {
+		t, maxTokens, err = config.Tokenizer(fsys, tokenizing)
+		return t, err
 	})
 	m.encoder, err = loadEncoder(ctx, fsys, settings, opts)
-	if err = cmp.Or(err, tokenizing.Wait()); err == nil {
+	words, tokenizerErr := tokenized()
+	if err = cmp.Or(err, tokenizerErr); err == nil {
+		m.tokenizer, m.maxTokens = words, maxTokens
 		err = m.setLimits(opts)
 	}
 	if err != nil && m.encoder != nil {

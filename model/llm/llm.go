@@ -21,12 +21,11 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/format/gguf"
 	"github.com/weft/weft/model/internal/arch"
+	"github.com/weft/weft/model/internal/config"
 	"github.com/weft/weft/model/internal/weights"
 	"github.com/weft/weft/tokenizer"
 )
@@ -98,13 +97,10 @@ func load(ctx context.Context, fsys fs.FS, opts Options) (*Model, error) {
 		return nil, err
 	}
 	m := new(Model)
-	var tokenizing errgroup.Group
-	tokenizing.Go(func() (err error) {
-		m.tokenizer, err = optionalTokenizer(fsys, files.Metadata)
-		return err
-	})
+	tokenized := config.Beside(ctx, func() (*tokenizer.Tokenizer, error) { return optionalTokenizer(fsys, files.Metadata) })
 	m.decoder, err = loadDecoder(loader, files.Settings, files.Metadata != nil)
-	if tokenizerErr := tokenizing.Wait(); err != nil {
+	var tokenizerErr error
+	if m.tokenizer, tokenizerErr = tokenized(); err != nil {
 		return nil, err
 	} else if tokenizerErr != nil {
 		return nil, errors.Join(tokenizerErr, m.Close())

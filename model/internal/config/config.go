@@ -1,4 +1,4 @@
-// Package config reads the JSON files that describe a published model.
+// Package config reads the JSON files that describe a published model, and its tokenizer.
 //
 // It imports tokenizer, nn and formula.
 package config
