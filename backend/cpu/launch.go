@@ -18,7 +18,7 @@ type userKernel struct {
 	split split
 }
 
-func (q *queue) Launch(l *backend.Launch) (err error) {
+func (q runner) Launch(l *backend.Launch) (err error) {
 	if l.Kernel.Go == nil {
 		return fmt.Errorf("kernel %q has no Go form: %w", l.Kernel.Name, errors.ErrUnsupported)
 	}

@@ -62,15 +62,19 @@ type engine[T kernel.Number] struct {
 	attentionAdjoint attentionAdjoint[T]
 }
 
-func newQueue() *queue {
+// A runner is a queue as the runtime sees it. Its methods are not the queue's own, since
+// plans embed that, and Go compiles a dozen wrappers for each method that a generic plan gains.
+type runner struct{ *queue }
+
+func newQueue() runner {
 	q := new(queue)
 	q.f32.queue, q.f32.kernels, q.f32.dtype = q, &kernel.F32, dtype.F32
 	q.f64.queue, q.f64.kernels, q.f64.dtype = q, &kernel.F64, dtype.F64
 	q.i64.queue, q.i64.kernels, q.i64.dtype = q, &kernel.I64, dtype.I64
-	return q
+	return runner{q}
 }
 
-func (q *queue) Run(in *backend.Instr) error {
+func (q runner) Run(in *backend.Instr) error {
 	q.fresh.addResults(in)
 	q.fresh.run(&q.caller, in.Cancel)
 	for i := range in.In {
@@ -81,7 +85,7 @@ func (q *queue) Run(in *backend.Instr) error {
 	return q.run(in)
 }
 
-func (q *queue) runGuarded(in *backend.Instr) (err error) {
+func (q runner) runGuarded(in *backend.Instr) (err error) {
 	var memory [backend.MaxLoopOperands]*backend.Memory
 	for i := range in.In {
 		memory[i] = in.In[i].Mem
@@ -92,7 +96,7 @@ func (q *queue) runGuarded(in *backend.Instr) (err error) {
 	return err
 }
 
-func (q *queue) run(in *backend.Instr) error {
+func (q runner) run(in *backend.Instr) error {
 	q.in = in
 	compute := in.Compute
 	switch in.Op {
@@ -109,16 +113,16 @@ func (q *queue) run(in *backend.Instr) error {
 	case backend.Remap:
 		return q.remapping.run(q)
 	case backend.Gather:
-		return q.gather.run(q)
+		return q.gather.run(q.queue)
 	case backend.Philox:
-		return q.philox.run(q)
+		return q.philox.run(q.queue)
 	case backend.Dequantise:
-		return q.dequantise.run(q)
+		return q.dequantise.run(q.queue)
 	case backend.Pack, backend.Unpack:
 		if in.In[0].DType.IsCoded() {
-			return q.blockPack.run(q)
+			return q.blockPack.run(q.queue)
 		}
-		return q.pack.run(q)
+		return q.pack.run(q.queue)
 	default:
 		if isBlockProduct(in) {
 			return q.blockProduct.run(&q.f32)
@@ -234,6 +238,6 @@ func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 func roundUp(a, multiple int) int { return ceilDiv(a, multiple) * multiple }
 
-func (*queue) Sync() error { return nil }
+func (runner) Sync() error { return nil }
 
-func (*queue) Close() error { return nil }
+func (runner) Close() error { return nil }

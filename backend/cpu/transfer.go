@@ -23,7 +23,7 @@ func (t *transfer) Task(i int, _ *pool.Local) {
 	}
 }
 
-func (q *queue) move(dst, src []byte) error {
+func (q runner) move(dst, src []byte) error {
 	if backend.Overlap(unsafe.Pointer(unsafe.SliceData(dst)), len(dst), unsafe.Pointer(unsafe.SliceData(src)), len(src)) {
 		copy(dst, src)
 		return nil
@@ -34,27 +34,27 @@ func (q *queue) move(dst, src []byte) error {
 }
 
 // target returns memory that is about to be written.
-func (q *queue) target(dst *backend.Memory, offset, size int) []byte {
+func (q runner) target(dst *backend.Memory, offset, size int) []byte {
 	q.fresh.add(dst, offset, size)
 	q.fresh.run(&q.caller, nil)
 	return dst.Bytes()[offset:][:size]
 }
 
-func (q *queue) Upload(dst *backend.Memory, offset int, src []byte) error {
+func (q runner) Upload(dst *backend.Memory, offset int, src []byte) error {
 	return q.move(q.target(dst, offset, len(src)), src)
 }
 
-func (q *queue) Download(dst []byte, src *backend.Memory, offset int) (err error) {
+func (q runner) Download(dst []byte, src *backend.Memory, offset int) (err error) {
 	if fault := backend.Guard(func() { err = q.move(dst, src.Bytes()[offset:][:len(dst)]) }, src); fault != nil {
 		return fault
 	}
 	return err
 }
 
-func (q *queue) Copy(dst *backend.Memory, dstOffset int, src *backend.Memory, srcOffset, size int) error {
+func (q runner) Copy(dst *backend.Memory, dstOffset int, src *backend.Memory, srcOffset, size int) error {
 	return q.Download(q.target(dst, dstOffset, size), src, srcOffset)
 }
 
-func (q *queue) Zero(dst *backend.Memory, offset, size int) error {
+func (q runner) Zero(dst *backend.Memory, offset, size int) error {
 	return q.move(q.target(dst, offset, size), nil)
 }
