@@ -9,6 +9,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 cache=${WEFT_CI_CACHE:-$HOME/.cache/weft-ci}
 built=$cache/checkouts$PWD
 export CGO_ENABLED=0
+# .ci/lint runs all of go vet, so go test need not run a part of it in each configuration.
+GOFLAGS=$(go env GOFLAGS)
+[[ $GOFLAGS == *-vet=* ]] || export GOFLAGS+=' -vet=off'
 
 # step TEXT announces what comes next.
 step() {

@@ -13,6 +13,7 @@ import (
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/nn"
 	"github.com/weft/weft/tensor"
 )
@@ -125,7 +126,7 @@ func randomWindowTrial(seed uint64, slack ...int) windowTrial {
 }
 
 func TestFusedWindowsAndTheirGradientsMatchTheComposites(t *testing.T) {
-	for seed := range uint64(400) {
+	for seed := range uint64(expect.Amount(400)) {
 		w := randomWindowTrial(seed, 1, 2, 4)
 		w.check(t)
 	}

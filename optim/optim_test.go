@@ -79,7 +79,7 @@ func TestStepsMatchPyTorchInAnyLayoutAndDType(t *testing.T) {
 }
 
 func TestALargeParameterIsUpdatedThroughout(t *testing.T) {
-	const copies = 1<<17 + 1 // enough to be cut into uneven tasks
+	copies := expect.Amount(1<<17) + 1 // enough to be cut into uneven tasks
 	s, torch := open(t, device.CPU)
 	repeated := func(x Tensor) Tensor { return tensor.Expand(s, x, append([]int{copies}, x.Shape()...)...) }
 	p := tensor.Clone(s, repeated(torch("start")))

@@ -78,8 +78,7 @@ func TestWorkIsProportionalToTheTextUsed(t *testing.T) {
 }
 
 func TestMegabyteInputs(t *testing.T) {
-	const n = 1 << 20
-	tok := small()
+	n, tok := expect.Amount(1<<20), small()
 	prose := strings.Repeat(" hello unaffable world.", n/23)[1:]
 	if got := expect.Must(tok.Decode(tok.Encode(prose, EncodeOptions{}), DecodeOptions{})); got != prose {
 		t.Error("prose does not round-trip")

@@ -108,7 +108,7 @@ func TestBOMAndCRLFMakeNoDifference(t *testing.T) {
 func TestDamagedFilesFailOrStayInRange(t *testing.T) {
 	clean := smallFile(nil)
 	rng := rand.New(rand.NewPCG(1, 1))
-	for range 2000 {
+	for range expect.Amount(2000) {
 		data := slices.Clone(clean)
 		const damage = `{}[]",:\ 09-a`
 		data[rng.IntN(len(data))] = damage[rng.IntN(len(damage))]
