@@ -51,6 +51,10 @@ func part(t *testing.T, b *ints, lo, hi int) *ints {
 	return slice
 }
 
+func TestASliceOfASliceCountsFromItsParent(t *testing.T) {
+	holds(t, part(t, part(t, buffer(t, device.CPU, 1, 2, 3, 4, 5), 1, 5), 2, 4), 4, 5)
+}
+
 func TestBuffersStartAsZerosAndCanBeCleared(t *testing.T) {
 	onEach(t, func(t *testing.T, d device.Device) {
 		b := allocate(t, d, 4, device.BufferOptions{})

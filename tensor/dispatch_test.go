@@ -17,6 +17,7 @@ func TestOnChangesOnlyItsOwnHandle(t *testing.T) {
 	mock := install(t)
 	s := open(t, device.Device{})
 	cpu := s.On(device.CPU)
+	expect.Equal(t, "another scope's device", vector(open(t, device.Device{}), 1).Device(), mock.Device(0))
 	nested := cpu.Child().On(mock.Device(1))
 	var got []device.Device
 	for _, scope := range []Scope{s, cpu, cpu.Child(), nested, nested.On(device.Device{}), open(t, device.Device{})} {

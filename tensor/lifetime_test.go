@@ -133,6 +133,9 @@ func TestQueuedWorkOutlivesItsInputs(t *testing.T) {
 		owner := tensor.NewScope(tensor.WithDevice(d))
 		x, other := counting(owner, 3), counting(owner, 3)
 		y, view := tensor.Neg(s, x), tensor.Slice(s, other, 0, 2, 3)
+		own := counting(s, 3)
+		sum := tensor.Add(s, own, y)
+		tensor.Free(own)
 		drop(owner, x)
 		for range 3 {
 			runtime.GC()
@@ -140,6 +143,7 @@ func TestQueuedWorkOutlivesItsInputs(t *testing.T) {
 		}
 		holds(t, s, y, -1, -2, -3)
 		holds(t, s, view, 3)
+		holds(t, s, sum, 0, 0, 0)
 	}
 }
 

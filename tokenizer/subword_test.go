@@ -60,6 +60,7 @@ func TestMergesMayBeStringsOrPairs(t *testing.T) {
 		{`"vocab":{"a":0,"b":1,"ab":2},"merges":["a b"]`, "ab"},
 		{`"vocab":{"a":0,"b":1,"ab":2},"merges":[["a","b"]]`, "ab"},
 		{`"vocab":{"a":0," ":1,"a ":2},"merges":[["a"," "]]`, "a "},
+		{`"vocab":{"a":0," ":1," a":2},"merges":[[" ","a"]]`, " a"},
 	} {
 		expect.Elements(t, expect.Must(Parse([]byte(`{"model":{`+tt.model+`}}`))).Encode(tt.text, EncodeOptions{}), 2)
 	}
@@ -89,7 +90,7 @@ func TestDamagedSubwordFilesNeverPanic(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	for _, name := range []string{"Llama 3", "Llama 2", "Unigram"} {
 		clean := subwordFile(name)
-		for range 300 {
+		for range expect.Amount(300) {
 			data := slices.Clone(clean)
 			const damage = `{}[]",:\ 09-a`
 			data[rng.IntN(len(data))] = damage[rng.IntN(len(damage))]
@@ -154,7 +155,7 @@ func TestLongTextsRoundTrip(t *testing.T) {
 			t.Parallel()
 			tok := subword(name)
 			for _, unit := range []string{"A bee's tale. ", "a", " "} {
-				text := strings.Repeat(unit, 1_000_000/len(unit))
+				text := strings.Repeat(unit, expect.Amount(1_000_000)/len(unit))
 				expect.Equal(t, unit, expect.Must(tok.Decode(tok.Encode(text, EncodeOptions{}), DecodeOptions{})) == text, true)
 			}
 		})

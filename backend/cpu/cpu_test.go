@@ -14,6 +14,7 @@ import (
 
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/nn"
 	"github.com/weft/weft/tensor"
 )
@@ -127,6 +128,23 @@ func TestNaNActivationsAreNotRoundedAway(t *testing.T) {
 				t.Fatalf("element %d of %d rows is %v", i, rows, got)
 			}
 		}
+	}
+}
+
+func TestShutdownEndsTheWorkersUntilTheNextOp(t *testing.T) {
+	if runtime.NumCPU() < 2 {
+		t.Skip("one core has no workers")
+	}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	working := func() bool {
+		stacks := make([]byte, 1<<20)
+		return bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("pool.hire"))
+	}
+	for range 2 {
+		expect.NoError(t, tensor.Ones(newScope(t), dtype.F32, 1<<20).Err())
+		expect.Equal(t, "there are workers", working(), true)
+		expect.NoError(t, device.Shutdown())
+		expect.AfterCollection(t, "the workers to end", func() bool { return !working() })
 	}
 }
 

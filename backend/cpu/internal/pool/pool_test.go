@@ -59,10 +59,13 @@ func TestEachTaskRunsOnceForManyCallers(t *testing.T) {
 }
 
 func TestNoMoreWorkersAreHiredThanHaveCores(t *testing.T) {
-	withThreads(t, 8)
-	cores = 2
-	if err := new(Caller).Run(jobFunc(func(int, *Local) {}), 100, nil); err != nil || len(hired()) != 1 {
-		t.Errorf("there are %d workers for 2 cores, and the error %v", len(hired()), err)
+	// In a container, Go takes its threads from the quota, which may be far below the host's cores.
+	for _, limit := range []struct{ threads, cores int }{{8, 2}, {2, 8}} {
+		withThreads(t, limit.threads)
+		cores = limit.cores
+		if err := new(Caller).Run(jobFunc(func(int, *Local) {}), 100, nil); err != nil || len(hired()) != 1 {
+			t.Errorf("there are %d workers for %+v, and the error %v", len(hired()), limit, err)
+		}
 	}
 }
 
