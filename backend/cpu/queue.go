@@ -109,9 +109,9 @@ func (q runner) run(in *backend.Instr) error {
 		}
 	case backend.MapSum:
 	case backend.Update:
-		return q.updating.run(q)
+		return q.updating.run(q.queue)
 	case backend.Remap:
-		return q.remapping.run(q)
+		return q.remapping.run(q.queue)
 	case backend.Gather:
 		return q.gather.run(q.queue)
 	case backend.Philox:
