@@ -72,8 +72,8 @@ const (
 	Fold
 
 	// FFT transforms In[0] [..., n, 2], complex numbers as F32 or F64 pairs,
-	// with the kernel exp(-2πi jk/n), or its conjugate if Inverse, and no
-	// scaling. A backend may decline any n that is not a power of two.
+	// with the kernel exp(-2πi jk/n), or its conjugate if Inverse, times Scale.
+	// A backend may decline any n that is not a power of two, and any Scale but 1.
 	FFT
 
 	// Philox draws from Philox4x32-10. In[0] (I64, [2]) holds a key and a

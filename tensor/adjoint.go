@@ -229,7 +229,9 @@ func slidingBackward(s Scope, b *Backward) {
 	}
 }
 
-func fourierBackward(s Scope, b *Backward) { b.Give(0, s.fourier(b.Grad, !b.step.params.Inverse)) }
+func fourierBackward(s Scope, b *Backward) {
+	b.Give(0, s.fourier(b.Grad, !b.step.params.Inverse, b.step.params.Scale))
+}
 
 // as returns x, which may be absent, in dt, without a copy if it is so already.
 func (s Scope) as(x Tensor, dt dtype.DType) Tensor {

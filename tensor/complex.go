@@ -48,41 +48,16 @@ func (s Scope) complexMul(a, b Tensor, conjugate bool) Tensor {
 	}
 	c := s.Child()
 	defer c.Close()
-	if y, done := s.turnPairs(c, a, b, conjugate); done {
-		return y
+	cos, sin := Slice(c, b, -1, 0, 1), Slice(c, b, -1, 1, 2)
+	if a.dtype.IsFloat() { // a product is a rotary embedding of one pair
+		if y, done := Fuse(s, backend.Params{Op: backend.RoPE, Interleaved: true, Inverse: conjugate}, a, cos, sin); done {
+			return y
+		}
 	}
 	sign := []float64{1}
 	if conjugate {
 		sign[0] = -1
 	}
-	parts := []Tensor{Slice(c, a, -1, 0, 1), Slice(c, a, -1, 1, 2), Slice(c, b, -1, 0, 1), Slice(c, b, -1, 1, 2)}
+	parts := []Tensor{Slice(c, a, -1, 0, 1), Slice(c, a, -1, 1, 2), cos, sin}
 	return Concat(s, -1, MapWith(c, realProduct, sign, parts...), MapWith(c, imaginaryProduct, sign, parts...))
-}
-
-// turnPairs offers a product to the device as the rotary embedding that it is. It makes its views in c.
-func (s Scope) turnPairs(c Scope, a, b Tensor, conjugate bool) (y Tensor, done bool) {
-	if a.Rank() < 2 || a.Len() == 0 || !a.dtype.IsFloat() {
-		return y, false
-	}
-	rows := a.layout
-	removeAxis(&rows, rows.Rank-1)
-	rows.Shape[rows.Rank-1] *= 2
-	rows.MakeDense()
-	// A destination that can be viewed as rows is written at once.
-	into, dst := c, s.destination()
-	direct := dst != nil && dst.hasShape(a.layout.Dims()) && dst.dtype == a.dtype && restride(&rows, &dst.layout)
-	if direct {
-		y = *dst
-		into = c.Into(Reshape(c, y, rows.Dims()...))
-	}
-	params := backend.Params{Op: backend.RoPE, Interleaved: true, Inverse: conjugate}
-	turned, done := Fuse(into, params, Reshape(c, a, rows.Dims()...), Select(c, b, -1, 0), Select(c, b, -1, 1))
-	switch {
-	case !done:
-		return Tensor{}, false
-	case direct:
-		s.served()
-		return s.finish(&y, turned.Err() == nil), true
-	}
-	return Reshape(s, turned, a.layout.Dims()...), true
 }

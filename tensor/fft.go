@@ -9,17 +9,13 @@ import (
 
 // FFT returns the discrete Fourier transform of x [..., n, 2], whose last axis
 // holds the real and imaginary parts (F32 or F64). Any n takes O(n log n).
-func FFT(s Scope, x Tensor) Tensor { return s.fourier(x, false) }
+func FFT(s Scope, x Tensor) Tensor { return s.fourier(x, false, 1) }
 
 // IFFT is the inverse of FFT, and so divides by n.
-func IFFT(s Scope, x Tensor) Tensor {
-	c := s.Child()
-	defer c.Close()
-	return Scale(s, c.fourier(x, true), 1/float64(x.Dim(-2)))
-}
+func IFFT(s Scope, x Tensor) Tensor { return s.fourier(x, true, 1/float64(x.Dim(-2))) }
 
-// fourier transforms with no scaling.
-func (s Scope) fourier(x Tensor, inverse bool) Tensor {
+// fourier transforms, and multiplies by a scale.
+func (s Scope) fourier(x Tensor, inverse bool, scale float64) Tensor {
 	dev, ok := s.begin(1, &x)
 	switch {
 	case !ok || !s.complexParts(x.dtype):
@@ -31,9 +27,9 @@ func (s Scope) fourier(x Tensor, inverse bool) Tensor {
 	if !s.result(&y, dev, x.dtype, x.layout.Dims()) {
 		return s.Failed()
 	}
-	params := backend.Params{Op: backend.FFT, Inverse: inverse}
+	params := backend.Params{Op: backend.FFT, Inverse: inverse, Scale: scale}
 	ins := instruction{out: []*Tensor{&y}, in: []*Tensor{&x}}
-	if n := x.Dim(-2); n&(n-1) == 0 {
+	if n := x.Dim(-2); n&(n-1) == 0 && scale == 1 {
 		return s.finish(&y, s.require(&params, &ins))
 	}
 	result := s.dispatch(&params, &ins)
@@ -42,7 +38,11 @@ func (s Scope) fourier(x Tensor, inverse bool) Tensor {
 	}
 	c, tp := s.Child().On(dev), s.root.pauseTape()
 	defer c.Close()
-	c.bluestein(y, x, inverse)
+	if scale == 1 {
+		c.bluestein(y, x, inverse)
+	} else {
+		Scale(c.Into(y), c.fourier(x, inverse, 1), scale)
+	}
 	return s.recordAs(tp, s.Err() == nil, step{backward: fourierBackward, params: params}, &y, x)
 }
 
@@ -74,7 +74,7 @@ func (s Scope) bluestein(y, x Tensor, inverse bool) {
 	}
 	weights := constant(chirp)
 	ComplexMul(s.Into(Slice(s, padded, -2, 0, n)), x, weights)
-	spectrum := s.fourier(padded, false)
-	ComplexMul(s.Into(spectrum), spectrum, s.fourier(constant(filter), false))
-	ComplexMul(s.Into(y), Slice(s, s.Into(padded).fourier(spectrum, true), -2, 0, n), weights)
+	spectrum := s.fourier(padded, false, 1)
+	ComplexMul(s.Into(spectrum), spectrum, s.fourier(constant(filter), false, 1))
+	ComplexMul(s.Into(y), Slice(s, s.Into(padded).fourier(spectrum, true, 1), -2, 0, n), weights)
 }

@@ -20,7 +20,7 @@ func RFFT(s Scope, x Tensor) Tensor {
 	defer c.Close()
 	z := Zeros(c, x.dtype, append(x.dims(), 2)...)
 	Clone(c.Into(Select(c, z, -1, 0)), x)
-	return Clone(s, Slice(c, c.fourier(z, false), -2, 0, n/2+1))
+	return Clone(s, Slice(c, c.fourier(z, false, 1), -2, 0, n/2+1))
 }
 
 // rfftTaped has the inverse for a gradient, less its weights.
@@ -62,7 +62,7 @@ func IRFFT(s Scope, x Tensor, n int) Tensor {
 	shape[len(shape)-2] = n
 	z := Zeros(c, x.dtype, shape...)
 	Mul(c.Into(Slice(c, z, -2, 0, n/2+1)), x, c.binWeights(n, x.dtype))
-	return Clone(s, Select(c, c.fourier(z, true), -1, 0))
+	return Clone(s, Select(c, c.fourier(z, true, 1), -1, 0))
 }
 
 func (s Scope) complexParts(dt dtype.DType) bool {

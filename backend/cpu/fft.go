@@ -31,33 +31,30 @@ type fourier[T kernel.Number] struct {
 	// reads and writes count the numbers of one transform's input and result.
 	reads, writes int
 	// odd says that the real values are instead the real parts of as many complex ones.
-	odd   bool
-	scale [kernel.MaxLanes]T // of an InverseSpectrum
+	odd bool
+	// step is how many numbers apart the input's complex ones start. It is 2 for real ones.
+	step int
 }
 
 func fourierNeeds(in *backend.Instr) (backend.Needs, bool) {
 	x, n := &in.In[0], in.Window
-	needs := backend.Needs{Dense: scattered(in) | backend.Out(0)}
-	if points := x.Rank - 2; in.Op != backend.Spectrum && x.Shape[points] > 1 && x.Strides[points] != 2 {
-		needs.Dense = backend.AllOperands
-	}
 	if in.Op == backend.FFT {
 		n = x.Shape[x.Rank-2]
 	}
-	return needs, n <= maxChirp || isProductOf(n, radices)
+	return backend.Needs{Dense: scattered(in) | backend.Out(0)}, n <= maxChirp || isProductOf(n, radices)
 }
 
 func (f *fourier[T]) run(e *engine[T]) error {
 	x, out, loop := &e.in.In[0], &e.in.Out[0], &f.rows.outer
-	strides, outer, n := x.Strides, out.Rank-2, e.in.Window
+	strides, outer, n, scale := x.Strides, out.Rank-2, e.in.Window, 1.0
 	switch e.in.Op {
 	case backend.Spectrum:
-		f.reads, f.writes, strides[x.Rank-1] = n, n&^1+2, e.in.Hop
+		f.reads, f.writes, f.step, strides[x.Rank-1] = n, n&^1+2, 2, e.in.Hop
 	case backend.InverseSpectrum:
-		f.reads, f.writes, outer = n&^1+2, n, out.Rank-1
+		f.reads, f.writes, f.step, outer, scale = n&^1+2, n, strides[x.Rank-2], out.Rank-1, 2/float64(n)
 	default:
 		n = 2 * out.Shape[outer]
-		f.reads, f.writes = n, n
+		f.reads, f.writes, f.step, scale = n, n, strides[outer], e.in.Scale
 	}
 	points := n / 2
 	if f.odd = n%2 == 1; f.odd {
@@ -66,7 +63,7 @@ func (f *fourier[T]) run(e *engine[T]) error {
 	if !f.prepare(e, points, e.in.Op != backend.FFT && !f.odd) {
 		return e.parallel(f, 0)
 	}
-	splat(&f.scale, 2/T(n))
+	f.scale = T(scale)
 	loop.Reset(out.Shape[:outer])
 	loop.Add(strides[:])
 	loop.Add(out.Strides[:])
@@ -93,14 +90,23 @@ func (f *fourier[T]) Task(task int, local *pool.Local) {
 		src, dst := at.block(&f.in.In[0], 0), at.block(&f.in.Out[0], 1)
 		src.down, dst.down = 1, 1 // each transform is a column
 		if count >= minAbreast {
-			f.abreast(&workspace[T]{values, spare, lanes, 2 * lanes, lanes}, dst, src, count)
+			wanted := [2]stretch{f.reach(src, lanes, f.reads*f.step/2), f.reach(dst, 0, f.writes)}
+			f.abreast(&workspace[T]{values, spare, lanes, 2 * lanes, lanes, wanted}, dst, src, count)
 		} else {
 			for i := range count {
-				f.alone(&workspace[T]{values, spare, 1, 1, f.padded + 1}, dst.at(0, i), src.at(0, i))
+				f.alone(&workspace[T]{values: values, spare: spare, width: 1, pitch: 1, plane: f.padded + 1}, dst.at(0, i), src.at(0, i))
 			}
 		}
 		at.next()
 	}
+}
+
+// reach returns the memory of a vector's worth of columns from one on, each of which spans so many numbers, unless they lie apart.
+func (f *fourier[T]) reach(b block, first, length int) stretch {
+	if b.across > 2*length {
+		return stretch{}
+	}
+	return stretch{uintptr(b.first) + uintptr(f.dtype.Bytes(first*b.across)), f.dtype.Bytes((f.kernels.Lanes-1)*b.across + length)}
 }
 
 // isReal reports whether the numbers on one side of an instruction are real parts alone.
@@ -115,7 +121,7 @@ func (f *fourier[T]) abreast(w *workspace[T], dst, src block, count int) {
 		}
 		return f.rowsOf(&w.values[0], w.width)
 	}
-	if count < w.width || f.window() != nil {
+	if count < w.width || f.window() != nil || f.step != 2 {
 		for i := range count {
 			f.stage(w.spare[i*f.reads:], src.at(0, i), 0, f.reads)
 		}
@@ -182,10 +188,13 @@ func (f *fourier[T]) window() *T {
 
 // stage copies n numbers of the input of one transform, from lo, times any window.
 func (f *fourier[T]) stage(dst []T, src block, lo, n int) {
-	if x, window := advance((*T)(src.first), lo), f.window(); window != nil {
-		f.kernels.Map[formula.OpMul](&dst[0], x, advance(window, lo), nil, n, 0)
-	} else {
-		copy(dst, unsafe.Slice(x, n))
+	switch window := f.window(); {
+	case window != nil:
+		f.kernels.Map[formula.OpMul](&dst[0], advance((*T)(src.first), lo), advance(window, lo), nil, n, 0)
+	case f.step == 2:
+		copy(dst, unsafe.Slice(advance((*T)(src.first), lo), n))
+	default:
+		movePairs(f.rowsOf(&dst[0], 2), f.rowsOf(advance((*T)(src.first), lo/2*f.step), f.step), n/2)
 	}
 }
 
@@ -206,22 +215,14 @@ func (f *fourier[T]) compute(w *workspace[T]) {
 
 // weighBins turns the bins of an InverseSpectrum into the points that it transforms.
 func (f *fourier[T]) weighBins(w *workspace[T]) {
-	bins := f.reads / 2
 	clear(w.values[w.plane:][:w.width])
-	// A point's parts lie together if the transforms are abreast.
-	for part := range 2 * w.width / w.pitch {
-		values := w.values[part*w.plane:][:bins*w.pitch]
-		for lo := 0; f.goesOn(lo, len(values)); lo += rowChunk {
-			f.kernels.Map[formula.OpMul](&values[lo], &values[lo], &f.scale[0], nil, chunk(lo, len(values)), 0b10)
-		}
-	}
 	if !f.odd {
 		clear(w.values[f.points*w.pitch+w.plane:][:w.width])
 		f.untangle(w, f.untangling[1])
 		return
 	}
 	// Every bin but the first also stands for its conjugate, which has the same real part in the result.
-	w.erase(bins, f.points)
+	w.erase(f.reads/2, f.points)
 	for lane := range w.width {
 		w.values[lane] /= 2
 	}

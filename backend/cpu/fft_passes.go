@@ -18,6 +18,8 @@ type transformer[T kernel.Number] struct {
 	// chirp is empty if there is no padding. The filter is the transform of its conjugate.
 	chirp, filter []T
 	untangling    [2][]T // for a Spectrum, and for its inverse
+	// scale multiplies the result, and one any other transform on the way to it.
+	scale, one T
 }
 
 type fourierPass[T kernel.Number] struct {
@@ -50,7 +52,7 @@ func (t *transformer[T]) roots(n int, size float64, angle func(i int) float64) [
 // prepare makes the tables, and reports whether it got to finish.
 func (t *transformer[T]) prepare(e *engine[T], points int, untangles bool) bool {
 	if points != t.points {
-		*t = transformer[T]{engine: e, points: points, padded: points}
+		*t = transformer[T]{engine: e, points: points, padded: points, one: 1}
 		if !isProductOf(points, radices) {
 			for t.padded = roundUp(2*points-1, 16); !isProductOf(t.padded, radices[:5]); {
 				t.padded += 16
@@ -73,6 +75,9 @@ func (t *transformer[T]) prepare(e *engine[T], points int, untangles bool) bool 
 
 func (t *transformer[T]) factor() {
 	n := t.padded
+	if n == 1 { // which is only scaled
+		t.passes = []fourierPass[T]{{radix: 1, groups: 1}}
+	}
 	for _, radix := range radices {
 		for ; n%radix == 0 && t.kernels.Fourier.Inner[radix] != nil; n /= radix {
 			twiddles := t.roots(n/radix*(radix-1), 1, func(i int) float64 { return -2 * float64(i/(radix-1)*(i%(radix-1)+1)) / float64(n) })
@@ -84,13 +89,13 @@ func (t *transformer[T]) factor() {
 func (t *transformer[T]) makeChirp() {
 	n, m := t.points, t.padded
 	t.chirp = t.roots(n, 1, func(j int) float64 { return -float64(j*j%(2*n)) / float64(n) })
-	w := workspace[T]{make([]T, 2*m), make([]T, 2*m), 1, 1, m}
+	w := workspace[T]{values: make([]T, 2*m), spare: make([]T, 2*m), width: 1, pitch: 1, plane: m}
 	for j := range len(t.chirp) / 2 {
 		for _, at := range [2]int{j, (m - j) % m} {
 			w.values[at], w.values[m+at] = t.chirp[2*j]/T(m), -t.chirp[2*j+1]/T(m)
 		}
 	}
-	t.runPasses(&w, false)
+	t.runPasses(&w, false, &t.one)
 	for j := range m {
 		w.spare[2*j], w.spare[2*j+1] = w.values[j], w.values[m+j]
 	}
@@ -103,6 +108,25 @@ type workspace[T kernel.Number] struct {
 	// width is how many transforms there are. The real parts of successive
 	// points are pitch numbers apart, and the imaginary parts are plane after them.
 	width, pitch, plane int
+	// wanted is memory that will be needed next. Passes keep to the cache, so they fetch it as they go.
+	wanted [2]stretch
+}
+
+// A stretch is so many bytes of memory.
+type stretch struct {
+	first uintptr
+	bytes int
+}
+
+// fetch returns the address from which a kernel is to prefetch so many bytes.
+func (w *workspace[T]) fetch(bytes int) uintptr {
+	for i := range w.wanted {
+		if next := w.wanted[i]; next.bytes > 0 {
+			w.wanted[i] = stretch{next.first + uintptr(bytes), next.bytes - bytes}
+			return next.first
+		}
+	}
+	return uintptr(unsafe.Pointer(&w.values[0]))
 }
 
 // parts returns where a kernel finds the first real part, and the bytes from there to the imaginary one.
@@ -126,14 +150,14 @@ func (w *workspace[T]) erase(lo, hi int) {
 // transform leaves its result in w.values.
 func (t *transformer[T]) transform(w *workspace[T], inverse bool) {
 	if t.chirp == nil {
-		t.runPasses(w, inverse)
+		t.runPasses(w, inverse, &t.scale)
 		return
 	}
 	t.twist(w, t.chirp, inverse)
 	w.erase(t.points, t.padded)
-	t.runPasses(w, inverse)
+	t.runPasses(w, inverse, &t.one)
 	t.twist(w, t.filter, inverse)
-	t.runPasses(w, !inverse)
+	t.runPasses(w, !inverse, &t.scale)
 	t.twist(w, t.chirp, inverse)
 }
 
@@ -144,26 +168,22 @@ func (t *transformer[T]) twist(w *workspace[T], factors []T, exchanged bool) {
 	}
 }
 
-func (t *transformer[T]) runPasses(w *workspace[T], inverse bool) {
+func (t *transformer[T]) runPasses(w *workspace[T], inverse bool, scale *T) {
 	k, lanes, size := &t.kernels.Fourier, t.kernels.Lanes, t.dtype.Size()
 	first, plane := w.parts(inverse)
 	stride := 1
-	for i := range t.passes {
-		pass := &t.passes[i]
-		butterflies := k.Inner[pass.radix]
-		if pass.groups == 1 {
-			butterflies = k.Final[pass.radix]
-		}
-		if t.failure.Load() != nil {
-			return
-		}
+	for i := 0; i < len(t.passes) && t.failure.Load() == nil; i++ {
 		// One call takes several groups, or a part of one.
-		span, most := stride*w.pitch, max(rowChunk/stride, 1)
+		pass, span, most := &t.passes[i], stride*w.pitch, max(rowChunk/stride, 1)
 		for group := 0; t.goesOn(group, pass.groups); group += most {
+			butterflies, twiddles, groups := k.Final[pass.radix], scale, min(most, pass.groups-group)
+			if pass.groups > 1 {
+				butterflies, twiddles = k.Inner[pass.radix], &pass.twiddles[2*group*(pass.radix-1)]
+			}
 			for lo := 0; t.goesOn(lo, stride); lo += rowChunk {
-				at := first + lo*w.pitch
-				butterflies(&w.spare[at+group*pass.radix*span], &w.values[at+group*span], &pass.twiddles[2*group*(pass.radix-1)],
-					min(most, pass.groups-group), chunk(lo, stride)*w.width, lanes, lanes/w.width*w.pitch*size, plane, span*size, pass.groups*span*size)
+				at, run := first+lo*w.pitch, chunk(lo, stride)*w.width
+				butterflies(&w.spare[at+group*pass.radix*span], &w.values[at+group*span], twiddles, groups, run,
+					lanes, lanes/w.width*w.pitch*size, plane, span*size, pass.groups*span*size, w.fetch(groups*run*pass.radix*size))
 			}
 		}
 		w.values, w.spare, stride = w.spare, w.values, stride*pass.radix

@@ -1,44 +1,35 @@
 package cpu
 
 import (
-	"unsafe"
-
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/backend/cpu/internal/kernel"
 	"github.com/weft/weft/backend/cpu/internal/pool"
 )
 
-// A rotary is the plan of RoPE. Its loop's operands are x, the tables and the result.
+// A rotary is the plan of RoPE. Its loop's operands are x, the tables and the result. A tile is some rows of features.
 type rotary[T kernel.Number] struct {
 	*engine[T]
-	rows  tiling
-	split split
+	rows            tiling
+	split           split
+	features, pairs int
+	turn            kernel.Turn[T]
+	// joined says that a row is one pair, as in a product of complex numbers, so kernels take a tile as one row.
+	// zipped says that each sine then lies just after its cosine.
+	joined, zipped bool
 }
 
 func ropeNeeds(in *backend.Instr) (backend.Needs, bool) {
 	features, _ := in.In[0].Last()
-	tables := backend.In(1) | backend.In(2)
-	needs := backend.Needs{Dense: scattered(in), Wide: tables}
-	if isComplexProduct(in) {
-		needs.Dense &^= tables
-	}
+	needs := backend.Needs{Dense: scattered(in), Wide: backend.In(1) | backend.In(2)}
 	return needs, oneWidth(in) && (features <= maxStagedRow || in.In[0].DType == in.In[0].DType.Wide())
 }
 
-// isComplexProduct reports whether the tables are the two parts of a row of complex numbers.
-func isComplexProduct(in *backend.Instr) bool {
-	cos, sin := &in.In[1], &in.In[2]
-	_, step := cos.Last()
-	return in.Interleaved && step == 2 && cos.Mem == sin.Mem && cos.Layout == sin.Layout &&
-		cos.DType == sin.DType && cos.DType == cos.DType.Wide() && sin.Offset == cos.Offset+cos.DType.Size()
-}
-
-// joinedFeatures is the most of adjoining rows that one kernel call takes.
-const joinedFeatures = 4096
+// rotaryTile is the most features in a tile of several rows.
+const rotaryTile = 2048
 
 func (r *rotary[T]) run(e *engine[T]) error {
-	r.engine = e
-	x, loop := &e.in.In[0], &r.rows.outer
+	x, cos, sin, loop := &e.in.In[0], &e.in.In[1], &e.in.In[2], &r.rows.outer
+	r.engine, r.features, r.pairs = e, x.Shape[x.Rank-1], cos.Shape[x.Rank-1]
 	loop.Reset(x.Shape[:x.Rank-1])
 	for i := range e.in.In {
 		loop.Add(e.in.In[i].Strides[:])
@@ -46,24 +37,27 @@ func (r *rotary[T]) run(e *engine[T]) error {
 	loop.Add(e.in.Out[0].Strides[:])
 	loop.Simplify()
 	r.rows.takePlane()
-	n, across := x.Shape[x.Rank-1], r.rows.across
-	pairs, step := e.in.In[1].Last()
-	if e.in.Interleaved && n == 2*pairs && x.DType == e.dtype && [4]int(across[:]) == [...]int{n, pairs * step, pairs * step, n} {
-		r.rows.cut(1, joinedFeatures/n)
-	} else {
-		r.rows.cut(1, 1)
+	r.rows.cut(1, rotaryTile/r.features)
+	r.joined = r.features == 2
+	r.zipped = r.joined && r.rows.across[1] == 2 && cos.Mem == sin.Mem && cos.Layout == sin.Layout && sin.Offset == cos.Offset+e.dtype.Size()
+	switch turns := &e.kernels.Turns; {
+	case r.zipped:
+		r.turn = turns.Complex
+	case r.joined || e.in.Interleaved:
+		r.turn = turns.Neighbours
+	default:
+		r.turn = turns.Halves
 	}
-	r.split = splitWork(r.rows.count(), r.rows.tileSize()*n+32)
+	r.split = splitWork(r.rows.count(), r.rows.tileSize()*r.features+32)
 	return e.parallel(r, r.split.tasks())
 }
 
 func (r *rotary[T]) Task(task int, local *pool.Local) {
-	in, out := r.in.In, &r.in.Out[0]
-	features, _ := in[0].Last()
-	turned, step := in[1].Last()
-	var staging []T
-	if out.DType != r.dtype {
-		staging = pool.Take[T](local, features)
+	var staging [3][]T // for x and the result, and for each table
+	if size := r.rows.tileSize() * r.features; r.joined {
+		staging = [3][]T{pool.Take[T](local, size), pool.Take[T](local, size/2), pool.Take[T](local, size/2)}
+	} else if r.in.Out[0].DType != r.dtype {
+		staging[0] = pool.Take[T](local, size)
 	}
 	direction := T(1)
 	if r.in.Inverse {
@@ -73,35 +67,40 @@ func (r *rotary[T]) Task(task int, local *pool.Local) {
 	var at cursor
 	for at.seek(&r.rows, lo); lo < hi; lo++ {
 		_, rows := at.size()
-		n, pairs := rows*features, rows*turned
-		x := unsafe.Slice(r.dense(staging, block{element(&in[0], at.offset(0)), in[0].DType, 0, 1}, 1, n), n)
-		cos, sin := (*T)(element(&in[1], at.offset(1))), (*T)(element(&in[2], at.offset(2)))
-		result, y := element(out, at.offset(3)), staging
-		if staging == nil {
-			y = unsafe.Slice((*T)(result), n)
-		}
-		if r.in.Interleaved {
-			r.turnPairs(&y[0], &x[0], cos, sin, pairs, step, direction)
+		in := r.in.In
+		dst, x, cos, sin := at.rowsOf(&r.in.Out[0], 3), at.rowsOf(&in[0], 0), at.rowsOf(&in[1], 1), at.rowsOf(&in[2], 2)
+		if r.joined {
+			r.turnJoined(&staging, dst, x, cos, sin, rows, direction)
 		} else {
-			r.kernels.Rotate(&y[0], &y[pairs], &x[0], &x[pairs], cos, sin, pairs, direction)
-		}
-		if 2*pairs < n && &y[0] != &x[0] {
-			copy(y[2*pairs:], x[2*pairs:])
-		}
-		if staging != nil {
-			move(block{result, out.DType, 0, 1}, r.rowsOf(&y[0], 0), 1, n)
+			r.turnRows(staging[0], dst, x, cos, sin, rows, direction)
 		}
 		at.next()
 	}
 }
 
-// turnPairs turns neighbours, by tables whose values are a step apart.
-func (r *rotary[T]) turnPairs(y, x, cos, sin *T, pairs, step int, direction T) {
-	turn, whole := r.kernels.TurnPairs, pairs&-r.kernels.Lanes
-	if step == 2 {
-		turn = r.kernels.MulPairs
+func (r *rotary[T]) turnRows(staging []T, dst, src, cos, sin block, rows int, direction T) {
+	x, y := r.load(staging, src, rows, r.features), r.place(staging, dst, r.features)
+	r.turn(y.first, y.pitch, x.first, x.pitch, (*T)(cos.first), r.dtype.Bytes(cos.down), (*T)(sin.first), r.dtype.Bytes(sin.down), rows, r.pairs, direction)
+	if turned := 2 * r.pairs; turned < r.features && y.first != x.first {
+		move(dst.at(0, turned), src.at(0, turned), rows, r.features-turned)
 	}
-	if turn(y, x, cos, sin, whole, direction); whole < pairs {
-		kernel.TurnFew(advance(y, 2*whole), advance(x, 2*whole), advance(cos, step*whole), advance(sin, step*whole), pairs-whole, step, direction)
+	r.store(dst, staging, rows, r.features)
+}
+
+func (r *rotary[T]) turnJoined(staging *[3][]T, dst, src, cos, sin block, pairs int, direction T) {
+	x, y, cosines, sines := (*T)(src.first), (*T)(dst.first), (*T)(cos.first), (*T)(sin.first)
+	staged, direct := r.rowsOf(&staging[0][0], 2), dst.isDense(r.dtype, pairs, 2)
+	if !src.isDense(r.dtype, pairs, 2) {
+		x = &staging[0][0]
+		movePairs(staged, src, pairs)
+	}
+	if !r.zipped {
+		cosines, sines = r.dense(staging[1], cos, pairs, 1), r.dense(staging[2], sin, pairs, 1)
+	}
+	if !direct {
+		y = &staging[0][0]
+	}
+	if r.turn(y, 0, x, 0, cosines, 0, sines, 0, 1, pairs, direction); !direct {
+		movePairs(dst, staged, pairs)
 	}
 }

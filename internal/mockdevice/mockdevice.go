@@ -38,7 +38,7 @@ type Options struct {
 func Fused(in *backend.Instr) bool {
 	if in.Op == backend.FFT {
 		n := in.In[0].Shape[in.In[0].Rank-2]
-		return n&(n-1) != 0
+		return n&(n-1) != 0 || in.Scale != 1
 	}
 	return in.Op.Fused() && in.Op != backend.Pack && in.Op != backend.Unpack
 }

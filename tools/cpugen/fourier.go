@@ -16,7 +16,7 @@ func fourierKernels(t Target) (kernels []kernel) {
 		for _, kind := range []string{"Inner", "Final"} {
 			kernels = append(kernels, kernel{
 				name: fmt.Sprint("fourier", kind, radix), slot: fmt.Sprintf("F32.Fourier.%s[%d]", kind, radix),
-				signature: "dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int",
+				signature: "dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr",
 				describe:  func(m Machine, _ int) { butterflies(m, radix, kind == "Inner") },
 			})
 		}
@@ -121,7 +121,7 @@ func (p phasors) oddDFT(y, v []phasor) {
 
 func butterflies(m Machine, radix int, twiddled bool) {
 	dstGroup, srcGroup, twiddles := m.Arg("dst"), m.Arg("src"), m.Arg("twiddles")
-	hop, plane, span, leg := m.Arg("hop"), m.Arg("plane"), m.Arg("span"), m.Arg("leg")
+	hop, plane, span, leg, ahead := m.Arg("hop"), m.Arg("plane"), m.Arg("span"), m.Arg("leg"), m.Arg("ahead")
 	m.While(m.Arg("groups"), 1, func() {
 		dst, src := m.Copy(dstGroup), m.Copy(srcGroup)
 		eachVector(m, m.Arg("run"), func(a access) {
@@ -132,12 +132,19 @@ func butterflies(m Machine, radix int, twiddled bool) {
 			}
 			at := m.Copy(dst)
 			for k, y := range p.dft(values) {
-				if twiddled && k > 0 {
+				if !twiddled {
+					scale := m.Broadcast(twiddles.At(0))
+					y = phasor{m.Mul(y.re, scale), m.Mul(y.im, scale)}
+				} else if k > 0 {
 					y = p.twiddle(y, twiddles, k-1)
 				}
 				p.put(at, y)
 				m.AdvanceBy(at, span)
 			}
+			for line := 0; line < radix*m.Width(); line += cacheLine {
+				m.Prefetch(ahead.At(line))
+			}
+			m.Advance(ahead, radix*m.Width())
 			m.AdvanceBy(src, hop)
 			m.AdvanceBy(dst, hop)
 		})

@@ -85,9 +85,6 @@ func rowKernels(Target) (kernels []kernel) {
 		}),
 		row("NormSums", singles, "sums, dgamma, dbeta, x, grad, gamma *float32, n, splats int, centre, scale float32", "", normSums),
 		row("NormSlope", singles, "dst, x, grad, gamma *float32, n, splats int, centre, scale, shift, slope float32", "", normSlope),
-		row("Rotate", singles, "dstA, dstB, a, b, cos, sin *float32, n int, direction float32", "", rotate),
-		row("TurnPairs", singles, "dst, x, cos, sin *float32, n int, direction float32", "", turnPairs(false)),
-		row("MulPairs", singles, "dst, x, cos, sin *float32, n int, direction float32", "", turnPairs(true)),
 		row("Find", floats, "x *float32, n int, v float32", "int", find),
 	)
 }
@@ -150,47 +147,4 @@ func find(m Machine, _ int) {
 		return x
 	}}.run(m, 1)
 	m.ReturnInt(passed)
-}
-
-func rotate(m Machine, _ int) {
-	dstA, dstB, a, b, cos, sin := m.Arg("dstA"), m.Arg("dstB"), m.Arg("a"), m.Arg("b"), m.Arg("cos"), m.Arg("sin")
-	direction := m.FloatArg("direction")
-	eachVector(m, m.Arg("n"), func(v access) {
-		x, y := turn(m, v.load(a.At(0)), v.load(b.At(0)), v.load(cos.At(0)), m.Mul(v.load(sin.At(0)), direction))
-		v.store(dstA.At(0), x)
-		v.store(dstB.At(0), y)
-		for _, at := range []Int{dstA, dstB, a, b, cos, sin} {
-			m.Advance(at, 4*m.Lanes())
-		}
-	})
-	m.Return()
-}
-
-func turn(m Machine, x, y, cos, sin Vec) (Vec, Vec) {
-	return m.Sub(m.Mul(x, cos), m.Mul(y, sin)), m.MulAdd(x, sin, m.Mul(y, cos))
-}
-
-// turnPairs parts the members of each pair, and if the tables are zipped, those too.
-func turnPairs(zipped bool) func(Machine, int) {
-	return func(m Machine, _ int) {
-		dst, x, cosines, direction := m.Arg("dst"), plain(m, "x"), plain(m, "cos"), m.FloatArg("direction")
-		unzip := func(s stream) (Vec, Vec) {
-			both := s.take(m, 2)
-			return m.Unzip(both[0], both[1])
-		}
-		tables := func() (Vec, Vec) { return unzip(cosines) }
-		if !zipped {
-			sines := plain(m, "sin")
-			tables = func() (Vec, Vec) { return cosines.take(m, 1)[0], sines.take(m, 1)[0] }
-		}
-		m.While(m.Arg("n"), m.Lanes(), func() {
-			a, b := unzip(x)
-			cos, sin := tables()
-			first, second := m.Zip(turn(m, a, b, cos, m.Mul(sin, direction)))
-			m.Store(dst.At(0), Single, first)
-			m.Store(dst.At(m.Width()), Single, second)
-			m.Advance(dst, 2*m.Width())
-		})
-		m.Return()
-	}
 }

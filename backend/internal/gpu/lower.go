@@ -36,7 +36,7 @@ func supported(in *backend.Instr) bool {
 		return in.In[0].DType != dtype.F64
 	case backend.FFT:
 		x := &in.In[0]
-		return x.DType == dtype.F32 && bits.OnesCount(uint(x.Shape[x.Rank-2])) == 1
+		return x.DType == dtype.F32 && in.Scale == 1 && bits.OnesCount(uint(x.Shape[x.Rank-2])) == 1
 	case backend.MatMul, backend.Fold:
 		return allSingle(in.In) && allSingle(in.Out)
 	case backend.Linear:

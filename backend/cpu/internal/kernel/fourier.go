@@ -16,7 +16,8 @@ const MaxRadix = 13
 // j of src and those k legs on, for k below its radix, value by value. Result k, times
 // twiddle j (radix-1) + k-1 unless k is 0, goes to run j radix + k of dst.
 // A pass may be cut into calls, so leg is span times all the groups that it has.
-type Butterflies[T Number] func(dst, src, twiddles *T, groups, run, lanes, hop, plane, span, leg int)
+// Meanwhile it may prefetch, from ahead, half as many bytes as it reads.
+type Butterflies[T Number] func(dst, src, twiddles *T, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
 
 // Untangle turns the transform Z of h complex values, with Z[h] a copy of Z[0],
 // into bins 0 to h of the transform of the 2h real values that they hold. Twiddle
@@ -29,7 +30,7 @@ type Untangle[T Number] func(dst, src, twiddles *T, pairs, width, plane, pitch, 
 // Fourier is the kernels of the FFT.
 type Fourier[T Number] struct {
 	// Inner is indexed by the radix, and is nil for a radix that has no kernel.
-	// Final is its form for one group, whose twiddles are all 1.
+	// Final is its form for one group, which has no twiddles. In their place is a real factor for every result.
 	Inner, Final [MaxRadix + 1]Butterflies[T]
 	Untangle     Untangle[T]
 	// Twist multiplies each of some values, laid out as for Untangle, by its own factor.
@@ -37,10 +38,10 @@ type Fourier[T Number] struct {
 }
 
 func portableFourier[T Number]() (f Fourier[T]) {
-	for _, radix := range []int{2, 3, 4, 5, 7, 11, 13} {
-		f.Inner[radix] = portableButterflies[T](radix)
+	for _, radix := range []int{1, 2, 3, 4, 5, 7, 11, 13} {
+		f.Inner[radix], f.Final[radix] = portableButterflies[T](radix, false), portableButterflies[T](radix, true)
 	}
-	f.Final, f.Untangle, f.Twist = f.Inner, untangle[T], twist[T]
+	f.Untangle, f.Twist = untangle[T], twist[T]
 	return f
 }
 
@@ -75,14 +76,17 @@ func storeSplit[T Number](first *T, offset, plane int, v complexOf[T]) {
 	*(*T)(at), *(*T)(unsafe.Add(at, plane)) = v.re, v.im
 }
 
-func portableButterflies[T Number](radix int) Butterflies[T] {
+func portableButterflies[T Number](radix int, final bool) Butterflies[T] {
 	roots := make([]complexOf[T], radix)
 	for k := range roots {
 		sin, cos := math.Sincos(2 * math.Pi * float64(k) / float64(radix))
 		roots[k] = complexOf[T]{T(cos), T(sin)}
 	}
-	return func(dst, src, twiddles *T, groups, run, lanes, hop, plane, span, leg int) {
-		factors := unsafe.Slice((*complexOf[T])(unsafe.Pointer(twiddles)), groups*(radix-1))
+	return func(dst, src, twiddles *T, groups, run, lanes, hop, plane, span, leg int, _ uintptr) {
+		var factors []complexOf[T]
+		if !final {
+			factors = unsafe.Slice((*complexOf[T])(unsafe.Pointer(twiddles)), groups*(radix-1))
+		}
 		var v [MaxRadix]complexOf[T]
 		for j := range groups {
 			for done, vector := 0, 0; done < run; done, vector = done+lanes, vector+hop {
@@ -93,7 +97,9 @@ func portableButterflies[T Number](radix int) Butterflies[T] {
 					}
 					transform(v[:radix], roots)
 					for k, y := range v[:radix] {
-						if k > 0 && factors[j*(radix-1)+k-1] != (complexOf[T]{1, 0}) {
+						if final {
+							y = y.scaled(*twiddles)
+						} else if k > 0 && factors[j*(radix-1)+k-1] != (complexOf[T]{1, 0}) {
 							y = y.times(factors[j*(radix-1)+k-1])
 						}
 						storeSplit(dst, offset+(j*radix+k)*span, plane, y)

@@ -122,13 +122,8 @@ type Set[T Number] struct {
 	// grad gamma and grad gamma u. The second sets dst = (grad gamma + shift + u slope) scale.
 	NormSums  func(sums, dgamma, dbeta, x, grad, gamma *T, n int, splats Splats, centre, scale T)
 	NormSlope func(dst, x, grad, gamma *T, n int, splats Splats, centre, scale, shift, slope T)
-	// Rotate sets dstA[i] = a[i] cos[i] - b[i] s and dstB[i] = a[i] s + b[i] cos[i],
-	// where s = direction sin[i]. It may work in place.
-	Rotate func(dstA, dstB, a, b, cos, sin *T, n int, direction T)
-	// TurnPairs is Rotate for n pairs of neighbours, in whole vectors. MulPairs
-	// takes every other value of the tables, with each sine just after its cosine.
-	TurnPairs, MulPairs func(dst, x, cos, sin *T, n int, direction T)
-	Band                Band[T]
+	Turns     Turns[T]
+	Band      Band[T]
 
 	// Weigh turns rows of n scores into weights 2 exp(factor (score - peak)), for a
 	// positive factor. It first raises each running peak, and shrinks the running sum

@@ -12,7 +12,7 @@ func portable[T Number]() Set[T] {
 		Lanes: portableLanes, Rows: portableRows, Vectors: 1, DotRows: 1,
 		Sum: sum[T], Prod: prod[T], Max: greatest[T], Min: least[T], Find: find[T],
 		ExpSum: expSum[T], Normalise: normalise[T], NormSums: normSums[T], NormSlope: normSlope[T],
-		Rotate: rotate[T], TurnPairs: turnPairs[T], MulPairs: mulPairs[T], Band: portableBand[T](),
+		Turns: portableTurns[T](), Band: portableBand[T](),
 	}
 	for op := formula.OpNeg; op < formula.NumOps; op++ {
 		set.Map[op] = portableMap[T](op)
@@ -125,35 +125,5 @@ func normSlope[T Number](dst, x, grad, gamma *T, n int, splats Splats, centre, s
 	out, values, factors := unsafe.Slice(dst, n), unsafe.Slice(x, n), operandOf(gamma, splats)
 	for i, g := range unsafe.Slice(grad, n) {
 		out[i] = (g*factors.at(i) + shift + (values[i]-centre)*scale*slope) * scale
-	}
-}
-
-func rotate[T Number](dstA, dstB, a, b, cos, sin *T, n int, direction T) {
-	toA, toB, fromA, fromB := unsafe.Slice(dstA, n), unsafe.Slice(dstB, n), unsafe.Slice(a, n), unsafe.Slice(b, n)
-	sines := unsafe.Slice(sin, n)
-	for i, c := range unsafe.Slice(cos, n) {
-		x, y, s := fromA[i], fromB[i], sines[i]*direction
-		toA[i], toB[i] = x*c-y*s, x*s+y*c
-	}
-}
-
-func turnPairs[T Number](dst, x, cos, sin *T, n int, direction T) {
-	TurnFew(dst, x, cos, sin, n, 1, direction)
-}
-
-func mulPairs[T Number](dst, x, cos, sin *T, n int, direction T) {
-	TurnFew(dst, x, cos, sin, n, 2, direction)
-}
-
-// TurnFew is TurnPairs for any n, and tables whose values are a step apart.
-func TurnFew[T Number](dst, x, cos, sin *T, n, step int, direction T) {
-	if n == 0 {
-		return
-	}
-	to, from := unsafe.Slice(dst, 2*n), unsafe.Slice(x, 2*n)
-	cosines, sines := unsafe.Slice(cos, (n-1)*step+1), unsafe.Slice(sin, (n-1)*step+1)
-	for i := range n {
-		a, b, c, s := from[2*i], from[2*i+1], cosines[i*step], sines[i*step]*direction
-		to[2*i], to[2*i+1] = a*c-b*s, a*s+b*c
 	}
 }

@@ -139,9 +139,6 @@ func installAVX2() {
 	F32.Normalise = rowNormaliseF32AVX2
 	F32.NormSums = rowNormSumsF32AVX2
 	F32.NormSlope = rowNormSlopeF32AVX2
-	F32.Rotate = rowRotateF32AVX2
-	F32.TurnPairs = rowTurnPairsF32AVX2
-	F32.MulPairs = rowMulPairsF32AVX2
 	F32.Find = rowFindF32AVX2
 	F64.Find = rowFindF64AVX2
 	F32.Band.Along[formula.OpAdd] = bandAlongAddF32AVX2
@@ -365,6 +362,9 @@ func installAVX2() {
 	F32.Fourier.Untangle = fourierUntangleAVX2
 	F32.Fourier.Twist = fourierTwistAVX2
 	F32.Blend = blendAVX2
+	F32.Turns.Halves = turnHalvesAVX2
+	F32.Turns.Neighbours = turnNeighboursAVX2
+	F32.Turns.Complex = turnComplexAVX2
 	PeakF32 = peakF32AVX2
 }
 
@@ -474,9 +474,6 @@ func rowExpSumF32AVX2(dst, x *float32, n int, shift float32) float32
 func rowNormaliseF32AVX2(dst, x, gamma, beta *float32, n, splats int, centre, scale float32)
 func rowNormSumsF32AVX2(sums, dgamma, dbeta, x, grad, gamma *float32, n, splats int, centre, scale float32)
 func rowNormSlopeF32AVX2(dst, x, grad, gamma *float32, n, splats int, centre, scale, shift, slope float32)
-func rowRotateF32AVX2(dstA, dstB, a, b, cos, sin *float32, n int, direction float32)
-func rowTurnPairsF32AVX2(dst, x, cos, sin *float32, n int, direction float32)
-func rowMulPairsF32AVX2(dst, x, cos, sin *float32, n int, direction float32)
 func rowFindF32AVX2(x *float32, n int, v float32) int
 func rowFindF64AVX2(x *float64, n int, v float64) int
 func bandAlongAddF32AVX2(totals *float32, x *float32, ldx, rows, n int)
@@ -682,15 +679,18 @@ func decodeQ40AVX2(blocks int, dst *float32, words unsafe.Pointer, halves *float
 func decodeQ4KAVX2(blocks int, dst *float32, words unsafe.Pointer, halves *float32)
 func decodeQ5KAVX2(blocks int, dst *float32, words unsafe.Pointer, halves *float32)
 func decodeQ6KAVX2(blocks int, dst *float32, words unsafe.Pointer, halves *float32)
-func fourierInner2AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierFinal2AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierInner3AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierFinal3AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierInner4AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierFinal4AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierInner5AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierFinal5AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
+func fourierInner2AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal2AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierInner3AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal3AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierInner4AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal4AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierInner5AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal5AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
 func fourierUntangleAVX2(dst, src, twiddles *float32, pairs, width, plane, pitch, back, last int)
 func fourierTwistAVX2(x, factors *float32, points, width, plane, pitch int)
 func blendAVX2(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func turnHalvesAVX2(dst *float32, ldd int, x *float32, ldx int, cos *float32, ldc int, sin *float32, lds, rows, n int, direction float32)
+func turnNeighboursAVX2(dst *float32, ldd int, x *float32, ldx int, cos *float32, ldc int, sin *float32, lds, rows, n int, direction float32)
+func turnComplexAVX2(dst *float32, ldd int, x *float32, ldx int, cos *float32, ldc int, sin *float32, lds, rows, n int, direction float32)
 func peakF32AVX2(n int)

@@ -26,74 +26,10 @@ DATA constants<>+80(SB)/4, $0x3c1e7544 // 0.009671513
 DATA constants<>+84(SB)/4, $0x3d635ba9 // 0.055507336
 DATA constants<>+88(SB)/4, $0x3e75fcde // 0.24022242
 DATA constants<>+92(SB)/4, $0x3f317215 // 0.693147
-DATA constants<>+96(SB)/4, $0x00000000 // 0
-DATA constants<>+100(SB)/4, $0x00000002 // 3e-45
-DATA constants<>+104(SB)/4, $0x00000004 // 6e-45
-DATA constants<>+108(SB)/4, $0x00000006 // 8e-45
-DATA constants<>+112(SB)/4, $0x00000008 // 1.1e-44
-DATA constants<>+116(SB)/4, $0x0000000a // 1.4e-44
-DATA constants<>+120(SB)/4, $0x0000000c // 1.7e-44
-DATA constants<>+124(SB)/4, $0x0000000e // 2e-44
-DATA constants<>+128(SB)/4, $0x00000010 // 2.2e-44
-DATA constants<>+132(SB)/4, $0x00000012 // 2.5e-44
-DATA constants<>+136(SB)/4, $0x00000014 // 2.8e-44
-DATA constants<>+140(SB)/4, $0x00000016 // 3.1e-44
-DATA constants<>+144(SB)/4, $0x00000018 // 3.4e-44
-DATA constants<>+148(SB)/4, $0x0000001a // 3.6e-44
-DATA constants<>+152(SB)/4, $0x0000001c // 3.9e-44
-DATA constants<>+156(SB)/4, $0x0000001e // 4.2e-44
-DATA constants<>+160(SB)/4, $0x00000001 // 1e-45
-DATA constants<>+164(SB)/4, $0x00000003 // 4e-45
-DATA constants<>+168(SB)/4, $0x00000005 // 7e-45
-DATA constants<>+172(SB)/4, $0x00000007 // 1e-44
-DATA constants<>+176(SB)/4, $0x00000009 // 1.3e-44
-DATA constants<>+180(SB)/4, $0x0000000b // 1.5e-44
-DATA constants<>+184(SB)/4, $0x0000000d // 1.8e-44
-DATA constants<>+188(SB)/4, $0x0000000f // 2.1e-44
-DATA constants<>+192(SB)/4, $0x00000011 // 2.4e-44
-DATA constants<>+196(SB)/4, $0x00000013 // 2.7e-44
-DATA constants<>+200(SB)/4, $0x00000015 // 3e-44
-DATA constants<>+204(SB)/4, $0x00000017 // 3.2e-44
-DATA constants<>+208(SB)/4, $0x00000019 // 3.5e-44
-DATA constants<>+212(SB)/4, $0x0000001b // 3.8e-44
-DATA constants<>+216(SB)/4, $0x0000001d // 4e-44
-DATA constants<>+220(SB)/4, $0x0000001f // 4.3e-44
-DATA constants<>+224(SB)/4, $0x00000000 // 0
-DATA constants<>+228(SB)/4, $0x00000010 // 2.2e-44
-DATA constants<>+232(SB)/4, $0x00000001 // 1e-45
-DATA constants<>+236(SB)/4, $0x00000011 // 2.4e-44
-DATA constants<>+240(SB)/4, $0x00000002 // 3e-45
-DATA constants<>+244(SB)/4, $0x00000012 // 2.5e-44
-DATA constants<>+248(SB)/4, $0x00000003 // 4e-45
-DATA constants<>+252(SB)/4, $0x00000013 // 2.7e-44
-DATA constants<>+256(SB)/4, $0x00000004 // 6e-45
-DATA constants<>+260(SB)/4, $0x00000014 // 2.8e-44
-DATA constants<>+264(SB)/4, $0x00000005 // 7e-45
-DATA constants<>+268(SB)/4, $0x00000015 // 3e-44
-DATA constants<>+272(SB)/4, $0x00000006 // 8e-45
-DATA constants<>+276(SB)/4, $0x00000016 // 3.1e-44
-DATA constants<>+280(SB)/4, $0x00000007 // 1e-44
-DATA constants<>+284(SB)/4, $0x00000017 // 3.2e-44
-DATA constants<>+288(SB)/4, $0x00000008 // 1.1e-44
-DATA constants<>+292(SB)/4, $0x00000018 // 3.4e-44
-DATA constants<>+296(SB)/4, $0x00000009 // 1.3e-44
-DATA constants<>+300(SB)/4, $0x00000019 // 3.5e-44
-DATA constants<>+304(SB)/4, $0x0000000a // 1.4e-44
-DATA constants<>+308(SB)/4, $0x0000001a // 3.6e-44
-DATA constants<>+312(SB)/4, $0x0000000b // 1.5e-44
-DATA constants<>+316(SB)/4, $0x0000001b // 3.8e-44
-DATA constants<>+320(SB)/4, $0x0000000c // 1.7e-44
-DATA constants<>+324(SB)/4, $0x0000001c // 3.9e-44
-DATA constants<>+328(SB)/4, $0x0000000d // 1.8e-44
-DATA constants<>+332(SB)/4, $0x0000001d // 4e-44
-DATA constants<>+336(SB)/4, $0x0000000e // 2e-44
-DATA constants<>+340(SB)/4, $0x0000001e // 4.2e-44
-DATA constants<>+344(SB)/4, $0x0000000f // 2.1e-44
-DATA constants<>+348(SB)/4, $0x0000001f // 4.3e-44
-DATA constants<>+352(SB)/4, $0x7fc00000 // NaN
-DATA constants<>+356(SB)/4, $0x00000001 // 1e-45
-DATA constants<>+360(SB)/4, $0x7ff80000 // NaN
-GLOBL constants<>(SB), RODATA|NOPTR, $364
+DATA constants<>+96(SB)/4, $0x7fc00000 // NaN
+DATA constants<>+100(SB)/4, $0x00000001 // 1e-45
+DATA constants<>+104(SB)/4, $0x7ff80000 // NaN
+GLOBL constants<>(SB), RODATA|NOPTR, $108
 
 TEXT ·rowSumF32AVX512(SB), NOSPLIT, $0-20
 	VBROADCASTSS constants<>+0(SB), Z0
@@ -1267,156 +1203,8 @@ skip5:
 	VZEROUPPER
 	RET
 
-TEXT ·rowRotateF32AVX512(SB), NOSPLIT, $0-60
-	MOVQ dstA+0(FP), AX
-	MOVQ dstB+8(FP), BX
-	MOVQ a+16(FP), CX
-	MOVQ b+24(FP), DX
-	MOVQ cos+32(FP), SI
-	MOVQ sin+40(FP), DI
-	VBROADCASTSS direction+56(FP), Z0
-	MOVQ n+48(FP), R8
-	SUBQ $16, R8
-	JLT done2
-	PCALIGN $32
-loop1:
-	VMOVUPS (CX), Z1
-	VMOVUPS (DX), Z2
-	VMOVUPS (SI), Z3
-	VMOVUPS (DI), Z4
-	VMULPS Z0, Z4, Z4
-	VMULPS Z3, Z1, Z5
-	VMULPS Z4, Z2, Z6
-	VSUBPS Z6, Z5, Z5
-	VMULPS Z3, Z2, Z2
-	VFMADD213PS Z2, Z4, Z1
-	VMOVUPS Z5, (AX)
-	VMOVUPS Z1, (BX)
-	ADDQ $64, AX
-	ADDQ $64, BX
-	ADDQ $64, CX
-	ADDQ $64, DX
-	ADDQ $64, SI
-	ADDQ $64, DI
-	SUBQ $16, R8
-	JGE loop1
-done2:
-	ADDQ $16, R8
-	TESTQ R8, R8
-	JEQ skip3
-	MOVQ $-1, R9
-	BZHIQ R8, R9, R8
-	KMOVW R8, K1
-	VMOVUPS.Z (CX), K1, Z1
-	VMOVUPS.Z (DX), K1, Z2
-	VMOVUPS.Z (SI), K1, Z3
-	VMOVUPS.Z (DI), K1, Z4
-	VMULPS Z0, Z4, Z0
-	VMULPS Z3, Z1, Z4
-	VMULPS Z0, Z2, Z5
-	VSUBPS Z5, Z4, Z4
-	VMULPS Z3, Z2, Z2
-	VFMADD213PS Z2, Z0, Z1
-	VMOVUPS Z4, K1, (AX)
-	VMOVUPS Z1, K1, (BX)
-	ADDQ $64, AX
-	ADDQ $64, BX
-	ADDQ $64, CX
-	ADDQ $64, DX
-	ADDQ $64, SI
-	ADDQ $64, DI
-skip3:
-	VZEROUPPER
-	RET
-
-TEXT ·rowTurnPairsF32AVX512(SB), NOSPLIT, $0-44
-	MOVQ dst+0(FP), AX
-	MOVQ x+8(FP), BX
-	MOVQ cos+16(FP), CX
-	VBROADCASTSS direction+40(FP), Z0
-	MOVQ sin+24(FP), DX
-	MOVQ n+32(FP), SI
-	SUBQ $16, SI
-	JLT done2
-	PCALIGN $32
-loop1:
-	VMOVUPS (BX), Z1
-	VMOVUPS 64(BX), Z2
-	ADDQ $128, BX
-	VMOVUPS constants<>+96(SB), Z3
-	VPERMI2PS Z2, Z1, Z3
-	VMOVUPS constants<>+160(SB), Z4
-	VPERMI2PS Z2, Z1, Z4
-	VMOVUPS (CX), Z1
-	ADDQ $64, CX
-	VMOVUPS (DX), Z2
-	ADDQ $64, DX
-	VMULPS Z0, Z2, Z2
-	VMULPS Z1, Z3, Z5
-	VMULPS Z2, Z4, Z6
-	VSUBPS Z6, Z5, Z5
-	VMULPS Z1, Z4, Z1
-	VFMADD213PS Z1, Z2, Z3
-	VMOVUPS constants<>+224(SB), Z1
-	VPERMI2PS Z3, Z5, Z1
-	VMOVUPS constants<>+288(SB), Z2
-	VPERMI2PS Z3, Z5, Z2
-	VMOVUPS Z1, (AX)
-	VMOVUPS Z2, 64(AX)
-	ADDQ $128, AX
-	SUBQ $16, SI
-	JGE loop1
-done2:
-	ADDQ $16, SI
-	VZEROUPPER
-	RET
-
-TEXT ·rowMulPairsF32AVX512(SB), NOSPLIT, $0-44
-	MOVQ dst+0(FP), AX
-	MOVQ x+8(FP), BX
-	MOVQ cos+16(FP), CX
-	VBROADCASTSS direction+40(FP), Z0
-	MOVQ n+32(FP), DX
-	SUBQ $16, DX
-	JLT done2
-	PCALIGN $32
-loop1:
-	VMOVUPS (BX), Z1
-	VMOVUPS 64(BX), Z2
-	ADDQ $128, BX
-	VMOVUPS constants<>+96(SB), Z3
-	VPERMI2PS Z2, Z1, Z3
-	VMOVUPS constants<>+160(SB), Z4
-	VPERMI2PS Z2, Z1, Z4
-	VMOVUPS (CX), Z1
-	VMOVUPS 64(CX), Z2
-	ADDQ $128, CX
-	VMOVUPS constants<>+96(SB), Z5
-	VPERMI2PS Z2, Z1, Z5
-	VMOVUPS constants<>+160(SB), Z6
-	VPERMI2PS Z2, Z1, Z6
-	VMULPS Z0, Z6, Z1
-	VMULPS Z5, Z3, Z2
-	VMULPS Z1, Z4, Z6
-	VSUBPS Z6, Z2, Z2
-	VMULPS Z5, Z4, Z4
-	VFMADD213PS Z4, Z1, Z3
-	VMOVUPS constants<>+224(SB), Z1
-	VPERMI2PS Z3, Z2, Z1
-	VMOVUPS constants<>+288(SB), Z4
-	VPERMI2PS Z3, Z2, Z4
-	VMOVUPS Z1, (AX)
-	VMOVUPS Z4, 64(AX)
-	ADDQ $128, AX
-	SUBQ $16, DX
-	JGE loop1
-done2:
-	ADDQ $16, DX
-	VZEROUPPER
-	RET
-
 TEXT ·rowFindF32AVX512(SB), NOSPLIT, $0-32
-	VBROADCASTSS constants<>+352(SB), Z0
+	VBROADCASTSS constants<>+96(SB), Z0
 	VBROADCASTSS v+16(FP), Z1
 	MOVQ $0, AX
 	MOVQ x+0(FP), BX
@@ -1470,7 +1258,7 @@ skip4:
 	RET
 
 TEXT ·rowFindF64AVX512(SB), NOSPLIT, $0-32
-	VBROADCASTSD constants<>+356(SB), Z0
+	VBROADCASTSD constants<>+100(SB), Z0
 	VBROADCASTSD v+16(FP), Z1
 	MOVQ $0, AX
 	MOVQ x+0(FP), BX

@@ -139,9 +139,6 @@ func installAVX512() {
 	F32.Normalise = rowNormaliseF32AVX512
 	F32.NormSums = rowNormSumsF32AVX512
 	F32.NormSlope = rowNormSlopeF32AVX512
-	F32.Rotate = rowRotateF32AVX512
-	F32.TurnPairs = rowTurnPairsF32AVX512
-	F32.MulPairs = rowMulPairsF32AVX512
 	F32.Find = rowFindF32AVX512
 	F64.Find = rowFindF64AVX512
 	F32.Band.Along[formula.OpAdd] = bandAlongAddF32AVX512
@@ -514,6 +511,9 @@ func installAVX512() {
 	F32.Fourier.Untangle = fourierUntangleAVX512
 	F32.Fourier.Twist = fourierTwistAVX512
 	F32.Blend = blendAVX512
+	F32.Turns.Halves = turnHalvesAVX512
+	F32.Turns.Neighbours = turnNeighboursAVX512
+	F32.Turns.Complex = turnComplexAVX512
 	PeakF32 = peakF32AVX512
 }
 
@@ -623,9 +623,6 @@ func rowExpSumF32AVX512(dst, x *float32, n int, shift float32) float32
 func rowNormaliseF32AVX512(dst, x, gamma, beta *float32, n, splats int, centre, scale float32)
 func rowNormSumsF32AVX512(sums, dgamma, dbeta, x, grad, gamma *float32, n, splats int, centre, scale float32)
 func rowNormSlopeF32AVX512(dst, x, grad, gamma *float32, n, splats int, centre, scale, shift, slope float32)
-func rowRotateF32AVX512(dstA, dstB, a, b, cos, sin *float32, n int, direction float32)
-func rowTurnPairsF32AVX512(dst, x, cos, sin *float32, n int, direction float32)
-func rowMulPairsF32AVX512(dst, x, cos, sin *float32, n int, direction float32)
 func rowFindF32AVX512(x *float32, n int, v float32) int
 func rowFindF64AVX512(x *float64, n int, v float64) int
 func bandAlongAddF32AVX512(totals *float32, x *float32, ldx, rows, n int)
@@ -977,19 +974,22 @@ func decodeQ40AVX512(blocks int, dst *float32, words unsafe.Pointer, halves *flo
 func decodeQ4KAVX512(blocks int, dst *float32, words unsafe.Pointer, halves *float32)
 func decodeQ5KAVX512(blocks int, dst *float32, words unsafe.Pointer, halves *float32)
 func decodeQ6KAVX512(blocks int, dst *float32, words unsafe.Pointer, halves *float32)
-func fourierInner2AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierFinal2AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierInner3AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierFinal3AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierInner4AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierFinal4AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierInner5AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierFinal5AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierInner7AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierFinal7AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierInner8AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierFinal8AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
+func fourierInner2AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal2AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierInner3AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal3AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierInner4AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal4AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierInner5AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal5AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierInner7AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal7AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierInner8AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal8AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
 func fourierUntangleAVX512(dst, src, twiddles *float32, pairs, width, plane, pitch, back, last int)
 func fourierTwistAVX512(x, factors *float32, points, width, plane, pitch int)
 func blendAVX512(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func turnHalvesAVX512(dst *float32, ldd int, x *float32, ldx int, cos *float32, ldc int, sin *float32, lds, rows, n int, direction float32)
+func turnNeighboursAVX512(dst *float32, ldd int, x *float32, ldx int, cos *float32, ldc int, sin *float32, lds, rows, n int, direction float32)
+func turnComplexAVX512(dst *float32, ldd int, x *float32, ldx int, cos *float32, ldc int, sin *float32, lds, rows, n int, direction float32)
 func peakF32AVX512(n int)

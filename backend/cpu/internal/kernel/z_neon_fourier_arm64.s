@@ -42,7 +42,7 @@ DATA constants<>+288(SB)/8, $0x3f0000003f000000 // 0.5
 DATA constants<>+296(SB)/8, $0x3f0000003f000000 // 0.5
 GLOBL constants<>(SB), RODATA|NOPTR, $304
 
-TEXT ·fourierInner2NEON(SB), NOSPLIT, $0-80
+TEXT ·fourierInner2NEON(SB), NOSPLIT, $0-88
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc00000 // ldr q0, [x0]
 	MOVD dst+0(FP), R0
@@ -52,166 +52,171 @@ TEXT ·fourierInner2NEON(SB), NOSPLIT, $0-80
 	MOVD plane+56(FP), R4
 	MOVD span+64(FP), R5
 	MOVD leg+72(FP), R6
-	MOVD groups+24(FP), R7
-	SUBS $1, R7
+	MOVD ahead+80(FP), R7
+	MOVD groups+24(FP), R8
+	SUBS $1, R8
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R8
-	MOVD R1, R9
-	MOVD run+32(FP), R10
-	SUBS $4, R10
+	MOVD R0, R9
+	MOVD R1, R10
+	MOVD run+32(FP), R11
+	SUBS $4, R11
 	BLT done4
 	PCALIGN $16
 loop3:
-	MOVD R9, R11
-	WORD $0x3dc00161 // ldr q1, [x11]
-	WORD $0x3ce46962 // ldr q2, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00163 // ldr q3, [x11]
-	WORD $0x3ce46964 // ldr q4, [x11, x4]
-	ADD R6, R11
-	MOVD R8, R11
+	MOVD R10, R12
+	WORD $0x3dc00181 // ldr q1, [x12]
+	WORD $0x3ce46982 // ldr q2, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00183 // ldr q3, [x12]
+	WORD $0x3ce46984 // ldr q4, [x12, x4]
+	ADD R6, R12
+	MOVD R9, R12
 	WORD $0x4e23d425 // fadd v5.4s, v1.4s, v3.4s
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
 	WORD $0x4e24d443 // fadd v3.4s, v2.4s, v4.4s
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
-	WORD $0x3d800165 // str q5, [x11]
-	WORD $0x3ca46963 // str q3, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d800185 // str q5, [x12]
+	WORD $0x3ca46983 // str q3, [x12, x4]
+	ADD R5, R12
 	WORD $0xfd400043 // ldr d3, [x2]
 	WORD $0x4f839024 // fmul v4.4s, v1.4s, v3.s[0]
 	WORD $0x4fa39045 // fmul v5.4s, v2.4s, v3.s[1]
 	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
 	WORD $0x4f839042 // fmul v2.4s, v2.4s, v3.s[0]
 	WORD $0x4fa31022 // fmla v2.4s, v1.4s, v3.s[1]
-	WORD $0x3d800164 // str q4, [x11]
-	WORD $0x3ca46962 // str q2, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d800184 // str q4, [x12]
+	WORD $0x3ca46982 // str q2, [x12, x4]
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	ADD $32, R7
+	ADD R3, R10
 	ADD R3, R9
-	ADD R3, R8
-	SUBS $4, R10
+	SUBS $4, R11
 	BGE loop3
 done4:
-	ADD $4, R10
-	CBZ R10, skip5
-	WORD $0x4e040d41 // dup v1.4s, w10
+	ADD $4, R11
+	CBZ R11, skip5
+	WORD $0x4e040d61 // dup v1.4s, w11
 	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
-	MOVD R10, R10
-	MOVD R9, R11
+	MOVD R11, R11
+	MOVD R10, R12
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R10, tail6
-	WORD $0xbd400161 // ldr s1, [x11]
-	TBZ $1, R10, tail6
-	ADD $4, R11, R27
+	CBZ R11, tail6
+	WORD $0xbd400181 // ldr s1, [x12]
+	TBZ $1, R11, tail6
+	ADD $4, R12, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R10, tail6
-	ADD $8, R11, R27
+	TBZ $0, R11, tail6
+	ADD $8, R12, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
 tail6:
 	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R10, tail7
-	WORD $0xbc646962 // ldr s2, [x11, x4]
-	TBZ $1, R10, tail7
-	ADD $4, R11, R27
+	CBZ R11, tail7
+	WORD $0xbc646982 // ldr s2, [x12, x4]
+	TBZ $1, R11, tail7
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R10, tail7
-	ADD $8, R11, R27
+	TBZ $0, R11, tail7
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail7:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R10, tail8
-	WORD $0xbd400163 // ldr s3, [x11]
-	TBZ $1, R10, tail8
-	ADD $4, R11, R27
+	CBZ R11, tail8
+	WORD $0xbd400183 // ldr s3, [x12]
+	TBZ $1, R11, tail8
+	ADD $4, R12, R27
 	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R10, tail8
-	ADD $8, R11, R27
+	TBZ $0, R11, tail8
+	ADD $8, R12, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail8:
 	WORD $0x6f00e404 // movi v4.2d, #0
-	CBZ R10, tail9
-	WORD $0xbc646964 // ldr s4, [x11, x4]
-	TBZ $1, R10, tail9
-	ADD $4, R11, R27
+	CBZ R11, tail9
+	WORD $0xbc646984 // ldr s4, [x12, x4]
+	TBZ $1, R11, tail9
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
-	TBZ $0, R10, tail9
-	ADD $8, R11, R27
+	TBZ $0, R11, tail9
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
 tail9:
-	ADD R6, R11
-	MOVD R8, R11
+	ADD R6, R12
+	MOVD R9, R12
 	WORD $0x4e23d425 // fadd v5.4s, v1.4s, v3.4s
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
 	WORD $0x4e24d443 // fadd v3.4s, v2.4s, v4.4s
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
-	CBZ R10, tail10
-	WORD $0xbd000165 // str s5, [x11]
-	TBZ $1, R10, tail10
-	ADD $4, R11, R27
+	CBZ R11, tail10
+	WORD $0xbd000185 // str s5, [x12]
+	TBZ $1, R11, tail10
+	ADD $4, R12, R27
 	WORD $0x0d009365 // st1 {v5.s}[1], [x27]
-	TBZ $0, R10, tail10
-	ADD $8, R11, R27
+	TBZ $0, R11, tail10
+	ADD $8, R12, R27
 	WORD $0x4d008365 // st1 {v5.s}[2], [x27]
 tail10:
-	CBZ R10, tail11
-	WORD $0xbc246963 // str s3, [x11, x4]
-	TBZ $1, R10, tail11
-	ADD $4, R11, R27
+	CBZ R11, tail11
+	WORD $0xbc246983 // str s3, [x12, x4]
+	TBZ $1, R11, tail11
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009363 // st1 {v3.s}[1], [x27]
-	TBZ $0, R10, tail11
-	ADD $8, R11, R27
+	TBZ $0, R11, tail11
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008363 // st1 {v3.s}[2], [x27]
 tail11:
-	ADD R5, R11
+	ADD R5, R12
 	WORD $0xfd400043 // ldr d3, [x2]
 	WORD $0x4f839024 // fmul v4.4s, v1.4s, v3.s[0]
 	WORD $0x4fa39045 // fmul v5.4s, v2.4s, v3.s[1]
 	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
 	WORD $0x4f839042 // fmul v2.4s, v2.4s, v3.s[0]
 	WORD $0x4fa31022 // fmla v2.4s, v1.4s, v3.s[1]
-	CBZ R10, tail12
-	WORD $0xbd000164 // str s4, [x11]
-	TBZ $1, R10, tail12
-	ADD $4, R11, R27
+	CBZ R11, tail12
+	WORD $0xbd000184 // str s4, [x12]
+	TBZ $1, R11, tail12
+	ADD $4, R12, R27
 	WORD $0x0d009364 // st1 {v4.s}[1], [x27]
-	TBZ $0, R10, tail12
-	ADD $8, R11, R27
+	TBZ $0, R11, tail12
+	ADD $8, R12, R27
 	WORD $0x4d008364 // st1 {v4.s}[2], [x27]
 tail12:
-	CBZ R10, tail13
-	WORD $0xbc246962 // str s2, [x11, x4]
-	TBZ $1, R10, tail13
-	ADD $4, R11, R27
+	CBZ R11, tail13
+	WORD $0xbc246982 // str s2, [x12, x4]
+	TBZ $1, R11, tail13
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009362 // st1 {v2.s}[1], [x27]
-	TBZ $0, R10, tail13
-	ADD $8, R11, R27
+	TBZ $0, R11, tail13
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008362 // st1 {v2.s}[2], [x27]
 tail13:
-	ADD R5, R11
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	ADD $32, R7
+	ADD R3, R10
 	ADD R3, R9
-	ADD R3, R8
 skip5:
 	ADD $8, R2
 	ADD R5, R1
 	ADD R5, R0
 	ADD R5, R0
-	SUBS $1, R7
+	SUBS $1, R8
 	BGE loop1
 done2:
-	ADD $1, R7
+	ADD $1, R8
 	RET
 
-TEXT ·fourierFinal2NEON(SB), NOSPLIT, $0-80
+TEXT ·fourierFinal2NEON(SB), NOSPLIT, $0-88
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc00000 // ldr q0, [x0]
 	MOVD dst+0(FP), R0
@@ -221,154 +226,171 @@ TEXT ·fourierFinal2NEON(SB), NOSPLIT, $0-80
 	MOVD plane+56(FP), R4
 	MOVD span+64(FP), R5
 	MOVD leg+72(FP), R6
-	MOVD groups+24(FP), R7
-	SUBS $1, R7
+	MOVD ahead+80(FP), R7
+	MOVD groups+24(FP), R8
+	SUBS $1, R8
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R8
-	MOVD R1, R9
-	MOVD run+32(FP), R10
-	SUBS $4, R10
+	MOVD R0, R9
+	MOVD R1, R10
+	MOVD run+32(FP), R11
+	SUBS $4, R11
 	BLT done4
 	PCALIGN $16
 loop3:
-	MOVD R9, R11
-	WORD $0x3dc00161 // ldr q1, [x11]
-	WORD $0x3ce46962 // ldr q2, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00163 // ldr q3, [x11]
-	WORD $0x3ce46964 // ldr q4, [x11, x4]
-	ADD R6, R11
-	MOVD R8, R11
+	MOVD R10, R12
+	WORD $0x3dc00181 // ldr q1, [x12]
+	WORD $0x3ce46982 // ldr q2, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00183 // ldr q3, [x12]
+	WORD $0x3ce46984 // ldr q4, [x12, x4]
+	ADD R6, R12
+	MOVD R9, R12
 	WORD $0x4e23d425 // fadd v5.4s, v1.4s, v3.4s
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
 	WORD $0x4e24d443 // fadd v3.4s, v2.4s, v4.4s
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
-	WORD $0x3d800165 // str q5, [x11]
-	WORD $0x3ca46963 // str q3, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d800161 // str q1, [x11]
-	WORD $0x3ca46962 // str q2, [x11, x4]
-	ADD R5, R11
+	WORD $0xbd400044 // ldr s4, [x2]
+	WORD $0x4f8490a5 // fmul v5.4s, v5.4s, v4.s[0]
+	WORD $0x4f849063 // fmul v3.4s, v3.4s, v4.s[0]
+	WORD $0x3d800185 // str q5, [x12]
+	WORD $0x3ca46983 // str q3, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400043 // ldr s3, [x2]
+	WORD $0x4f839021 // fmul v1.4s, v1.4s, v3.s[0]
+	WORD $0x4f839042 // fmul v2.4s, v2.4s, v3.s[0]
+	WORD $0x3d800181 // str q1, [x12]
+	WORD $0x3ca46982 // str q2, [x12, x4]
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	ADD $32, R7
+	ADD R3, R10
 	ADD R3, R9
-	ADD R3, R8
-	SUBS $4, R10
+	SUBS $4, R11
 	BGE loop3
 done4:
-	ADD $4, R10
-	CBZ R10, skip5
-	WORD $0x4e040d41 // dup v1.4s, w10
+	ADD $4, R11
+	CBZ R11, skip5
+	WORD $0x4e040d61 // dup v1.4s, w11
 	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
-	MOVD R10, R10
-	MOVD R9, R11
+	MOVD R11, R11
+	MOVD R10, R12
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R10, tail6
-	WORD $0xbd400161 // ldr s1, [x11]
-	TBZ $1, R10, tail6
-	ADD $4, R11, R27
+	CBZ R11, tail6
+	WORD $0xbd400181 // ldr s1, [x12]
+	TBZ $1, R11, tail6
+	ADD $4, R12, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R10, tail6
-	ADD $8, R11, R27
+	TBZ $0, R11, tail6
+	ADD $8, R12, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
 tail6:
 	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R10, tail7
-	WORD $0xbc646962 // ldr s2, [x11, x4]
-	TBZ $1, R10, tail7
-	ADD $4, R11, R27
+	CBZ R11, tail7
+	WORD $0xbc646982 // ldr s2, [x12, x4]
+	TBZ $1, R11, tail7
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R10, tail7
-	ADD $8, R11, R27
+	TBZ $0, R11, tail7
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail7:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R10, tail8
-	WORD $0xbd400163 // ldr s3, [x11]
-	TBZ $1, R10, tail8
-	ADD $4, R11, R27
+	CBZ R11, tail8
+	WORD $0xbd400183 // ldr s3, [x12]
+	TBZ $1, R11, tail8
+	ADD $4, R12, R27
 	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R10, tail8
-	ADD $8, R11, R27
+	TBZ $0, R11, tail8
+	ADD $8, R12, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail8:
 	WORD $0x6f00e404 // movi v4.2d, #0
-	CBZ R10, tail9
-	WORD $0xbc646964 // ldr s4, [x11, x4]
-	TBZ $1, R10, tail9
-	ADD $4, R11, R27
+	CBZ R11, tail9
+	WORD $0xbc646984 // ldr s4, [x12, x4]
+	TBZ $1, R11, tail9
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
-	TBZ $0, R10, tail9
-	ADD $8, R11, R27
+	TBZ $0, R11, tail9
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
 tail9:
-	ADD R6, R11
-	MOVD R8, R11
+	ADD R6, R12
+	MOVD R9, R12
 	WORD $0x4e23d425 // fadd v5.4s, v1.4s, v3.4s
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
 	WORD $0x4e24d443 // fadd v3.4s, v2.4s, v4.4s
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
-	CBZ R10, tail10
-	WORD $0xbd000165 // str s5, [x11]
-	TBZ $1, R10, tail10
-	ADD $4, R11, R27
+	WORD $0xbd400044 // ldr s4, [x2]
+	WORD $0x4f8490a5 // fmul v5.4s, v5.4s, v4.s[0]
+	WORD $0x4f849063 // fmul v3.4s, v3.4s, v4.s[0]
+	CBZ R11, tail10
+	WORD $0xbd000185 // str s5, [x12]
+	TBZ $1, R11, tail10
+	ADD $4, R12, R27
 	WORD $0x0d009365 // st1 {v5.s}[1], [x27]
-	TBZ $0, R10, tail10
-	ADD $8, R11, R27
+	TBZ $0, R11, tail10
+	ADD $8, R12, R27
 	WORD $0x4d008365 // st1 {v5.s}[2], [x27]
 tail10:
-	CBZ R10, tail11
-	WORD $0xbc246963 // str s3, [x11, x4]
-	TBZ $1, R10, tail11
-	ADD $4, R11, R27
+	CBZ R11, tail11
+	WORD $0xbc246983 // str s3, [x12, x4]
+	TBZ $1, R11, tail11
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009363 // st1 {v3.s}[1], [x27]
-	TBZ $0, R10, tail11
-	ADD $8, R11, R27
+	TBZ $0, R11, tail11
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008363 // st1 {v3.s}[2], [x27]
 tail11:
-	ADD R5, R11
-	CBZ R10, tail12
-	WORD $0xbd000161 // str s1, [x11]
-	TBZ $1, R10, tail12
-	ADD $4, R11, R27
+	ADD R5, R12
+	WORD $0xbd400043 // ldr s3, [x2]
+	WORD $0x4f839021 // fmul v1.4s, v1.4s, v3.s[0]
+	WORD $0x4f839042 // fmul v2.4s, v2.4s, v3.s[0]
+	CBZ R11, tail12
+	WORD $0xbd000181 // str s1, [x12]
+	TBZ $1, R11, tail12
+	ADD $4, R12, R27
 	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
-	TBZ $0, R10, tail12
-	ADD $8, R11, R27
+	TBZ $0, R11, tail12
+	ADD $8, R12, R27
 	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
 tail12:
-	CBZ R10, tail13
-	WORD $0xbc246962 // str s2, [x11, x4]
-	TBZ $1, R10, tail13
-	ADD $4, R11, R27
+	CBZ R11, tail13
+	WORD $0xbc246982 // str s2, [x12, x4]
+	TBZ $1, R11, tail13
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009362 // st1 {v2.s}[1], [x27]
-	TBZ $0, R10, tail13
-	ADD $8, R11, R27
+	TBZ $0, R11, tail13
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008362 // st1 {v2.s}[2], [x27]
 tail13:
-	ADD R5, R11
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	ADD $32, R7
+	ADD R3, R10
 	ADD R3, R9
-	ADD R3, R8
 skip5:
 	ADD $8, R2
 	ADD R5, R1
 	ADD R5, R0
 	ADD R5, R0
-	SUBS $1, R7
+	SUBS $1, R8
 	BGE loop1
 done2:
-	ADD $1, R7
+	ADD $1, R8
 	RET
 
-TEXT ·fourierInner3NEON(SB), NOSPLIT, $0-80
+TEXT ·fourierInner3NEON(SB), NOSPLIT, $0-88
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc00400 // ldr q0, [x0, #16]
 	WORD $0x3dc00801 // ldr q1, [x0, #32]
@@ -381,29 +403,30 @@ TEXT ·fourierInner3NEON(SB), NOSPLIT, $0-80
 	MOVD plane+56(FP), R4
 	MOVD span+64(FP), R5
 	MOVD leg+72(FP), R6
-	MOVD groups+24(FP), R7
-	SUBS $1, R7
+	MOVD ahead+80(FP), R7
+	MOVD groups+24(FP), R8
+	SUBS $1, R8
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R8
-	MOVD R1, R9
-	MOVD run+32(FP), R10
-	SUBS $4, R10
+	MOVD R0, R9
+	MOVD R1, R10
+	MOVD run+32(FP), R11
+	SUBS $4, R11
 	BLT done4
 	PCALIGN $16
 loop3:
-	MOVD R9, R11
-	WORD $0x3dc00164 // ldr q4, [x11]
-	WORD $0x3ce46965 // ldr q5, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00166 // ldr q6, [x11]
-	WORD $0x3ce46967 // ldr q7, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00168 // ldr q8, [x11]
-	WORD $0x3ce46969 // ldr q9, [x11, x4]
-	ADD R6, R11
-	MOVD R8, R11
+	MOVD R10, R12
+	WORD $0x3dc00184 // ldr q4, [x12]
+	WORD $0x3ce46985 // ldr q5, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00186 // ldr q6, [x12]
+	WORD $0x3ce46987 // ldr q7, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00188 // ldr q8, [x12]
+	WORD $0x3ce46989 // ldr q9, [x12, x4]
+	ADD R6, R12
+	MOVD R9, R12
 	WORD $0x4e28d4ca // fadd v10.4s, v6.4s, v8.4s
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
 	WORD $0x4e29d4e8 // fadd v8.4s, v7.4s, v9.4s
@@ -420,108 +443,110 @@ loop3:
 	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
 	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	WORD $0x3d800169 // str q9, [x11]
-	WORD $0x3ca4696a // str q10, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d800189 // str q9, [x12]
+	WORD $0x3ca4698a // str q10, [x12, x4]
+	ADD R5, R12
 	WORD $0xfd400046 // ldr d6, [x2]
 	WORD $0x4f869109 // fmul v9.4s, v8.4s, v6.s[0]
 	WORD $0x4fa690ea // fmul v10.4s, v7.4s, v6.s[1]
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4f8690e7 // fmul v7.4s, v7.4s, v6.s[0]
 	WORD $0x4fa61107 // fmla v7.4s, v8.4s, v6.s[1]
-	WORD $0x3d800169 // str q9, [x11]
-	WORD $0x3ca46967 // str q7, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d800189 // str q9, [x12]
+	WORD $0x3ca46987 // str q7, [x12, x4]
+	ADD R5, R12
 	WORD $0xfd400446 // ldr d6, [x2, #8]
 	WORD $0x4f869087 // fmul v7.4s, v4.4s, v6.s[0]
 	WORD $0x4fa690a8 // fmul v8.4s, v5.4s, v6.s[1]
 	WORD $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
 	WORD $0x4f8690a5 // fmul v5.4s, v5.4s, v6.s[0]
 	WORD $0x4fa61085 // fmla v5.4s, v4.4s, v6.s[1]
-	WORD $0x3d800167 // str q7, [x11]
-	WORD $0x3ca46965 // str q5, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d800187 // str q7, [x12]
+	WORD $0x3ca46985 // str q5, [x12, x4]
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	ADD $48, R7
+	ADD R3, R10
 	ADD R3, R9
-	ADD R3, R8
-	SUBS $4, R10
+	SUBS $4, R11
 	BGE loop3
 done4:
-	ADD $4, R10
-	CBZ R10, skip5
-	WORD $0x4e040d44 // dup v4.4s, w10
+	ADD $4, R11
+	CBZ R11, skip5
+	WORD $0x4e040d64 // dup v4.4s, w11
 	WORD $0x4ea33484 // cmgt v4.4s, v4.4s, v3.4s
-	MOVD R10, R10
-	MOVD R9, R11
+	MOVD R11, R11
+	MOVD R10, R12
 	WORD $0x6f00e404 // movi v4.2d, #0
-	CBZ R10, tail6
-	WORD $0xbd400164 // ldr s4, [x11]
-	TBZ $1, R10, tail6
-	ADD $4, R11, R27
+	CBZ R11, tail6
+	WORD $0xbd400184 // ldr s4, [x12]
+	TBZ $1, R11, tail6
+	ADD $4, R12, R27
 	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
-	TBZ $0, R10, tail6
-	ADD $8, R11, R27
+	TBZ $0, R11, tail6
+	ADD $8, R12, R27
 	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
 tail6:
 	WORD $0x6f00e405 // movi v5.2d, #0
-	CBZ R10, tail7
-	WORD $0xbc646965 // ldr s5, [x11, x4]
-	TBZ $1, R10, tail7
-	ADD $4, R11, R27
+	CBZ R11, tail7
+	WORD $0xbc646985 // ldr s5, [x12, x4]
+	TBZ $1, R11, tail7
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409365 // ld1 {v5.s}[1], [x27]
-	TBZ $0, R10, tail7
-	ADD $8, R11, R27
+	TBZ $0, R11, tail7
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408365 // ld1 {v5.s}[2], [x27]
 tail7:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e406 // movi v6.2d, #0
-	CBZ R10, tail8
-	WORD $0xbd400166 // ldr s6, [x11]
-	TBZ $1, R10, tail8
-	ADD $4, R11, R27
+	CBZ R11, tail8
+	WORD $0xbd400186 // ldr s6, [x12]
+	TBZ $1, R11, tail8
+	ADD $4, R12, R27
 	WORD $0x0d409366 // ld1 {v6.s}[1], [x27]
-	TBZ $0, R10, tail8
-	ADD $8, R11, R27
+	TBZ $0, R11, tail8
+	ADD $8, R12, R27
 	WORD $0x4d408366 // ld1 {v6.s}[2], [x27]
 tail8:
 	WORD $0x6f00e407 // movi v7.2d, #0
-	CBZ R10, tail9
-	WORD $0xbc646967 // ldr s7, [x11, x4]
-	TBZ $1, R10, tail9
-	ADD $4, R11, R27
+	CBZ R11, tail9
+	WORD $0xbc646987 // ldr s7, [x12, x4]
+	TBZ $1, R11, tail9
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409367 // ld1 {v7.s}[1], [x27]
-	TBZ $0, R10, tail9
-	ADD $8, R11, R27
+	TBZ $0, R11, tail9
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408367 // ld1 {v7.s}[2], [x27]
 tail9:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e408 // movi v8.2d, #0
-	CBZ R10, tail10
-	WORD $0xbd400168 // ldr s8, [x11]
-	TBZ $1, R10, tail10
-	ADD $4, R11, R27
+	CBZ R11, tail10
+	WORD $0xbd400188 // ldr s8, [x12]
+	TBZ $1, R11, tail10
+	ADD $4, R12, R27
 	WORD $0x0d409368 // ld1 {v8.s}[1], [x27]
-	TBZ $0, R10, tail10
-	ADD $8, R11, R27
+	TBZ $0, R11, tail10
+	ADD $8, R12, R27
 	WORD $0x4d408368 // ld1 {v8.s}[2], [x27]
 tail10:
 	WORD $0x6f00e409 // movi v9.2d, #0
-	CBZ R10, tail11
-	WORD $0xbc646969 // ldr s9, [x11, x4]
-	TBZ $1, R10, tail11
-	ADD $4, R11, R27
+	CBZ R11, tail11
+	WORD $0xbc646989 // ldr s9, [x12, x4]
+	TBZ $1, R11, tail11
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409369 // ld1 {v9.s}[1], [x27]
-	TBZ $0, R10, tail11
-	ADD $8, R11, R27
+	TBZ $0, R11, tail11
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408369 // ld1 {v9.s}[2], [x27]
 tail11:
-	ADD R6, R11
-	MOVD R8, R11
+	ADD R6, R12
+	MOVD R9, R12
 	WORD $0x4e28d4ca // fadd v10.4s, v6.4s, v8.4s
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
 	WORD $0x4e29d4e8 // fadd v8.4s, v7.4s, v9.4s
@@ -538,96 +563,98 @@ tail11:
 	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
 	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	CBZ R10, tail12
-	WORD $0xbd000169 // str s9, [x11]
-	TBZ $1, R10, tail12
-	ADD $4, R11, R27
+	CBZ R11, tail12
+	WORD $0xbd000189 // str s9, [x12]
+	TBZ $1, R11, tail12
+	ADD $4, R12, R27
 	WORD $0x0d009369 // st1 {v9.s}[1], [x27]
-	TBZ $0, R10, tail12
-	ADD $8, R11, R27
+	TBZ $0, R11, tail12
+	ADD $8, R12, R27
 	WORD $0x4d008369 // st1 {v9.s}[2], [x27]
 tail12:
-	CBZ R10, tail13
-	WORD $0xbc24696a // str s10, [x11, x4]
-	TBZ $1, R10, tail13
-	ADD $4, R11, R27
+	CBZ R11, tail13
+	WORD $0xbc24698a // str s10, [x12, x4]
+	TBZ $1, R11, tail13
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d00936a // st1 {v10.s}[1], [x27]
-	TBZ $0, R10, tail13
-	ADD $8, R11, R27
+	TBZ $0, R11, tail13
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d00836a // st1 {v10.s}[2], [x27]
 tail13:
-	ADD R5, R11
+	ADD R5, R12
 	WORD $0xfd400046 // ldr d6, [x2]
 	WORD $0x4f869109 // fmul v9.4s, v8.4s, v6.s[0]
 	WORD $0x4fa690ea // fmul v10.4s, v7.4s, v6.s[1]
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4f8690e7 // fmul v7.4s, v7.4s, v6.s[0]
 	WORD $0x4fa61107 // fmla v7.4s, v8.4s, v6.s[1]
-	CBZ R10, tail14
-	WORD $0xbd000169 // str s9, [x11]
-	TBZ $1, R10, tail14
-	ADD $4, R11, R27
+	CBZ R11, tail14
+	WORD $0xbd000189 // str s9, [x12]
+	TBZ $1, R11, tail14
+	ADD $4, R12, R27
 	WORD $0x0d009369 // st1 {v9.s}[1], [x27]
-	TBZ $0, R10, tail14
-	ADD $8, R11, R27
+	TBZ $0, R11, tail14
+	ADD $8, R12, R27
 	WORD $0x4d008369 // st1 {v9.s}[2], [x27]
 tail14:
-	CBZ R10, tail15
-	WORD $0xbc246967 // str s7, [x11, x4]
-	TBZ $1, R10, tail15
-	ADD $4, R11, R27
+	CBZ R11, tail15
+	WORD $0xbc246987 // str s7, [x12, x4]
+	TBZ $1, R11, tail15
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009367 // st1 {v7.s}[1], [x27]
-	TBZ $0, R10, tail15
-	ADD $8, R11, R27
+	TBZ $0, R11, tail15
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008367 // st1 {v7.s}[2], [x27]
 tail15:
-	ADD R5, R11
+	ADD R5, R12
 	WORD $0xfd400446 // ldr d6, [x2, #8]
 	WORD $0x4f869087 // fmul v7.4s, v4.4s, v6.s[0]
 	WORD $0x4fa690a8 // fmul v8.4s, v5.4s, v6.s[1]
 	WORD $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
 	WORD $0x4f8690a5 // fmul v5.4s, v5.4s, v6.s[0]
 	WORD $0x4fa61085 // fmla v5.4s, v4.4s, v6.s[1]
-	CBZ R10, tail16
-	WORD $0xbd000167 // str s7, [x11]
-	TBZ $1, R10, tail16
-	ADD $4, R11, R27
+	CBZ R11, tail16
+	WORD $0xbd000187 // str s7, [x12]
+	TBZ $1, R11, tail16
+	ADD $4, R12, R27
 	WORD $0x0d009367 // st1 {v7.s}[1], [x27]
-	TBZ $0, R10, tail16
-	ADD $8, R11, R27
+	TBZ $0, R11, tail16
+	ADD $8, R12, R27
 	WORD $0x4d008367 // st1 {v7.s}[2], [x27]
 tail16:
-	CBZ R10, tail17
-	WORD $0xbc246965 // str s5, [x11, x4]
-	TBZ $1, R10, tail17
-	ADD $4, R11, R27
+	CBZ R11, tail17
+	WORD $0xbc246985 // str s5, [x12, x4]
+	TBZ $1, R11, tail17
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009365 // st1 {v5.s}[1], [x27]
-	TBZ $0, R10, tail17
-	ADD $8, R11, R27
+	TBZ $0, R11, tail17
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008365 // st1 {v5.s}[2], [x27]
 tail17:
-	ADD R5, R11
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	ADD $48, R7
+	ADD R3, R10
 	ADD R3, R9
-	ADD R3, R8
 skip5:
 	ADD $16, R2
 	ADD R5, R1
 	ADD R5, R0
 	ADD R5, R0
 	ADD R5, R0
-	SUBS $1, R7
+	SUBS $1, R8
 	BGE loop1
 done2:
-	ADD $1, R7
+	ADD $1, R8
 	RET
 
-TEXT ·fourierFinal3NEON(SB), NOSPLIT, $0-80
+TEXT ·fourierFinal3NEON(SB), NOSPLIT, $0-88
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc00400 // ldr q0, [x0, #16]
 	WORD $0x3dc00801 // ldr q1, [x0, #32]
@@ -640,29 +667,30 @@ TEXT ·fourierFinal3NEON(SB), NOSPLIT, $0-80
 	MOVD plane+56(FP), R4
 	MOVD span+64(FP), R5
 	MOVD leg+72(FP), R6
-	MOVD groups+24(FP), R7
-	SUBS $1, R7
+	MOVD ahead+80(FP), R7
+	MOVD groups+24(FP), R8
+	SUBS $1, R8
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R8
-	MOVD R1, R9
-	MOVD run+32(FP), R10
-	SUBS $4, R10
+	MOVD R0, R9
+	MOVD R1, R10
+	MOVD run+32(FP), R11
+	SUBS $4, R11
 	BLT done4
 	PCALIGN $16
 loop3:
-	MOVD R9, R11
-	WORD $0x3dc00164 // ldr q4, [x11]
-	WORD $0x3ce46965 // ldr q5, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00166 // ldr q6, [x11]
-	WORD $0x3ce46967 // ldr q7, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00168 // ldr q8, [x11]
-	WORD $0x3ce46969 // ldr q9, [x11, x4]
-	ADD R6, R11
-	MOVD R8, R11
+	MOVD R10, R12
+	WORD $0x3dc00184 // ldr q4, [x12]
+	WORD $0x3ce46985 // ldr q5, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00186 // ldr q6, [x12]
+	WORD $0x3ce46987 // ldr q7, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00188 // ldr q8, [x12]
+	WORD $0x3ce46989 // ldr q9, [x12, x4]
+	ADD R6, R12
+	MOVD R9, R12
 	WORD $0x4e28d4ca // fadd v10.4s, v6.4s, v8.4s
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
 	WORD $0x4e29d4e8 // fadd v8.4s, v7.4s, v9.4s
@@ -679,96 +707,107 @@ loop3:
 	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
 	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	WORD $0x3d800169 // str q9, [x11]
-	WORD $0x3ca4696a // str q10, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d800168 // str q8, [x11]
-	WORD $0x3ca46967 // str q7, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d800164 // str q4, [x11]
-	WORD $0x3ca46965 // str q5, [x11, x4]
-	ADD R5, R11
+	WORD $0xbd400046 // ldr s6, [x2]
+	WORD $0x4f869129 // fmul v9.4s, v9.4s, v6.s[0]
+	WORD $0x4f869146 // fmul v6.4s, v10.4s, v6.s[0]
+	WORD $0x3d800189 // str q9, [x12]
+	WORD $0x3ca46986 // str q6, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400046 // ldr s6, [x2]
+	WORD $0x4f869108 // fmul v8.4s, v8.4s, v6.s[0]
+	WORD $0x4f8690e6 // fmul v6.4s, v7.4s, v6.s[0]
+	WORD $0x3d800188 // str q8, [x12]
+	WORD $0x3ca46986 // str q6, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400046 // ldr s6, [x2]
+	WORD $0x4f869084 // fmul v4.4s, v4.4s, v6.s[0]
+	WORD $0x4f8690a5 // fmul v5.4s, v5.4s, v6.s[0]
+	WORD $0x3d800184 // str q4, [x12]
+	WORD $0x3ca46985 // str q5, [x12, x4]
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	ADD $48, R7
+	ADD R3, R10
 	ADD R3, R9
-	ADD R3, R8
-	SUBS $4, R10
+	SUBS $4, R11
 	BGE loop3
 done4:
-	ADD $4, R10
-	CBZ R10, skip5
-	WORD $0x4e040d44 // dup v4.4s, w10
+	ADD $4, R11
+	CBZ R11, skip5
+	WORD $0x4e040d64 // dup v4.4s, w11
 	WORD $0x4ea33484 // cmgt v4.4s, v4.4s, v3.4s
-	MOVD R10, R10
-	MOVD R9, R11
+	MOVD R11, R11
+	MOVD R10, R12
 	WORD $0x6f00e404 // movi v4.2d, #0
-	CBZ R10, tail6
-	WORD $0xbd400164 // ldr s4, [x11]
-	TBZ $1, R10, tail6
-	ADD $4, R11, R27
+	CBZ R11, tail6
+	WORD $0xbd400184 // ldr s4, [x12]
+	TBZ $1, R11, tail6
+	ADD $4, R12, R27
 	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
-	TBZ $0, R10, tail6
-	ADD $8, R11, R27
+	TBZ $0, R11, tail6
+	ADD $8, R12, R27
 	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
 tail6:
 	WORD $0x6f00e405 // movi v5.2d, #0
-	CBZ R10, tail7
-	WORD $0xbc646965 // ldr s5, [x11, x4]
-	TBZ $1, R10, tail7
-	ADD $4, R11, R27
+	CBZ R11, tail7
+	WORD $0xbc646985 // ldr s5, [x12, x4]
+	TBZ $1, R11, tail7
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409365 // ld1 {v5.s}[1], [x27]
-	TBZ $0, R10, tail7
-	ADD $8, R11, R27
+	TBZ $0, R11, tail7
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408365 // ld1 {v5.s}[2], [x27]
 tail7:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e406 // movi v6.2d, #0
-	CBZ R10, tail8
-	WORD $0xbd400166 // ldr s6, [x11]
-	TBZ $1, R10, tail8
-	ADD $4, R11, R27
+	CBZ R11, tail8
+	WORD $0xbd400186 // ldr s6, [x12]
+	TBZ $1, R11, tail8
+	ADD $4, R12, R27
 	WORD $0x0d409366 // ld1 {v6.s}[1], [x27]
-	TBZ $0, R10, tail8
-	ADD $8, R11, R27
+	TBZ $0, R11, tail8
+	ADD $8, R12, R27
 	WORD $0x4d408366 // ld1 {v6.s}[2], [x27]
 tail8:
 	WORD $0x6f00e407 // movi v7.2d, #0
-	CBZ R10, tail9
-	WORD $0xbc646967 // ldr s7, [x11, x4]
-	TBZ $1, R10, tail9
-	ADD $4, R11, R27
+	CBZ R11, tail9
+	WORD $0xbc646987 // ldr s7, [x12, x4]
+	TBZ $1, R11, tail9
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409367 // ld1 {v7.s}[1], [x27]
-	TBZ $0, R10, tail9
-	ADD $8, R11, R27
+	TBZ $0, R11, tail9
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408367 // ld1 {v7.s}[2], [x27]
 tail9:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e408 // movi v8.2d, #0
-	CBZ R10, tail10
-	WORD $0xbd400168 // ldr s8, [x11]
-	TBZ $1, R10, tail10
-	ADD $4, R11, R27
+	CBZ R11, tail10
+	WORD $0xbd400188 // ldr s8, [x12]
+	TBZ $1, R11, tail10
+	ADD $4, R12, R27
 	WORD $0x0d409368 // ld1 {v8.s}[1], [x27]
-	TBZ $0, R10, tail10
-	ADD $8, R11, R27
+	TBZ $0, R11, tail10
+	ADD $8, R12, R27
 	WORD $0x4d408368 // ld1 {v8.s}[2], [x27]
 tail10:
 	WORD $0x6f00e409 // movi v9.2d, #0
-	CBZ R10, tail11
-	WORD $0xbc646969 // ldr s9, [x11, x4]
-	TBZ $1, R10, tail11
-	ADD $4, R11, R27
+	CBZ R11, tail11
+	WORD $0xbc646989 // ldr s9, [x12, x4]
+	TBZ $1, R11, tail11
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409369 // ld1 {v9.s}[1], [x27]
-	TBZ $0, R10, tail11
-	ADD $8, R11, R27
+	TBZ $0, R11, tail11
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408369 // ld1 {v9.s}[2], [x27]
 tail11:
-	ADD R6, R11
-	MOVD R8, R11
+	ADD R6, R12
+	MOVD R9, R12
 	WORD $0x4e28d4ca // fadd v10.4s, v6.4s, v8.4s
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
 	WORD $0x4e29d4e8 // fadd v8.4s, v7.4s, v9.4s
@@ -785,672 +824,405 @@ tail11:
 	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
 	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	CBZ R10, tail12
-	WORD $0xbd000169 // str s9, [x11]
-	TBZ $1, R10, tail12
-	ADD $4, R11, R27
+	WORD $0xbd400046 // ldr s6, [x2]
+	WORD $0x4f869129 // fmul v9.4s, v9.4s, v6.s[0]
+	WORD $0x4f869146 // fmul v6.4s, v10.4s, v6.s[0]
+	CBZ R11, tail12
+	WORD $0xbd000189 // str s9, [x12]
+	TBZ $1, R11, tail12
+	ADD $4, R12, R27
 	WORD $0x0d009369 // st1 {v9.s}[1], [x27]
-	TBZ $0, R10, tail12
-	ADD $8, R11, R27
+	TBZ $0, R11, tail12
+	ADD $8, R12, R27
 	WORD $0x4d008369 // st1 {v9.s}[2], [x27]
 tail12:
-	CBZ R10, tail13
-	WORD $0xbc24696a // str s10, [x11, x4]
-	TBZ $1, R10, tail13
-	ADD $4, R11, R27
+	CBZ R11, tail13
+	WORD $0xbc246986 // str s6, [x12, x4]
+	TBZ $1, R11, tail13
+	ADD $4, R12, R27
 	ADD R4, R27, R27
-	WORD $0x0d00936a // st1 {v10.s}[1], [x27]
-	TBZ $0, R10, tail13
-	ADD $8, R11, R27
-	ADD R4, R27, R27
-	WORD $0x4d00836a // st1 {v10.s}[2], [x27]
-tail13:
-	ADD R5, R11
-	CBZ R10, tail14
-	WORD $0xbd000168 // str s8, [x11]
-	TBZ $1, R10, tail14
-	ADD $4, R11, R27
-	WORD $0x0d009368 // st1 {v8.s}[1], [x27]
-	TBZ $0, R10, tail14
-	ADD $8, R11, R27
-	WORD $0x4d008368 // st1 {v8.s}[2], [x27]
-tail14:
-	CBZ R10, tail15
-	WORD $0xbc246967 // str s7, [x11, x4]
-	TBZ $1, R10, tail15
-	ADD $4, R11, R27
-	ADD R4, R27, R27
-	WORD $0x0d009367 // st1 {v7.s}[1], [x27]
-	TBZ $0, R10, tail15
-	ADD $8, R11, R27
-	ADD R4, R27, R27
-	WORD $0x4d008367 // st1 {v7.s}[2], [x27]
-tail15:
-	ADD R5, R11
-	CBZ R10, tail16
-	WORD $0xbd000164 // str s4, [x11]
-	TBZ $1, R10, tail16
-	ADD $4, R11, R27
-	WORD $0x0d009364 // st1 {v4.s}[1], [x27]
-	TBZ $0, R10, tail16
-	ADD $8, R11, R27
-	WORD $0x4d008364 // st1 {v4.s}[2], [x27]
-tail16:
-	CBZ R10, tail17
-	WORD $0xbc246965 // str s5, [x11, x4]
-	TBZ $1, R10, tail17
-	ADD $4, R11, R27
-	ADD R4, R27, R27
-	WORD $0x0d009365 // st1 {v5.s}[1], [x27]
-	TBZ $0, R10, tail17
-	ADD $8, R11, R27
-	ADD R4, R27, R27
-	WORD $0x4d008365 // st1 {v5.s}[2], [x27]
-tail17:
-	ADD R5, R11
-	ADD R3, R9
-	ADD R3, R8
-skip5:
-	ADD $16, R2
-	ADD R5, R1
-	ADD R5, R0
-	ADD R5, R0
-	ADD R5, R0
-	SUBS $1, R7
-	BGE loop1
-done2:
-	ADD $1, R7
-	RET
-
-TEXT ·fourierInner4NEON(SB), NOSPLIT, $0-80
-	MOVD $constants<>(SB), R0
-	WORD $0x3dc00000 // ldr q0, [x0]
-	MOVD dst+0(FP), R0
-	MOVD src+8(FP), R1
-	MOVD twiddles+16(FP), R2
-	MOVD hop+48(FP), R3
-	MOVD plane+56(FP), R4
-	MOVD span+64(FP), R5
-	MOVD leg+72(FP), R6
-	MOVD groups+24(FP), R7
-	SUBS $1, R7
-	BLT done2
-	PCALIGN $16
-loop1:
-	MOVD R0, R8
-	MOVD R1, R9
-	MOVD run+32(FP), R10
-	SUBS $4, R10
-	BLT done4
-	PCALIGN $16
-loop3:
-	MOVD R9, R11
-	WORD $0x3dc00161 // ldr q1, [x11]
-	WORD $0x3ce46962 // ldr q2, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00163 // ldr q3, [x11]
-	WORD $0x3ce46964 // ldr q4, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00165 // ldr q5, [x11]
-	WORD $0x3ce46966 // ldr q6, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00167 // ldr q7, [x11]
-	WORD $0x3ce46968 // ldr q8, [x11, x4]
-	ADD R6, R11
-	MOVD R8, R11
-	WORD $0x4e25d429 // fadd v9.4s, v1.4s, v5.4s
-	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d445 // fadd v5.4s, v2.4s, v6.4s
-	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d466 // fadd v6.4s, v3.4s, v7.4s
-	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
-	WORD $0x4e28d487 // fadd v7.4s, v4.4s, v8.4s
-	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
-	WORD $0x4e26d528 // fadd v8.4s, v9.4s, v6.4s
-	WORD $0x4ea6d526 // fsub v6.4s, v9.4s, v6.4s
-	WORD $0x4e27d4a9 // fadd v9.4s, v5.4s, v7.4s
-	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
-	WORD $0x4e24d427 // fadd v7.4s, v1.4s, v4.4s
-	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
-	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	WORD $0x3d800168 // str q8, [x11]
-	WORD $0x3ca46969 // str q9, [x11, x4]
-	ADD R5, R11
-	WORD $0xfd400043 // ldr d3, [x2]
-	WORD $0x4f8390e8 // fmul v8.4s, v7.4s, v3.s[0]
-	WORD $0x4fa39089 // fmul v9.4s, v4.4s, v3.s[1]
-	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
-	WORD $0x4f839084 // fmul v4.4s, v4.4s, v3.s[0]
-	WORD $0x4fa310e4 // fmla v4.4s, v7.4s, v3.s[1]
-	WORD $0x3d800168 // str q8, [x11]
-	WORD $0x3ca46964 // str q4, [x11, x4]
-	ADD R5, R11
-	WORD $0xfd400443 // ldr d3, [x2, #8]
-	WORD $0x4f8390c4 // fmul v4.4s, v6.4s, v3.s[0]
-	WORD $0x4fa390a7 // fmul v7.4s, v5.4s, v3.s[1]
-	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
-	WORD $0x4f8390a5 // fmul v5.4s, v5.4s, v3.s[0]
-	WORD $0x4fa310c5 // fmla v5.4s, v6.4s, v3.s[1]
-	WORD $0x3d800164 // str q4, [x11]
-	WORD $0x3ca46965 // str q5, [x11, x4]
-	ADD R5, R11
-	WORD $0xfd400843 // ldr d3, [x2, #16]
-	WORD $0x4f839024 // fmul v4.4s, v1.4s, v3.s[0]
-	WORD $0x4fa39045 // fmul v5.4s, v2.4s, v3.s[1]
-	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
-	WORD $0x4f839042 // fmul v2.4s, v2.4s, v3.s[0]
-	WORD $0x4fa31022 // fmla v2.4s, v1.4s, v3.s[1]
-	WORD $0x3d800164 // str q4, [x11]
-	WORD $0x3ca46962 // str q2, [x11, x4]
-	ADD R5, R11
-	ADD R3, R9
-	ADD R3, R8
-	SUBS $4, R10
-	BGE loop3
-done4:
-	ADD $4, R10
-	CBZ R10, skip5
-	WORD $0x4e040d41 // dup v1.4s, w10
-	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
-	MOVD R10, R10
-	MOVD R9, R11
-	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R10, tail6
-	WORD $0xbd400161 // ldr s1, [x11]
-	TBZ $1, R10, tail6
-	ADD $4, R11, R27
-	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R10, tail6
-	ADD $8, R11, R27
-	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail6:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R10, tail7
-	WORD $0xbc646962 // ldr s2, [x11, x4]
-	TBZ $1, R10, tail7
-	ADD $4, R11, R27
-	ADD R4, R27, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R10, tail7
-	ADD $8, R11, R27
-	ADD R4, R27, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail7:
-	ADD R6, R11
-	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R10, tail8
-	WORD $0xbd400163 // ldr s3, [x11]
-	TBZ $1, R10, tail8
-	ADD $4, R11, R27
-	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R10, tail8
-	ADD $8, R11, R27
-	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
-tail8:
-	WORD $0x6f00e404 // movi v4.2d, #0
-	CBZ R10, tail9
-	WORD $0xbc646964 // ldr s4, [x11, x4]
-	TBZ $1, R10, tail9
-	ADD $4, R11, R27
-	ADD R4, R27, R27
-	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
-	TBZ $0, R10, tail9
-	ADD $8, R11, R27
-	ADD R4, R27, R27
-	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
-tail9:
-	ADD R6, R11
-	WORD $0x6f00e405 // movi v5.2d, #0
-	CBZ R10, tail10
-	WORD $0xbd400165 // ldr s5, [x11]
-	TBZ $1, R10, tail10
-	ADD $4, R11, R27
-	WORD $0x0d409365 // ld1 {v5.s}[1], [x27]
-	TBZ $0, R10, tail10
-	ADD $8, R11, R27
-	WORD $0x4d408365 // ld1 {v5.s}[2], [x27]
-tail10:
-	WORD $0x6f00e406 // movi v6.2d, #0
-	CBZ R10, tail11
-	WORD $0xbc646966 // ldr s6, [x11, x4]
-	TBZ $1, R10, tail11
-	ADD $4, R11, R27
-	ADD R4, R27, R27
-	WORD $0x0d409366 // ld1 {v6.s}[1], [x27]
-	TBZ $0, R10, tail11
-	ADD $8, R11, R27
-	ADD R4, R27, R27
-	WORD $0x4d408366 // ld1 {v6.s}[2], [x27]
-tail11:
-	ADD R6, R11
-	WORD $0x6f00e407 // movi v7.2d, #0
-	CBZ R10, tail12
-	WORD $0xbd400167 // ldr s7, [x11]
-	TBZ $1, R10, tail12
-	ADD $4, R11, R27
-	WORD $0x0d409367 // ld1 {v7.s}[1], [x27]
-	TBZ $0, R10, tail12
-	ADD $8, R11, R27
-	WORD $0x4d408367 // ld1 {v7.s}[2], [x27]
-tail12:
-	WORD $0x6f00e408 // movi v8.2d, #0
-	CBZ R10, tail13
-	WORD $0xbc646968 // ldr s8, [x11, x4]
-	TBZ $1, R10, tail13
-	ADD $4, R11, R27
-	ADD R4, R27, R27
-	WORD $0x0d409368 // ld1 {v8.s}[1], [x27]
-	TBZ $0, R10, tail13
-	ADD $8, R11, R27
-	ADD R4, R27, R27
-	WORD $0x4d408368 // ld1 {v8.s}[2], [x27]
-tail13:
-	ADD R6, R11
-	MOVD R8, R11
-	WORD $0x4e25d429 // fadd v9.4s, v1.4s, v5.4s
-	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d445 // fadd v5.4s, v2.4s, v6.4s
-	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d466 // fadd v6.4s, v3.4s, v7.4s
-	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
-	WORD $0x4e28d487 // fadd v7.4s, v4.4s, v8.4s
-	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
-	WORD $0x4e26d528 // fadd v8.4s, v9.4s, v6.4s
-	WORD $0x4ea6d526 // fsub v6.4s, v9.4s, v6.4s
-	WORD $0x4e27d4a9 // fadd v9.4s, v5.4s, v7.4s
-	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
-	WORD $0x4e24d427 // fadd v7.4s, v1.4s, v4.4s
-	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
-	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	CBZ R10, tail14
-	WORD $0xbd000168 // str s8, [x11]
-	TBZ $1, R10, tail14
-	ADD $4, R11, R27
-	WORD $0x0d009368 // st1 {v8.s}[1], [x27]
-	TBZ $0, R10, tail14
-	ADD $8, R11, R27
-	WORD $0x4d008368 // st1 {v8.s}[2], [x27]
-tail14:
-	CBZ R10, tail15
-	WORD $0xbc246969 // str s9, [x11, x4]
-	TBZ $1, R10, tail15
-	ADD $4, R11, R27
-	ADD R4, R27, R27
-	WORD $0x0d009369 // st1 {v9.s}[1], [x27]
-	TBZ $0, R10, tail15
-	ADD $8, R11, R27
-	ADD R4, R27, R27
-	WORD $0x4d008369 // st1 {v9.s}[2], [x27]
-tail15:
-	ADD R5, R11
-	WORD $0xfd400043 // ldr d3, [x2]
-	WORD $0x4f8390e8 // fmul v8.4s, v7.4s, v3.s[0]
-	WORD $0x4fa39089 // fmul v9.4s, v4.4s, v3.s[1]
-	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
-	WORD $0x4f839084 // fmul v4.4s, v4.4s, v3.s[0]
-	WORD $0x4fa310e4 // fmla v4.4s, v7.4s, v3.s[1]
-	CBZ R10, tail16
-	WORD $0xbd000168 // str s8, [x11]
-	TBZ $1, R10, tail16
-	ADD $4, R11, R27
-	WORD $0x0d009368 // st1 {v8.s}[1], [x27]
-	TBZ $0, R10, tail16
-	ADD $8, R11, R27
-	WORD $0x4d008368 // st1 {v8.s}[2], [x27]
-tail16:
-	CBZ R10, tail17
-	WORD $0xbc246964 // str s4, [x11, x4]
-	TBZ $1, R10, tail17
-	ADD $4, R11, R27
-	ADD R4, R27, R27
-	WORD $0x0d009364 // st1 {v4.s}[1], [x27]
-	TBZ $0, R10, tail17
-	ADD $8, R11, R27
-	ADD R4, R27, R27
-	WORD $0x4d008364 // st1 {v4.s}[2], [x27]
-tail17:
-	ADD R5, R11
-	WORD $0xfd400443 // ldr d3, [x2, #8]
-	WORD $0x4f8390c4 // fmul v4.4s, v6.4s, v3.s[0]
-	WORD $0x4fa390a7 // fmul v7.4s, v5.4s, v3.s[1]
-	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
-	WORD $0x4f8390a5 // fmul v5.4s, v5.4s, v3.s[0]
-	WORD $0x4fa310c5 // fmla v5.4s, v6.4s, v3.s[1]
-	CBZ R10, tail18
-	WORD $0xbd000164 // str s4, [x11]
-	TBZ $1, R10, tail18
-	ADD $4, R11, R27
-	WORD $0x0d009364 // st1 {v4.s}[1], [x27]
-	TBZ $0, R10, tail18
-	ADD $8, R11, R27
-	WORD $0x4d008364 // st1 {v4.s}[2], [x27]
-tail18:
-	CBZ R10, tail19
-	WORD $0xbc246965 // str s5, [x11, x4]
-	TBZ $1, R10, tail19
-	ADD $4, R11, R27
-	ADD R4, R27, R27
-	WORD $0x0d009365 // st1 {v5.s}[1], [x27]
-	TBZ $0, R10, tail19
-	ADD $8, R11, R27
-	ADD R4, R27, R27
-	WORD $0x4d008365 // st1 {v5.s}[2], [x27]
-tail19:
-	ADD R5, R11
-	WORD $0xfd400843 // ldr d3, [x2, #16]
-	WORD $0x4f839024 // fmul v4.4s, v1.4s, v3.s[0]
-	WORD $0x4fa39045 // fmul v5.4s, v2.4s, v3.s[1]
-	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
-	WORD $0x4f839042 // fmul v2.4s, v2.4s, v3.s[0]
-	WORD $0x4fa31022 // fmla v2.4s, v1.4s, v3.s[1]
-	CBZ R10, tail20
-	WORD $0xbd000164 // str s4, [x11]
-	TBZ $1, R10, tail20
-	ADD $4, R11, R27
-	WORD $0x0d009364 // st1 {v4.s}[1], [x27]
-	TBZ $0, R10, tail20
-	ADD $8, R11, R27
-	WORD $0x4d008364 // st1 {v4.s}[2], [x27]
-tail20:
-	CBZ R10, tail21
-	WORD $0xbc246962 // str s2, [x11, x4]
-	TBZ $1, R10, tail21
-	ADD $4, R11, R27
-	ADD R4, R27, R27
-	WORD $0x0d009362 // st1 {v2.s}[1], [x27]
-	TBZ $0, R10, tail21
-	ADD $8, R11, R27
-	ADD R4, R27, R27
-	WORD $0x4d008362 // st1 {v2.s}[2], [x27]
-tail21:
-	ADD R5, R11
-	ADD R3, R9
-	ADD R3, R8
-skip5:
-	ADD $24, R2
-	ADD R5, R1
-	ADD R5, R0
-	ADD R5, R0
-	ADD R5, R0
-	ADD R5, R0
-	SUBS $1, R7
-	BGE loop1
-done2:
-	ADD $1, R7
-	RET
-
-TEXT ·fourierFinal4NEON(SB), NOSPLIT, $0-80
-	MOVD $constants<>(SB), R0
-	WORD $0x3dc00000 // ldr q0, [x0]
-	MOVD dst+0(FP), R0
-	MOVD src+8(FP), R1
-	MOVD twiddles+16(FP), R2
-	MOVD hop+48(FP), R3
-	MOVD plane+56(FP), R4
-	MOVD span+64(FP), R5
-	MOVD leg+72(FP), R6
-	MOVD groups+24(FP), R7
-	SUBS $1, R7
-	BLT done2
-	PCALIGN $16
-loop1:
-	MOVD R0, R8
-	MOVD R1, R9
-	MOVD run+32(FP), R10
-	SUBS $4, R10
-	BLT done4
-	PCALIGN $16
-loop3:
-	MOVD R9, R11
-	WORD $0x3dc00161 // ldr q1, [x11]
-	WORD $0x3ce46962 // ldr q2, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00163 // ldr q3, [x11]
-	WORD $0x3ce46964 // ldr q4, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00165 // ldr q5, [x11]
-	WORD $0x3ce46966 // ldr q6, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00167 // ldr q7, [x11]
-	WORD $0x3ce46968 // ldr q8, [x11, x4]
-	ADD R6, R11
-	MOVD R8, R11
-	WORD $0x4e25d429 // fadd v9.4s, v1.4s, v5.4s
-	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d445 // fadd v5.4s, v2.4s, v6.4s
-	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d466 // fadd v6.4s, v3.4s, v7.4s
-	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
-	WORD $0x4e28d487 // fadd v7.4s, v4.4s, v8.4s
-	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
-	WORD $0x4e26d528 // fadd v8.4s, v9.4s, v6.4s
-	WORD $0x4ea6d526 // fsub v6.4s, v9.4s, v6.4s
-	WORD $0x4e27d4a9 // fadd v9.4s, v5.4s, v7.4s
-	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
-	WORD $0x4e24d427 // fadd v7.4s, v1.4s, v4.4s
-	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
-	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	WORD $0x3d800168 // str q8, [x11]
-	WORD $0x3ca46969 // str q9, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d800167 // str q7, [x11]
-	WORD $0x3ca46964 // str q4, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d800166 // str q6, [x11]
-	WORD $0x3ca46965 // str q5, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d800161 // str q1, [x11]
-	WORD $0x3ca46962 // str q2, [x11, x4]
-	ADD R5, R11
-	ADD R3, R9
-	ADD R3, R8
-	SUBS $4, R10
-	BGE loop3
-done4:
-	ADD $4, R10
-	CBZ R10, skip5
-	WORD $0x4e040d41 // dup v1.4s, w10
-	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
-	MOVD R10, R10
-	MOVD R9, R11
-	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R10, tail6
-	WORD $0xbd400161 // ldr s1, [x11]
-	TBZ $1, R10, tail6
-	ADD $4, R11, R27
-	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R10, tail6
-	ADD $8, R11, R27
-	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail6:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R10, tail7
-	WORD $0xbc646962 // ldr s2, [x11, x4]
-	TBZ $1, R10, tail7
-	ADD $4, R11, R27
-	ADD R4, R27, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R10, tail7
-	ADD $8, R11, R27
-	ADD R4, R27, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail7:
-	ADD R6, R11
-	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R10, tail8
-	WORD $0xbd400163 // ldr s3, [x11]
-	TBZ $1, R10, tail8
-	ADD $4, R11, R27
-	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R10, tail8
-	ADD $8, R11, R27
-	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
-tail8:
-	WORD $0x6f00e404 // movi v4.2d, #0
-	CBZ R10, tail9
-	WORD $0xbc646964 // ldr s4, [x11, x4]
-	TBZ $1, R10, tail9
-	ADD $4, R11, R27
-	ADD R4, R27, R27
-	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
-	TBZ $0, R10, tail9
-	ADD $8, R11, R27
-	ADD R4, R27, R27
-	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
-tail9:
-	ADD R6, R11
-	WORD $0x6f00e405 // movi v5.2d, #0
-	CBZ R10, tail10
-	WORD $0xbd400165 // ldr s5, [x11]
-	TBZ $1, R10, tail10
-	ADD $4, R11, R27
-	WORD $0x0d409365 // ld1 {v5.s}[1], [x27]
-	TBZ $0, R10, tail10
-	ADD $8, R11, R27
-	WORD $0x4d408365 // ld1 {v5.s}[2], [x27]
-tail10:
-	WORD $0x6f00e406 // movi v6.2d, #0
-	CBZ R10, tail11
-	WORD $0xbc646966 // ldr s6, [x11, x4]
-	TBZ $1, R10, tail11
-	ADD $4, R11, R27
-	ADD R4, R27, R27
-	WORD $0x0d409366 // ld1 {v6.s}[1], [x27]
-	TBZ $0, R10, tail11
-	ADD $8, R11, R27
-	ADD R4, R27, R27
-	WORD $0x4d408366 // ld1 {v6.s}[2], [x27]
-tail11:
-	ADD R6, R11
-	WORD $0x6f00e407 // movi v7.2d, #0
-	CBZ R10, tail12
-	WORD $0xbd400167 // ldr s7, [x11]
-	TBZ $1, R10, tail12
-	ADD $4, R11, R27
-	WORD $0x0d409367 // ld1 {v7.s}[1], [x27]
-	TBZ $0, R10, tail12
-	ADD $8, R11, R27
-	WORD $0x4d408367 // ld1 {v7.s}[2], [x27]
-tail12:
-	WORD $0x6f00e408 // movi v8.2d, #0
-	CBZ R10, tail13
-	WORD $0xbc646968 // ldr s8, [x11, x4]
-	TBZ $1, R10, tail13
-	ADD $4, R11, R27
-	ADD R4, R27, R27
-	WORD $0x0d409368 // ld1 {v8.s}[1], [x27]
-	TBZ $0, R10, tail13
-	ADD $8, R11, R27
-	ADD R4, R27, R27
-	WORD $0x4d408368 // ld1 {v8.s}[2], [x27]
-tail13:
-	ADD R6, R11
-	MOVD R8, R11
-	WORD $0x4e25d429 // fadd v9.4s, v1.4s, v5.4s
-	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d445 // fadd v5.4s, v2.4s, v6.4s
-	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d466 // fadd v6.4s, v3.4s, v7.4s
-	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
-	WORD $0x4e28d487 // fadd v7.4s, v4.4s, v8.4s
-	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
-	WORD $0x4e26d528 // fadd v8.4s, v9.4s, v6.4s
-	WORD $0x4ea6d526 // fsub v6.4s, v9.4s, v6.4s
-	WORD $0x4e27d4a9 // fadd v9.4s, v5.4s, v7.4s
-	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
-	WORD $0x4e24d427 // fadd v7.4s, v1.4s, v4.4s
-	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
-	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	CBZ R10, tail14
-	WORD $0xbd000168 // str s8, [x11]
-	TBZ $1, R10, tail14
-	ADD $4, R11, R27
-	WORD $0x0d009368 // st1 {v8.s}[1], [x27]
-	TBZ $0, R10, tail14
-	ADD $8, R11, R27
-	WORD $0x4d008368 // st1 {v8.s}[2], [x27]
-tail14:
-	CBZ R10, tail15
-	WORD $0xbc246969 // str s9, [x11, x4]
-	TBZ $1, R10, tail15
-	ADD $4, R11, R27
-	ADD R4, R27, R27
-	WORD $0x0d009369 // st1 {v9.s}[1], [x27]
-	TBZ $0, R10, tail15
-	ADD $8, R11, R27
-	ADD R4, R27, R27
-	WORD $0x4d008369 // st1 {v9.s}[2], [x27]
-tail15:
-	ADD R5, R11
-	CBZ R10, tail16
-	WORD $0xbd000167 // str s7, [x11]
-	TBZ $1, R10, tail16
-	ADD $4, R11, R27
-	WORD $0x0d009367 // st1 {v7.s}[1], [x27]
-	TBZ $0, R10, tail16
-	ADD $8, R11, R27
-	WORD $0x4d008367 // st1 {v7.s}[2], [x27]
-tail16:
-	CBZ R10, tail17
-	WORD $0xbc246964 // str s4, [x11, x4]
-	TBZ $1, R10, tail17
-	ADD $4, R11, R27
-	ADD R4, R27, R27
-	WORD $0x0d009364 // st1 {v4.s}[1], [x27]
-	TBZ $0, R10, tail17
-	ADD $8, R11, R27
-	ADD R4, R27, R27
-	WORD $0x4d008364 // st1 {v4.s}[2], [x27]
-tail17:
-	ADD R5, R11
-	CBZ R10, tail18
-	WORD $0xbd000166 // str s6, [x11]
-	TBZ $1, R10, tail18
-	ADD $4, R11, R27
 	WORD $0x0d009366 // st1 {v6.s}[1], [x27]
-	TBZ $0, R10, tail18
-	ADD $8, R11, R27
+	TBZ $0, R11, tail13
+	ADD $8, R12, R27
+	ADD R4, R27, R27
 	WORD $0x4d008366 // st1 {v6.s}[2], [x27]
-tail18:
-	CBZ R10, tail19
-	WORD $0xbc246965 // str s5, [x11, x4]
-	TBZ $1, R10, tail19
-	ADD $4, R11, R27
+tail13:
+	ADD R5, R12
+	WORD $0xbd400046 // ldr s6, [x2]
+	WORD $0x4f869108 // fmul v8.4s, v8.4s, v6.s[0]
+	WORD $0x4f8690e6 // fmul v6.4s, v7.4s, v6.s[0]
+	CBZ R11, tail14
+	WORD $0xbd000188 // str s8, [x12]
+	TBZ $1, R11, tail14
+	ADD $4, R12, R27
+	WORD $0x0d009368 // st1 {v8.s}[1], [x27]
+	TBZ $0, R11, tail14
+	ADD $8, R12, R27
+	WORD $0x4d008368 // st1 {v8.s}[2], [x27]
+tail14:
+	CBZ R11, tail15
+	WORD $0xbc246986 // str s6, [x12, x4]
+	TBZ $1, R11, tail15
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009366 // st1 {v6.s}[1], [x27]
+	TBZ $0, R11, tail15
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008366 // st1 {v6.s}[2], [x27]
+tail15:
+	ADD R5, R12
+	WORD $0xbd400046 // ldr s6, [x2]
+	WORD $0x4f869084 // fmul v4.4s, v4.4s, v6.s[0]
+	WORD $0x4f8690a5 // fmul v5.4s, v5.4s, v6.s[0]
+	CBZ R11, tail16
+	WORD $0xbd000184 // str s4, [x12]
+	TBZ $1, R11, tail16
+	ADD $4, R12, R27
+	WORD $0x0d009364 // st1 {v4.s}[1], [x27]
+	TBZ $0, R11, tail16
+	ADD $8, R12, R27
+	WORD $0x4d008364 // st1 {v4.s}[2], [x27]
+tail16:
+	CBZ R11, tail17
+	WORD $0xbc246985 // str s5, [x12, x4]
+	TBZ $1, R11, tail17
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009365 // st1 {v5.s}[1], [x27]
-	TBZ $0, R10, tail19
-	ADD $8, R11, R27
+	TBZ $0, R11, tail17
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008365 // st1 {v5.s}[2], [x27]
+tail17:
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	ADD $48, R7
+	ADD R3, R10
+	ADD R3, R9
+skip5:
+	ADD $16, R2
+	ADD R5, R1
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	SUBS $1, R8
+	BGE loop1
+done2:
+	ADD $1, R8
+	RET
+
+TEXT ·fourierInner4NEON(SB), NOSPLIT, $0-88
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD twiddles+16(FP), R2
+	MOVD hop+48(FP), R3
+	MOVD plane+56(FP), R4
+	MOVD span+64(FP), R5
+	MOVD leg+72(FP), R6
+	MOVD ahead+80(FP), R7
+	MOVD groups+24(FP), R8
+	SUBS $1, R8
+	BLT done2
+	PCALIGN $16
+loop1:
+	MOVD R0, R9
+	MOVD R1, R10
+	MOVD run+32(FP), R11
+	SUBS $4, R11
+	BLT done4
+	PCALIGN $16
+loop3:
+	MOVD R10, R12
+	WORD $0x3dc00181 // ldr q1, [x12]
+	WORD $0x3ce46982 // ldr q2, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00183 // ldr q3, [x12]
+	WORD $0x3ce46984 // ldr q4, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00185 // ldr q5, [x12]
+	WORD $0x3ce46986 // ldr q6, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00187 // ldr q7, [x12]
+	WORD $0x3ce46988 // ldr q8, [x12, x4]
+	ADD R6, R12
+	MOVD R9, R12
+	WORD $0x4e25d429 // fadd v9.4s, v1.4s, v5.4s
+	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d445 // fadd v5.4s, v2.4s, v6.4s
+	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d466 // fadd v6.4s, v3.4s, v7.4s
+	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
+	WORD $0x4e28d487 // fadd v7.4s, v4.4s, v8.4s
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	WORD $0x4e26d528 // fadd v8.4s, v9.4s, v6.4s
+	WORD $0x4ea6d526 // fsub v6.4s, v9.4s, v6.4s
+	WORD $0x4e27d4a9 // fadd v9.4s, v5.4s, v7.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	WORD $0x4e24d427 // fadd v7.4s, v1.4s, v4.4s
+	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
+	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x3d800188 // str q8, [x12]
+	WORD $0x3ca46989 // str q9, [x12, x4]
+	ADD R5, R12
+	WORD $0xfd400043 // ldr d3, [x2]
+	WORD $0x4f8390e8 // fmul v8.4s, v7.4s, v3.s[0]
+	WORD $0x4fa39089 // fmul v9.4s, v4.4s, v3.s[1]
+	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	WORD $0x4f839084 // fmul v4.4s, v4.4s, v3.s[0]
+	WORD $0x4fa310e4 // fmla v4.4s, v7.4s, v3.s[1]
+	WORD $0x3d800188 // str q8, [x12]
+	WORD $0x3ca46984 // str q4, [x12, x4]
+	ADD R5, R12
+	WORD $0xfd400443 // ldr d3, [x2, #8]
+	WORD $0x4f8390c4 // fmul v4.4s, v6.4s, v3.s[0]
+	WORD $0x4fa390a7 // fmul v7.4s, v5.4s, v3.s[1]
+	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
+	WORD $0x4f8390a5 // fmul v5.4s, v5.4s, v3.s[0]
+	WORD $0x4fa310c5 // fmla v5.4s, v6.4s, v3.s[1]
+	WORD $0x3d800184 // str q4, [x12]
+	WORD $0x3ca46985 // str q5, [x12, x4]
+	ADD R5, R12
+	WORD $0xfd400843 // ldr d3, [x2, #16]
+	WORD $0x4f839024 // fmul v4.4s, v1.4s, v3.s[0]
+	WORD $0x4fa39045 // fmul v5.4s, v2.4s, v3.s[1]
+	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
+	WORD $0x4f839042 // fmul v2.4s, v2.4s, v3.s[0]
+	WORD $0x4fa31022 // fmla v2.4s, v1.4s, v3.s[1]
+	WORD $0x3d800184 // str q4, [x12]
+	WORD $0x3ca46982 // str q2, [x12, x4]
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	ADD $64, R7
+	ADD R3, R10
+	ADD R3, R9
+	SUBS $4, R11
+	BGE loop3
+done4:
+	ADD $4, R11
+	CBZ R11, skip5
+	WORD $0x4e040d61 // dup v1.4s, w11
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R11, R11
+	MOVD R10, R12
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R11, tail6
+	WORD $0xbd400181 // ldr s1, [x12]
+	TBZ $1, R11, tail6
+	ADD $4, R12, R27
+	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
+	TBZ $0, R11, tail6
+	ADD $8, R12, R27
+	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
+tail6:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R11, tail7
+	WORD $0xbc646982 // ldr s2, [x12, x4]
+	TBZ $1, R11, tail7
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R11, tail7
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail7:
+	ADD R6, R12
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R11, tail8
+	WORD $0xbd400183 // ldr s3, [x12]
+	TBZ $1, R11, tail8
+	ADD $4, R12, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R11, tail8
+	ADD $8, R12, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail8:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R11, tail9
+	WORD $0xbc646984 // ldr s4, [x12, x4]
+	TBZ $1, R11, tail9
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
+	TBZ $0, R11, tail9
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
+tail9:
+	ADD R6, R12
+	WORD $0x6f00e405 // movi v5.2d, #0
+	CBZ R11, tail10
+	WORD $0xbd400185 // ldr s5, [x12]
+	TBZ $1, R11, tail10
+	ADD $4, R12, R27
+	WORD $0x0d409365 // ld1 {v5.s}[1], [x27]
+	TBZ $0, R11, tail10
+	ADD $8, R12, R27
+	WORD $0x4d408365 // ld1 {v5.s}[2], [x27]
+tail10:
+	WORD $0x6f00e406 // movi v6.2d, #0
+	CBZ R11, tail11
+	WORD $0xbc646986 // ldr s6, [x12, x4]
+	TBZ $1, R11, tail11
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409366 // ld1 {v6.s}[1], [x27]
+	TBZ $0, R11, tail11
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408366 // ld1 {v6.s}[2], [x27]
+tail11:
+	ADD R6, R12
+	WORD $0x6f00e407 // movi v7.2d, #0
+	CBZ R11, tail12
+	WORD $0xbd400187 // ldr s7, [x12]
+	TBZ $1, R11, tail12
+	ADD $4, R12, R27
+	WORD $0x0d409367 // ld1 {v7.s}[1], [x27]
+	TBZ $0, R11, tail12
+	ADD $8, R12, R27
+	WORD $0x4d408367 // ld1 {v7.s}[2], [x27]
+tail12:
+	WORD $0x6f00e408 // movi v8.2d, #0
+	CBZ R11, tail13
+	WORD $0xbc646988 // ldr s8, [x12, x4]
+	TBZ $1, R11, tail13
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409368 // ld1 {v8.s}[1], [x27]
+	TBZ $0, R11, tail13
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408368 // ld1 {v8.s}[2], [x27]
+tail13:
+	ADD R6, R12
+	MOVD R9, R12
+	WORD $0x4e25d429 // fadd v9.4s, v1.4s, v5.4s
+	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d445 // fadd v5.4s, v2.4s, v6.4s
+	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d466 // fadd v6.4s, v3.4s, v7.4s
+	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
+	WORD $0x4e28d487 // fadd v7.4s, v4.4s, v8.4s
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	WORD $0x4e26d528 // fadd v8.4s, v9.4s, v6.4s
+	WORD $0x4ea6d526 // fsub v6.4s, v9.4s, v6.4s
+	WORD $0x4e27d4a9 // fadd v9.4s, v5.4s, v7.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	WORD $0x4e24d427 // fadd v7.4s, v1.4s, v4.4s
+	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
+	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	CBZ R11, tail14
+	WORD $0xbd000188 // str s8, [x12]
+	TBZ $1, R11, tail14
+	ADD $4, R12, R27
+	WORD $0x0d009368 // st1 {v8.s}[1], [x27]
+	TBZ $0, R11, tail14
+	ADD $8, R12, R27
+	WORD $0x4d008368 // st1 {v8.s}[2], [x27]
+tail14:
+	CBZ R11, tail15
+	WORD $0xbc246989 // str s9, [x12, x4]
+	TBZ $1, R11, tail15
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009369 // st1 {v9.s}[1], [x27]
+	TBZ $0, R11, tail15
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008369 // st1 {v9.s}[2], [x27]
+tail15:
+	ADD R5, R12
+	WORD $0xfd400043 // ldr d3, [x2]
+	WORD $0x4f8390e8 // fmul v8.4s, v7.4s, v3.s[0]
+	WORD $0x4fa39089 // fmul v9.4s, v4.4s, v3.s[1]
+	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	WORD $0x4f839084 // fmul v4.4s, v4.4s, v3.s[0]
+	WORD $0x4fa310e4 // fmla v4.4s, v7.4s, v3.s[1]
+	CBZ R11, tail16
+	WORD $0xbd000188 // str s8, [x12]
+	TBZ $1, R11, tail16
+	ADD $4, R12, R27
+	WORD $0x0d009368 // st1 {v8.s}[1], [x27]
+	TBZ $0, R11, tail16
+	ADD $8, R12, R27
+	WORD $0x4d008368 // st1 {v8.s}[2], [x27]
+tail16:
+	CBZ R11, tail17
+	WORD $0xbc246984 // str s4, [x12, x4]
+	TBZ $1, R11, tail17
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009364 // st1 {v4.s}[1], [x27]
+	TBZ $0, R11, tail17
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008364 // st1 {v4.s}[2], [x27]
+tail17:
+	ADD R5, R12
+	WORD $0xfd400443 // ldr d3, [x2, #8]
+	WORD $0x4f8390c4 // fmul v4.4s, v6.4s, v3.s[0]
+	WORD $0x4fa390a7 // fmul v7.4s, v5.4s, v3.s[1]
+	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
+	WORD $0x4f8390a5 // fmul v5.4s, v5.4s, v3.s[0]
+	WORD $0x4fa310c5 // fmla v5.4s, v6.4s, v3.s[1]
+	CBZ R11, tail18
+	WORD $0xbd000184 // str s4, [x12]
+	TBZ $1, R11, tail18
+	ADD $4, R12, R27
+	WORD $0x0d009364 // st1 {v4.s}[1], [x27]
+	TBZ $0, R11, tail18
+	ADD $8, R12, R27
+	WORD $0x4d008364 // st1 {v4.s}[2], [x27]
+tail18:
+	CBZ R11, tail19
+	WORD $0xbc246985 // str s5, [x12, x4]
+	TBZ $1, R11, tail19
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009365 // st1 {v5.s}[1], [x27]
+	TBZ $0, R11, tail19
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008365 // st1 {v5.s}[2], [x27]
 tail19:
-	ADD R5, R11
-	CBZ R10, tail20
-	WORD $0xbd000161 // str s1, [x11]
-	TBZ $1, R10, tail20
-	ADD $4, R11, R27
-	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
-	TBZ $0, R10, tail20
-	ADD $8, R11, R27
-	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+	ADD R5, R12
+	WORD $0xfd400843 // ldr d3, [x2, #16]
+	WORD $0x4f839024 // fmul v4.4s, v1.4s, v3.s[0]
+	WORD $0x4fa39045 // fmul v5.4s, v2.4s, v3.s[1]
+	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
+	WORD $0x4f839042 // fmul v2.4s, v2.4s, v3.s[0]
+	WORD $0x4fa31022 // fmla v2.4s, v1.4s, v3.s[1]
+	CBZ R11, tail20
+	WORD $0xbd000184 // str s4, [x12]
+	TBZ $1, R11, tail20
+	ADD $4, R12, R27
+	WORD $0x0d009364 // st1 {v4.s}[1], [x27]
+	TBZ $0, R11, tail20
+	ADD $8, R12, R27
+	WORD $0x4d008364 // st1 {v4.s}[2], [x27]
 tail20:
-	CBZ R10, tail21
-	WORD $0xbc246962 // str s2, [x11, x4]
-	TBZ $1, R10, tail21
-	ADD $4, R11, R27
+	CBZ R11, tail21
+	WORD $0xbc246982 // str s2, [x12, x4]
+	TBZ $1, R11, tail21
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009362 // st1 {v2.s}[1], [x27]
-	TBZ $0, R10, tail21
-	ADD $8, R11, R27
+	TBZ $0, R11, tail21
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008362 // st1 {v2.s}[2], [x27]
 tail21:
-	ADD R5, R11
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	ADD $64, R7
+	ADD R3, R10
 	ADD R3, R9
-	ADD R3, R8
 skip5:
 	ADD $24, R2
 	ADD R5, R1
@@ -1458,13 +1230,325 @@ skip5:
 	ADD R5, R0
 	ADD R5, R0
 	ADD R5, R0
-	SUBS $1, R7
+	SUBS $1, R8
 	BGE loop1
 done2:
-	ADD $1, R7
+	ADD $1, R8
 	RET
 
-TEXT ·fourierInner5NEON(SB), NOSPLIT, $0-80
+TEXT ·fourierFinal4NEON(SB), NOSPLIT, $0-88
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD twiddles+16(FP), R2
+	MOVD hop+48(FP), R3
+	MOVD plane+56(FP), R4
+	MOVD span+64(FP), R5
+	MOVD leg+72(FP), R6
+	MOVD ahead+80(FP), R7
+	MOVD groups+24(FP), R8
+	SUBS $1, R8
+	BLT done2
+	PCALIGN $16
+loop1:
+	MOVD R0, R9
+	MOVD R1, R10
+	MOVD run+32(FP), R11
+	SUBS $4, R11
+	BLT done4
+	PCALIGN $16
+loop3:
+	MOVD R10, R12
+	WORD $0x3dc00181 // ldr q1, [x12]
+	WORD $0x3ce46982 // ldr q2, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00183 // ldr q3, [x12]
+	WORD $0x3ce46984 // ldr q4, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00185 // ldr q5, [x12]
+	WORD $0x3ce46986 // ldr q6, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00187 // ldr q7, [x12]
+	WORD $0x3ce46988 // ldr q8, [x12, x4]
+	ADD R6, R12
+	MOVD R9, R12
+	WORD $0x4e25d429 // fadd v9.4s, v1.4s, v5.4s
+	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d445 // fadd v5.4s, v2.4s, v6.4s
+	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d466 // fadd v6.4s, v3.4s, v7.4s
+	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
+	WORD $0x4e28d487 // fadd v7.4s, v4.4s, v8.4s
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	WORD $0x4e26d528 // fadd v8.4s, v9.4s, v6.4s
+	WORD $0x4ea6d526 // fsub v6.4s, v9.4s, v6.4s
+	WORD $0x4e27d4a9 // fadd v9.4s, v5.4s, v7.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	WORD $0x4e24d427 // fadd v7.4s, v1.4s, v4.4s
+	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
+	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0xbd400043 // ldr s3, [x2]
+	WORD $0x4f839108 // fmul v8.4s, v8.4s, v3.s[0]
+	WORD $0x4f839123 // fmul v3.4s, v9.4s, v3.s[0]
+	WORD $0x3d800188 // str q8, [x12]
+	WORD $0x3ca46983 // str q3, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400043 // ldr s3, [x2]
+	WORD $0x4f8390e7 // fmul v7.4s, v7.4s, v3.s[0]
+	WORD $0x4f839083 // fmul v3.4s, v4.4s, v3.s[0]
+	WORD $0x3d800187 // str q7, [x12]
+	WORD $0x3ca46983 // str q3, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400043 // ldr s3, [x2]
+	WORD $0x4f8390c4 // fmul v4.4s, v6.4s, v3.s[0]
+	WORD $0x4f8390a3 // fmul v3.4s, v5.4s, v3.s[0]
+	WORD $0x3d800184 // str q4, [x12]
+	WORD $0x3ca46983 // str q3, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400043 // ldr s3, [x2]
+	WORD $0x4f839021 // fmul v1.4s, v1.4s, v3.s[0]
+	WORD $0x4f839042 // fmul v2.4s, v2.4s, v3.s[0]
+	WORD $0x3d800181 // str q1, [x12]
+	WORD $0x3ca46982 // str q2, [x12, x4]
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	ADD $64, R7
+	ADD R3, R10
+	ADD R3, R9
+	SUBS $4, R11
+	BGE loop3
+done4:
+	ADD $4, R11
+	CBZ R11, skip5
+	WORD $0x4e040d61 // dup v1.4s, w11
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R11, R11
+	MOVD R10, R12
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R11, tail6
+	WORD $0xbd400181 // ldr s1, [x12]
+	TBZ $1, R11, tail6
+	ADD $4, R12, R27
+	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
+	TBZ $0, R11, tail6
+	ADD $8, R12, R27
+	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
+tail6:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R11, tail7
+	WORD $0xbc646982 // ldr s2, [x12, x4]
+	TBZ $1, R11, tail7
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R11, tail7
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail7:
+	ADD R6, R12
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R11, tail8
+	WORD $0xbd400183 // ldr s3, [x12]
+	TBZ $1, R11, tail8
+	ADD $4, R12, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R11, tail8
+	ADD $8, R12, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail8:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R11, tail9
+	WORD $0xbc646984 // ldr s4, [x12, x4]
+	TBZ $1, R11, tail9
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
+	TBZ $0, R11, tail9
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
+tail9:
+	ADD R6, R12
+	WORD $0x6f00e405 // movi v5.2d, #0
+	CBZ R11, tail10
+	WORD $0xbd400185 // ldr s5, [x12]
+	TBZ $1, R11, tail10
+	ADD $4, R12, R27
+	WORD $0x0d409365 // ld1 {v5.s}[1], [x27]
+	TBZ $0, R11, tail10
+	ADD $8, R12, R27
+	WORD $0x4d408365 // ld1 {v5.s}[2], [x27]
+tail10:
+	WORD $0x6f00e406 // movi v6.2d, #0
+	CBZ R11, tail11
+	WORD $0xbc646986 // ldr s6, [x12, x4]
+	TBZ $1, R11, tail11
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409366 // ld1 {v6.s}[1], [x27]
+	TBZ $0, R11, tail11
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408366 // ld1 {v6.s}[2], [x27]
+tail11:
+	ADD R6, R12
+	WORD $0x6f00e407 // movi v7.2d, #0
+	CBZ R11, tail12
+	WORD $0xbd400187 // ldr s7, [x12]
+	TBZ $1, R11, tail12
+	ADD $4, R12, R27
+	WORD $0x0d409367 // ld1 {v7.s}[1], [x27]
+	TBZ $0, R11, tail12
+	ADD $8, R12, R27
+	WORD $0x4d408367 // ld1 {v7.s}[2], [x27]
+tail12:
+	WORD $0x6f00e408 // movi v8.2d, #0
+	CBZ R11, tail13
+	WORD $0xbc646988 // ldr s8, [x12, x4]
+	TBZ $1, R11, tail13
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409368 // ld1 {v8.s}[1], [x27]
+	TBZ $0, R11, tail13
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408368 // ld1 {v8.s}[2], [x27]
+tail13:
+	ADD R6, R12
+	MOVD R9, R12
+	WORD $0x4e25d429 // fadd v9.4s, v1.4s, v5.4s
+	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d445 // fadd v5.4s, v2.4s, v6.4s
+	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d466 // fadd v6.4s, v3.4s, v7.4s
+	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
+	WORD $0x4e28d487 // fadd v7.4s, v4.4s, v8.4s
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	WORD $0x4e26d528 // fadd v8.4s, v9.4s, v6.4s
+	WORD $0x4ea6d526 // fsub v6.4s, v9.4s, v6.4s
+	WORD $0x4e27d4a9 // fadd v9.4s, v5.4s, v7.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	WORD $0x4e24d427 // fadd v7.4s, v1.4s, v4.4s
+	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
+	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0xbd400043 // ldr s3, [x2]
+	WORD $0x4f839108 // fmul v8.4s, v8.4s, v3.s[0]
+	WORD $0x4f839123 // fmul v3.4s, v9.4s, v3.s[0]
+	CBZ R11, tail14
+	WORD $0xbd000188 // str s8, [x12]
+	TBZ $1, R11, tail14
+	ADD $4, R12, R27
+	WORD $0x0d009368 // st1 {v8.s}[1], [x27]
+	TBZ $0, R11, tail14
+	ADD $8, R12, R27
+	WORD $0x4d008368 // st1 {v8.s}[2], [x27]
+tail14:
+	CBZ R11, tail15
+	WORD $0xbc246983 // str s3, [x12, x4]
+	TBZ $1, R11, tail15
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009363 // st1 {v3.s}[1], [x27]
+	TBZ $0, R11, tail15
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008363 // st1 {v3.s}[2], [x27]
+tail15:
+	ADD R5, R12
+	WORD $0xbd400043 // ldr s3, [x2]
+	WORD $0x4f8390e7 // fmul v7.4s, v7.4s, v3.s[0]
+	WORD $0x4f839083 // fmul v3.4s, v4.4s, v3.s[0]
+	CBZ R11, tail16
+	WORD $0xbd000187 // str s7, [x12]
+	TBZ $1, R11, tail16
+	ADD $4, R12, R27
+	WORD $0x0d009367 // st1 {v7.s}[1], [x27]
+	TBZ $0, R11, tail16
+	ADD $8, R12, R27
+	WORD $0x4d008367 // st1 {v7.s}[2], [x27]
+tail16:
+	CBZ R11, tail17
+	WORD $0xbc246983 // str s3, [x12, x4]
+	TBZ $1, R11, tail17
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009363 // st1 {v3.s}[1], [x27]
+	TBZ $0, R11, tail17
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008363 // st1 {v3.s}[2], [x27]
+tail17:
+	ADD R5, R12
+	WORD $0xbd400043 // ldr s3, [x2]
+	WORD $0x4f8390c4 // fmul v4.4s, v6.4s, v3.s[0]
+	WORD $0x4f8390a3 // fmul v3.4s, v5.4s, v3.s[0]
+	CBZ R11, tail18
+	WORD $0xbd000184 // str s4, [x12]
+	TBZ $1, R11, tail18
+	ADD $4, R12, R27
+	WORD $0x0d009364 // st1 {v4.s}[1], [x27]
+	TBZ $0, R11, tail18
+	ADD $8, R12, R27
+	WORD $0x4d008364 // st1 {v4.s}[2], [x27]
+tail18:
+	CBZ R11, tail19
+	WORD $0xbc246983 // str s3, [x12, x4]
+	TBZ $1, R11, tail19
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009363 // st1 {v3.s}[1], [x27]
+	TBZ $0, R11, tail19
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008363 // st1 {v3.s}[2], [x27]
+tail19:
+	ADD R5, R12
+	WORD $0xbd400043 // ldr s3, [x2]
+	WORD $0x4f839021 // fmul v1.4s, v1.4s, v3.s[0]
+	WORD $0x4f839042 // fmul v2.4s, v2.4s, v3.s[0]
+	CBZ R11, tail20
+	WORD $0xbd000181 // str s1, [x12]
+	TBZ $1, R11, tail20
+	ADD $4, R12, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R11, tail20
+	ADD $8, R12, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail20:
+	CBZ R11, tail21
+	WORD $0xbc246982 // str s2, [x12, x4]
+	TBZ $1, R11, tail21
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009362 // st1 {v2.s}[1], [x27]
+	TBZ $0, R11, tail21
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008362 // st1 {v2.s}[2], [x27]
+tail21:
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	ADD $64, R7
+	ADD R3, R10
+	ADD R3, R9
+skip5:
+	ADD $24, R2
+	ADD R5, R1
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	SUBS $1, R8
+	BGE loop1
+done2:
+	ADD $1, R8
+	RET
+
+TEXT ·fourierInner5NEON(SB), NOSPLIT, $0-88
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc00400 // ldr q0, [x0, #16]
 	WORD $0x3dc01001 // ldr q1, [x0, #64]
@@ -1480,35 +1564,36 @@ TEXT ·fourierInner5NEON(SB), NOSPLIT, $0-80
 	MOVD plane+56(FP), R4
 	MOVD span+64(FP), R5
 	MOVD leg+72(FP), R6
-	MOVD groups+24(FP), R7
-	SUBS $1, R7
+	MOVD ahead+80(FP), R7
+	MOVD groups+24(FP), R8
+	SUBS $1, R8
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R8
-	MOVD R1, R9
-	MOVD run+32(FP), R10
-	SUBS $4, R10
+	MOVD R0, R9
+	MOVD R1, R10
+	MOVD run+32(FP), R11
+	SUBS $4, R11
 	BLT done4
 	PCALIGN $16
 loop3:
-	MOVD R9, R11
-	WORD $0x3dc00167 // ldr q7, [x11]
-	WORD $0x3ce46968 // ldr q8, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00169 // ldr q9, [x11]
-	WORD $0x3ce4696a // ldr q10, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc0016b // ldr q11, [x11]
-	WORD $0x3ce4696c // ldr q12, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc0016d // ldr q13, [x11]
-	WORD $0x3ce4696e // ldr q14, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc0016f // ldr q15, [x11]
-	WORD $0x3ce46970 // ldr q16, [x11, x4]
-	ADD R6, R11
-	MOVD R8, R11
+	MOVD R10, R12
+	WORD $0x3dc00187 // ldr q7, [x12]
+	WORD $0x3ce46988 // ldr q8, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00189 // ldr q9, [x12]
+	WORD $0x3ce4698a // ldr q10, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc0018b // ldr q11, [x12]
+	WORD $0x3ce4698c // ldr q12, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc0018d // ldr q13, [x12]
+	WORD $0x3ce4698e // ldr q14, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc0018f // ldr q15, [x12]
+	WORD $0x3ce46990 // ldr q16, [x12, x4]
+	ADD R6, R12
+	MOVD R9, R12
 	WORD $0x4e2fd531 // fadd v17.4s, v9.4s, v15.4s
 	WORD $0x4eafd529 // fsub v9.4s, v9.4s, v15.4s
 	WORD $0x4e30d54f // fadd v15.4s, v10.4s, v16.4s
@@ -1549,172 +1634,175 @@ loop3:
 	WORD $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
 	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
-	WORD $0x3d80016e // str q14, [x11]
-	WORD $0x3ca46970 // str q16, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d80018e // str q14, [x12]
+	WORD $0x3ca46990 // str q16, [x12, x4]
+	ADD R5, R12
 	WORD $0xfd400049 // ldr d9, [x2]
 	WORD $0x4f89926c // fmul v12.4s, v19.4s, v9.s[0]
 	WORD $0x4fa9924e // fmul v14.4s, v18.4s, v9.s[1]
 	WORD $0x4eaed58c // fsub v12.4s, v12.4s, v14.4s
 	WORD $0x4f89924e // fmul v14.4s, v18.4s, v9.s[0]
 	WORD $0x4fa9126e // fmla v14.4s, v19.4s, v9.s[1]
-	WORD $0x3d80016c // str q12, [x11]
-	WORD $0x3ca4696e // str q14, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d80018c // str q12, [x12]
+	WORD $0x3ca4698e // str q14, [x12, x4]
+	ADD R5, R12
 	WORD $0xfd400449 // ldr d9, [x2, #8]
 	WORD $0x4f89916c // fmul v12.4s, v11.4s, v9.s[0]
 	WORD $0x4fa9914e // fmul v14.4s, v10.4s, v9.s[1]
 	WORD $0x4eaed58c // fsub v12.4s, v12.4s, v14.4s
 	WORD $0x4f89914a // fmul v10.4s, v10.4s, v9.s[0]
 	WORD $0x4fa9116a // fmla v10.4s, v11.4s, v9.s[1]
-	WORD $0x3d80016c // str q12, [x11]
-	WORD $0x3ca4696a // str q10, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d80018c // str q12, [x12]
+	WORD $0x3ca4698a // str q10, [x12, x4]
+	ADD R5, R12
 	WORD $0xfd400849 // ldr d9, [x2, #16]
 	WORD $0x4f8990ea // fmul v10.4s, v7.4s, v9.s[0]
 	WORD $0x4fa9910b // fmul v11.4s, v8.4s, v9.s[1]
 	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
 	WORD $0x4f899108 // fmul v8.4s, v8.4s, v9.s[0]
 	WORD $0x4fa910e8 // fmla v8.4s, v7.4s, v9.s[1]
-	WORD $0x3d80016a // str q10, [x11]
-	WORD $0x3ca46968 // str q8, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d80018a // str q10, [x12]
+	WORD $0x3ca46988 // str q8, [x12, x4]
+	ADD R5, R12
 	WORD $0xfd400c47 // ldr d7, [x2, #24]
 	WORD $0x4f8791e8 // fmul v8.4s, v15.4s, v7.s[0]
 	WORD $0x4fa791a9 // fmul v9.4s, v13.4s, v7.s[1]
 	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
 	WORD $0x4f8791a9 // fmul v9.4s, v13.4s, v7.s[0]
 	WORD $0x4fa711e9 // fmla v9.4s, v15.4s, v7.s[1]
-	WORD $0x3d800168 // str q8, [x11]
-	WORD $0x3ca46969 // str q9, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d800188 // str q8, [x12]
+	WORD $0x3ca46989 // str q9, [x12, x4]
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	WORD $0xf98020e2 // prfm pldl2keep, [x7, #64]
+	ADD $80, R7
+	ADD R3, R10
 	ADD R3, R9
-	ADD R3, R8
-	SUBS $4, R10
+	SUBS $4, R11
 	BGE loop3
 done4:
-	ADD $4, R10
-	CBZ R10, skip5
-	WORD $0x4e040d47 // dup v7.4s, w10
+	ADD $4, R11
+	CBZ R11, skip5
+	WORD $0x4e040d67 // dup v7.4s, w11
 	WORD $0x4ea634e7 // cmgt v7.4s, v7.4s, v6.4s
-	MOVD R10, R10
-	MOVD R9, R11
+	MOVD R11, R11
+	MOVD R10, R12
 	WORD $0x6f00e407 // movi v7.2d, #0
-	CBZ R10, tail6
-	WORD $0xbd400167 // ldr s7, [x11]
-	TBZ $1, R10, tail6
-	ADD $4, R11, R27
+	CBZ R11, tail6
+	WORD $0xbd400187 // ldr s7, [x12]
+	TBZ $1, R11, tail6
+	ADD $4, R12, R27
 	WORD $0x0d409367 // ld1 {v7.s}[1], [x27]
-	TBZ $0, R10, tail6
-	ADD $8, R11, R27
+	TBZ $0, R11, tail6
+	ADD $8, R12, R27
 	WORD $0x4d408367 // ld1 {v7.s}[2], [x27]
 tail6:
 	WORD $0x6f00e408 // movi v8.2d, #0
-	CBZ R10, tail7
-	WORD $0xbc646968 // ldr s8, [x11, x4]
-	TBZ $1, R10, tail7
-	ADD $4, R11, R27
+	CBZ R11, tail7
+	WORD $0xbc646988 // ldr s8, [x12, x4]
+	TBZ $1, R11, tail7
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409368 // ld1 {v8.s}[1], [x27]
-	TBZ $0, R10, tail7
-	ADD $8, R11, R27
+	TBZ $0, R11, tail7
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408368 // ld1 {v8.s}[2], [x27]
 tail7:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e409 // movi v9.2d, #0
-	CBZ R10, tail8
-	WORD $0xbd400169 // ldr s9, [x11]
-	TBZ $1, R10, tail8
-	ADD $4, R11, R27
+	CBZ R11, tail8
+	WORD $0xbd400189 // ldr s9, [x12]
+	TBZ $1, R11, tail8
+	ADD $4, R12, R27
 	WORD $0x0d409369 // ld1 {v9.s}[1], [x27]
-	TBZ $0, R10, tail8
-	ADD $8, R11, R27
+	TBZ $0, R11, tail8
+	ADD $8, R12, R27
 	WORD $0x4d408369 // ld1 {v9.s}[2], [x27]
 tail8:
 	WORD $0x6f00e40a // movi v10.2d, #0
-	CBZ R10, tail9
-	WORD $0xbc64696a // ldr s10, [x11, x4]
-	TBZ $1, R10, tail9
-	ADD $4, R11, R27
+	CBZ R11, tail9
+	WORD $0xbc64698a // ldr s10, [x12, x4]
+	TBZ $1, R11, tail9
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d40936a // ld1 {v10.s}[1], [x27]
-	TBZ $0, R10, tail9
-	ADD $8, R11, R27
+	TBZ $0, R11, tail9
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d40836a // ld1 {v10.s}[2], [x27]
 tail9:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e40b // movi v11.2d, #0
-	CBZ R10, tail10
-	WORD $0xbd40016b // ldr s11, [x11]
-	TBZ $1, R10, tail10
-	ADD $4, R11, R27
+	CBZ R11, tail10
+	WORD $0xbd40018b // ldr s11, [x12]
+	TBZ $1, R11, tail10
+	ADD $4, R12, R27
 	WORD $0x0d40936b // ld1 {v11.s}[1], [x27]
-	TBZ $0, R10, tail10
-	ADD $8, R11, R27
+	TBZ $0, R11, tail10
+	ADD $8, R12, R27
 	WORD $0x4d40836b // ld1 {v11.s}[2], [x27]
 tail10:
 	WORD $0x6f00e40c // movi v12.2d, #0
-	CBZ R10, tail11
-	WORD $0xbc64696c // ldr s12, [x11, x4]
-	TBZ $1, R10, tail11
-	ADD $4, R11, R27
+	CBZ R11, tail11
+	WORD $0xbc64698c // ldr s12, [x12, x4]
+	TBZ $1, R11, tail11
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d40936c // ld1 {v12.s}[1], [x27]
-	TBZ $0, R10, tail11
-	ADD $8, R11, R27
+	TBZ $0, R11, tail11
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d40836c // ld1 {v12.s}[2], [x27]
 tail11:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e40d // movi v13.2d, #0
-	CBZ R10, tail12
-	WORD $0xbd40016d // ldr s13, [x11]
-	TBZ $1, R10, tail12
-	ADD $4, R11, R27
+	CBZ R11, tail12
+	WORD $0xbd40018d // ldr s13, [x12]
+	TBZ $1, R11, tail12
+	ADD $4, R12, R27
 	WORD $0x0d40936d // ld1 {v13.s}[1], [x27]
-	TBZ $0, R10, tail12
-	ADD $8, R11, R27
+	TBZ $0, R11, tail12
+	ADD $8, R12, R27
 	WORD $0x4d40836d // ld1 {v13.s}[2], [x27]
 tail12:
 	WORD $0x6f00e40e // movi v14.2d, #0
-	CBZ R10, tail13
-	WORD $0xbc64696e // ldr s14, [x11, x4]
-	TBZ $1, R10, tail13
-	ADD $4, R11, R27
+	CBZ R11, tail13
+	WORD $0xbc64698e // ldr s14, [x12, x4]
+	TBZ $1, R11, tail13
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d40936e // ld1 {v14.s}[1], [x27]
-	TBZ $0, R10, tail13
-	ADD $8, R11, R27
+	TBZ $0, R11, tail13
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d40836e // ld1 {v14.s}[2], [x27]
 tail13:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e40f // movi v15.2d, #0
-	CBZ R10, tail14
-	WORD $0xbd40016f // ldr s15, [x11]
-	TBZ $1, R10, tail14
-	ADD $4, R11, R27
+	CBZ R11, tail14
+	WORD $0xbd40018f // ldr s15, [x12]
+	TBZ $1, R11, tail14
+	ADD $4, R12, R27
 	WORD $0x0d40936f // ld1 {v15.s}[1], [x27]
-	TBZ $0, R10, tail14
-	ADD $8, R11, R27
+	TBZ $0, R11, tail14
+	ADD $8, R12, R27
 	WORD $0x4d40836f // ld1 {v15.s}[2], [x27]
 tail14:
 	WORD $0x6f00e410 // movi v16.2d, #0
-	CBZ R10, tail15
-	WORD $0xbc646970 // ldr s16, [x11, x4]
-	TBZ $1, R10, tail15
-	ADD $4, R11, R27
+	CBZ R11, tail15
+	WORD $0xbc646990 // ldr s16, [x12, x4]
+	TBZ $1, R11, tail15
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409370 // ld1 {v16.s}[1], [x27]
-	TBZ $0, R10, tail15
-	ADD $8, R11, R27
+	TBZ $0, R11, tail15
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408370 // ld1 {v16.s}[2], [x27]
 tail15:
-	ADD R6, R11
-	MOVD R8, R11
+	ADD R6, R12
+	MOVD R9, R12
 	WORD $0x4e2fd531 // fadd v17.4s, v9.4s, v15.4s
 	WORD $0x4eafd529 // fsub v9.4s, v9.4s, v15.4s
 	WORD $0x4e30d54f // fadd v15.4s, v10.4s, v16.4s
@@ -1755,137 +1843,140 @@ tail15:
 	WORD $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
 	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
-	CBZ R10, tail16
-	WORD $0xbd00016e // str s14, [x11]
-	TBZ $1, R10, tail16
-	ADD $4, R11, R27
+	CBZ R11, tail16
+	WORD $0xbd00018e // str s14, [x12]
+	TBZ $1, R11, tail16
+	ADD $4, R12, R27
 	WORD $0x0d00936e // st1 {v14.s}[1], [x27]
-	TBZ $0, R10, tail16
-	ADD $8, R11, R27
+	TBZ $0, R11, tail16
+	ADD $8, R12, R27
 	WORD $0x4d00836e // st1 {v14.s}[2], [x27]
 tail16:
-	CBZ R10, tail17
-	WORD $0xbc246970 // str s16, [x11, x4]
-	TBZ $1, R10, tail17
-	ADD $4, R11, R27
+	CBZ R11, tail17
+	WORD $0xbc246990 // str s16, [x12, x4]
+	TBZ $1, R11, tail17
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009370 // st1 {v16.s}[1], [x27]
-	TBZ $0, R10, tail17
-	ADD $8, R11, R27
+	TBZ $0, R11, tail17
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008370 // st1 {v16.s}[2], [x27]
 tail17:
-	ADD R5, R11
+	ADD R5, R12
 	WORD $0xfd400049 // ldr d9, [x2]
 	WORD $0x4f89926c // fmul v12.4s, v19.4s, v9.s[0]
 	WORD $0x4fa9924e // fmul v14.4s, v18.4s, v9.s[1]
 	WORD $0x4eaed58c // fsub v12.4s, v12.4s, v14.4s
 	WORD $0x4f89924e // fmul v14.4s, v18.4s, v9.s[0]
 	WORD $0x4fa9126e // fmla v14.4s, v19.4s, v9.s[1]
-	CBZ R10, tail18
-	WORD $0xbd00016c // str s12, [x11]
-	TBZ $1, R10, tail18
-	ADD $4, R11, R27
+	CBZ R11, tail18
+	WORD $0xbd00018c // str s12, [x12]
+	TBZ $1, R11, tail18
+	ADD $4, R12, R27
 	WORD $0x0d00936c // st1 {v12.s}[1], [x27]
-	TBZ $0, R10, tail18
-	ADD $8, R11, R27
+	TBZ $0, R11, tail18
+	ADD $8, R12, R27
 	WORD $0x4d00836c // st1 {v12.s}[2], [x27]
 tail18:
-	CBZ R10, tail19
-	WORD $0xbc24696e // str s14, [x11, x4]
-	TBZ $1, R10, tail19
-	ADD $4, R11, R27
+	CBZ R11, tail19
+	WORD $0xbc24698e // str s14, [x12, x4]
+	TBZ $1, R11, tail19
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d00936e // st1 {v14.s}[1], [x27]
-	TBZ $0, R10, tail19
-	ADD $8, R11, R27
+	TBZ $0, R11, tail19
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d00836e // st1 {v14.s}[2], [x27]
 tail19:
-	ADD R5, R11
+	ADD R5, R12
 	WORD $0xfd400449 // ldr d9, [x2, #8]
 	WORD $0x4f89916c // fmul v12.4s, v11.4s, v9.s[0]
 	WORD $0x4fa9914e // fmul v14.4s, v10.4s, v9.s[1]
 	WORD $0x4eaed58c // fsub v12.4s, v12.4s, v14.4s
 	WORD $0x4f89914a // fmul v10.4s, v10.4s, v9.s[0]
 	WORD $0x4fa9116a // fmla v10.4s, v11.4s, v9.s[1]
-	CBZ R10, tail20
-	WORD $0xbd00016c // str s12, [x11]
-	TBZ $1, R10, tail20
-	ADD $4, R11, R27
+	CBZ R11, tail20
+	WORD $0xbd00018c // str s12, [x12]
+	TBZ $1, R11, tail20
+	ADD $4, R12, R27
 	WORD $0x0d00936c // st1 {v12.s}[1], [x27]
-	TBZ $0, R10, tail20
-	ADD $8, R11, R27
+	TBZ $0, R11, tail20
+	ADD $8, R12, R27
 	WORD $0x4d00836c // st1 {v12.s}[2], [x27]
 tail20:
-	CBZ R10, tail21
-	WORD $0xbc24696a // str s10, [x11, x4]
-	TBZ $1, R10, tail21
-	ADD $4, R11, R27
+	CBZ R11, tail21
+	WORD $0xbc24698a // str s10, [x12, x4]
+	TBZ $1, R11, tail21
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d00936a // st1 {v10.s}[1], [x27]
-	TBZ $0, R10, tail21
-	ADD $8, R11, R27
+	TBZ $0, R11, tail21
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d00836a // st1 {v10.s}[2], [x27]
 tail21:
-	ADD R5, R11
+	ADD R5, R12
 	WORD $0xfd400849 // ldr d9, [x2, #16]
 	WORD $0x4f8990ea // fmul v10.4s, v7.4s, v9.s[0]
 	WORD $0x4fa9910b // fmul v11.4s, v8.4s, v9.s[1]
 	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
 	WORD $0x4f899108 // fmul v8.4s, v8.4s, v9.s[0]
 	WORD $0x4fa910e8 // fmla v8.4s, v7.4s, v9.s[1]
-	CBZ R10, tail22
-	WORD $0xbd00016a // str s10, [x11]
-	TBZ $1, R10, tail22
-	ADD $4, R11, R27
+	CBZ R11, tail22
+	WORD $0xbd00018a // str s10, [x12]
+	TBZ $1, R11, tail22
+	ADD $4, R12, R27
 	WORD $0x0d00936a // st1 {v10.s}[1], [x27]
-	TBZ $0, R10, tail22
-	ADD $8, R11, R27
+	TBZ $0, R11, tail22
+	ADD $8, R12, R27
 	WORD $0x4d00836a // st1 {v10.s}[2], [x27]
 tail22:
-	CBZ R10, tail23
-	WORD $0xbc246968 // str s8, [x11, x4]
-	TBZ $1, R10, tail23
-	ADD $4, R11, R27
+	CBZ R11, tail23
+	WORD $0xbc246988 // str s8, [x12, x4]
+	TBZ $1, R11, tail23
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009368 // st1 {v8.s}[1], [x27]
-	TBZ $0, R10, tail23
-	ADD $8, R11, R27
+	TBZ $0, R11, tail23
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008368 // st1 {v8.s}[2], [x27]
 tail23:
-	ADD R5, R11
+	ADD R5, R12
 	WORD $0xfd400c47 // ldr d7, [x2, #24]
 	WORD $0x4f8791e8 // fmul v8.4s, v15.4s, v7.s[0]
 	WORD $0x4fa791a9 // fmul v9.4s, v13.4s, v7.s[1]
 	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
 	WORD $0x4f8791a9 // fmul v9.4s, v13.4s, v7.s[0]
 	WORD $0x4fa711e9 // fmla v9.4s, v15.4s, v7.s[1]
-	CBZ R10, tail24
-	WORD $0xbd000168 // str s8, [x11]
-	TBZ $1, R10, tail24
-	ADD $4, R11, R27
+	CBZ R11, tail24
+	WORD $0xbd000188 // str s8, [x12]
+	TBZ $1, R11, tail24
+	ADD $4, R12, R27
 	WORD $0x0d009368 // st1 {v8.s}[1], [x27]
-	TBZ $0, R10, tail24
-	ADD $8, R11, R27
+	TBZ $0, R11, tail24
+	ADD $8, R12, R27
 	WORD $0x4d008368 // st1 {v8.s}[2], [x27]
 tail24:
-	CBZ R10, tail25
-	WORD $0xbc246969 // str s9, [x11, x4]
-	TBZ $1, R10, tail25
-	ADD $4, R11, R27
+	CBZ R11, tail25
+	WORD $0xbc246989 // str s9, [x12, x4]
+	TBZ $1, R11, tail25
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009369 // st1 {v9.s}[1], [x27]
-	TBZ $0, R10, tail25
-	ADD $8, R11, R27
+	TBZ $0, R11, tail25
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008369 // st1 {v9.s}[2], [x27]
 tail25:
-	ADD R5, R11
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	WORD $0xf98020e2 // prfm pldl2keep, [x7, #64]
+	ADD $80, R7
+	ADD R3, R10
 	ADD R3, R9
-	ADD R3, R8
 skip5:
 	ADD $32, R2
 	ADD R5, R1
@@ -1894,13 +1985,13 @@ skip5:
 	ADD R5, R0
 	ADD R5, R0
 	ADD R5, R0
-	SUBS $1, R7
+	SUBS $1, R8
 	BGE loop1
 done2:
-	ADD $1, R7
+	ADD $1, R8
 	RET
 
-TEXT ·fourierFinal5NEON(SB), NOSPLIT, $0-80
+TEXT ·fourierFinal5NEON(SB), NOSPLIT, $0-88
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc00400 // ldr q0, [x0, #16]
 	WORD $0x3dc01001 // ldr q1, [x0, #64]
@@ -1916,35 +2007,36 @@ TEXT ·fourierFinal5NEON(SB), NOSPLIT, $0-80
 	MOVD plane+56(FP), R4
 	MOVD span+64(FP), R5
 	MOVD leg+72(FP), R6
-	MOVD groups+24(FP), R7
-	SUBS $1, R7
+	MOVD ahead+80(FP), R7
+	MOVD groups+24(FP), R8
+	SUBS $1, R8
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R8
-	MOVD R1, R9
-	MOVD run+32(FP), R10
-	SUBS $4, R10
+	MOVD R0, R9
+	MOVD R1, R10
+	MOVD run+32(FP), R11
+	SUBS $4, R11
 	BLT done4
 	PCALIGN $16
 loop3:
-	MOVD R9, R11
-	WORD $0x3dc00167 // ldr q7, [x11]
-	WORD $0x3ce46968 // ldr q8, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00169 // ldr q9, [x11]
-	WORD $0x3ce4696a // ldr q10, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc0016b // ldr q11, [x11]
-	WORD $0x3ce4696c // ldr q12, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc0016d // ldr q13, [x11]
-	WORD $0x3ce4696e // ldr q14, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc0016f // ldr q15, [x11]
-	WORD $0x3ce46970 // ldr q16, [x11, x4]
-	ADD R6, R11
-	MOVD R8, R11
+	MOVD R10, R12
+	WORD $0x3dc00187 // ldr q7, [x12]
+	WORD $0x3ce46988 // ldr q8, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00189 // ldr q9, [x12]
+	WORD $0x3ce4698a // ldr q10, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc0018b // ldr q11, [x12]
+	WORD $0x3ce4698c // ldr q12, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc0018d // ldr q13, [x12]
+	WORD $0x3ce4698e // ldr q14, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc0018f // ldr q15, [x12]
+	WORD $0x3ce46990 // ldr q16, [x12, x4]
+	ADD R6, R12
+	MOVD R9, R12
 	WORD $0x4e2fd531 // fadd v17.4s, v9.4s, v15.4s
 	WORD $0x4eafd529 // fsub v9.4s, v9.4s, v15.4s
 	WORD $0x4e30d54f // fadd v15.4s, v10.4s, v16.4s
@@ -1985,148 +2077,166 @@ loop3:
 	WORD $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
 	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
-	WORD $0x3d80016e // str q14, [x11]
-	WORD $0x3ca46970 // str q16, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d800173 // str q19, [x11]
-	WORD $0x3ca46972 // str q18, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d80016b // str q11, [x11]
-	WORD $0x3ca4696a // str q10, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d800167 // str q7, [x11]
-	WORD $0x3ca46968 // str q8, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d80016f // str q15, [x11]
-	WORD $0x3ca4696d // str q13, [x11, x4]
-	ADD R5, R11
+	WORD $0xbd400049 // ldr s9, [x2]
+	WORD $0x4f8991cc // fmul v12.4s, v14.4s, v9.s[0]
+	WORD $0x4f899209 // fmul v9.4s, v16.4s, v9.s[0]
+	WORD $0x3d80018c // str q12, [x12]
+	WORD $0x3ca46989 // str q9, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400049 // ldr s9, [x2]
+	WORD $0x4f89926c // fmul v12.4s, v19.4s, v9.s[0]
+	WORD $0x4f899249 // fmul v9.4s, v18.4s, v9.s[0]
+	WORD $0x3d80018c // str q12, [x12]
+	WORD $0x3ca46989 // str q9, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400049 // ldr s9, [x2]
+	WORD $0x4f89916b // fmul v11.4s, v11.4s, v9.s[0]
+	WORD $0x4f899149 // fmul v9.4s, v10.4s, v9.s[0]
+	WORD $0x3d80018b // str q11, [x12]
+	WORD $0x3ca46989 // str q9, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400049 // ldr s9, [x2]
+	WORD $0x4f8990e7 // fmul v7.4s, v7.4s, v9.s[0]
+	WORD $0x4f899108 // fmul v8.4s, v8.4s, v9.s[0]
+	WORD $0x3d800187 // str q7, [x12]
+	WORD $0x3ca46988 // str q8, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400047 // ldr s7, [x2]
+	WORD $0x4f8791e8 // fmul v8.4s, v15.4s, v7.s[0]
+	WORD $0x4f8791a7 // fmul v7.4s, v13.4s, v7.s[0]
+	WORD $0x3d800188 // str q8, [x12]
+	WORD $0x3ca46987 // str q7, [x12, x4]
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	WORD $0xf98020e2 // prfm pldl2keep, [x7, #64]
+	ADD $80, R7
+	ADD R3, R10
 	ADD R3, R9
-	ADD R3, R8
-	SUBS $4, R10
+	SUBS $4, R11
 	BGE loop3
 done4:
-	ADD $4, R10
-	CBZ R10, skip5
-	WORD $0x4e040d47 // dup v7.4s, w10
+	ADD $4, R11
+	CBZ R11, skip5
+	WORD $0x4e040d67 // dup v7.4s, w11
 	WORD $0x4ea634e7 // cmgt v7.4s, v7.4s, v6.4s
-	MOVD R10, R10
-	MOVD R9, R11
+	MOVD R11, R11
+	MOVD R10, R12
 	WORD $0x6f00e407 // movi v7.2d, #0
-	CBZ R10, tail6
-	WORD $0xbd400167 // ldr s7, [x11]
-	TBZ $1, R10, tail6
-	ADD $4, R11, R27
+	CBZ R11, tail6
+	WORD $0xbd400187 // ldr s7, [x12]
+	TBZ $1, R11, tail6
+	ADD $4, R12, R27
 	WORD $0x0d409367 // ld1 {v7.s}[1], [x27]
-	TBZ $0, R10, tail6
-	ADD $8, R11, R27
+	TBZ $0, R11, tail6
+	ADD $8, R12, R27
 	WORD $0x4d408367 // ld1 {v7.s}[2], [x27]
 tail6:
 	WORD $0x6f00e408 // movi v8.2d, #0
-	CBZ R10, tail7
-	WORD $0xbc646968 // ldr s8, [x11, x4]
-	TBZ $1, R10, tail7
-	ADD $4, R11, R27
+	CBZ R11, tail7
+	WORD $0xbc646988 // ldr s8, [x12, x4]
+	TBZ $1, R11, tail7
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409368 // ld1 {v8.s}[1], [x27]
-	TBZ $0, R10, tail7
-	ADD $8, R11, R27
+	TBZ $0, R11, tail7
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408368 // ld1 {v8.s}[2], [x27]
 tail7:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e409 // movi v9.2d, #0
-	CBZ R10, tail8
-	WORD $0xbd400169 // ldr s9, [x11]
-	TBZ $1, R10, tail8
-	ADD $4, R11, R27
+	CBZ R11, tail8
+	WORD $0xbd400189 // ldr s9, [x12]
+	TBZ $1, R11, tail8
+	ADD $4, R12, R27
 	WORD $0x0d409369 // ld1 {v9.s}[1], [x27]
-	TBZ $0, R10, tail8
-	ADD $8, R11, R27
+	TBZ $0, R11, tail8
+	ADD $8, R12, R27
 	WORD $0x4d408369 // ld1 {v9.s}[2], [x27]
 tail8:
 	WORD $0x6f00e40a // movi v10.2d, #0
-	CBZ R10, tail9
-	WORD $0xbc64696a // ldr s10, [x11, x4]
-	TBZ $1, R10, tail9
-	ADD $4, R11, R27
+	CBZ R11, tail9
+	WORD $0xbc64698a // ldr s10, [x12, x4]
+	TBZ $1, R11, tail9
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d40936a // ld1 {v10.s}[1], [x27]
-	TBZ $0, R10, tail9
-	ADD $8, R11, R27
+	TBZ $0, R11, tail9
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d40836a // ld1 {v10.s}[2], [x27]
 tail9:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e40b // movi v11.2d, #0
-	CBZ R10, tail10
-	WORD $0xbd40016b // ldr s11, [x11]
-	TBZ $1, R10, tail10
-	ADD $4, R11, R27
+	CBZ R11, tail10
+	WORD $0xbd40018b // ldr s11, [x12]
+	TBZ $1, R11, tail10
+	ADD $4, R12, R27
 	WORD $0x0d40936b // ld1 {v11.s}[1], [x27]
-	TBZ $0, R10, tail10
-	ADD $8, R11, R27
+	TBZ $0, R11, tail10
+	ADD $8, R12, R27
 	WORD $0x4d40836b // ld1 {v11.s}[2], [x27]
 tail10:
 	WORD $0x6f00e40c // movi v12.2d, #0
-	CBZ R10, tail11
-	WORD $0xbc64696c // ldr s12, [x11, x4]
-	TBZ $1, R10, tail11
-	ADD $4, R11, R27
+	CBZ R11, tail11
+	WORD $0xbc64698c // ldr s12, [x12, x4]
+	TBZ $1, R11, tail11
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d40936c // ld1 {v12.s}[1], [x27]
-	TBZ $0, R10, tail11
-	ADD $8, R11, R27
+	TBZ $0, R11, tail11
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d40836c // ld1 {v12.s}[2], [x27]
 tail11:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e40d // movi v13.2d, #0
-	CBZ R10, tail12
-	WORD $0xbd40016d // ldr s13, [x11]
-	TBZ $1, R10, tail12
-	ADD $4, R11, R27
+	CBZ R11, tail12
+	WORD $0xbd40018d // ldr s13, [x12]
+	TBZ $1, R11, tail12
+	ADD $4, R12, R27
 	WORD $0x0d40936d // ld1 {v13.s}[1], [x27]
-	TBZ $0, R10, tail12
-	ADD $8, R11, R27
+	TBZ $0, R11, tail12
+	ADD $8, R12, R27
 	WORD $0x4d40836d // ld1 {v13.s}[2], [x27]
 tail12:
 	WORD $0x6f00e40e // movi v14.2d, #0
-	CBZ R10, tail13
-	WORD $0xbc64696e // ldr s14, [x11, x4]
-	TBZ $1, R10, tail13
-	ADD $4, R11, R27
+	CBZ R11, tail13
+	WORD $0xbc64698e // ldr s14, [x12, x4]
+	TBZ $1, R11, tail13
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d40936e // ld1 {v14.s}[1], [x27]
-	TBZ $0, R10, tail13
-	ADD $8, R11, R27
+	TBZ $0, R11, tail13
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d40836e // ld1 {v14.s}[2], [x27]
 tail13:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e40f // movi v15.2d, #0
-	CBZ R10, tail14
-	WORD $0xbd40016f // ldr s15, [x11]
-	TBZ $1, R10, tail14
-	ADD $4, R11, R27
+	CBZ R11, tail14
+	WORD $0xbd40018f // ldr s15, [x12]
+	TBZ $1, R11, tail14
+	ADD $4, R12, R27
 	WORD $0x0d40936f // ld1 {v15.s}[1], [x27]
-	TBZ $0, R10, tail14
-	ADD $8, R11, R27
+	TBZ $0, R11, tail14
+	ADD $8, R12, R27
 	WORD $0x4d40836f // ld1 {v15.s}[2], [x27]
 tail14:
 	WORD $0x6f00e410 // movi v16.2d, #0
-	CBZ R10, tail15
-	WORD $0xbc646970 // ldr s16, [x11, x4]
-	TBZ $1, R10, tail15
-	ADD $4, R11, R27
+	CBZ R11, tail15
+	WORD $0xbc646990 // ldr s16, [x12, x4]
+	TBZ $1, R11, tail15
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409370 // ld1 {v16.s}[1], [x27]
-	TBZ $0, R10, tail15
-	ADD $8, R11, R27
+	TBZ $0, R11, tail15
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408370 // ld1 {v16.s}[2], [x27]
 tail15:
-	ADD R6, R11
-	MOVD R8, R11
+	ADD R6, R12
+	MOVD R9, R12
 	WORD $0x4e2fd531 // fadd v17.4s, v9.4s, v15.4s
 	WORD $0x4eafd529 // fsub v9.4s, v9.4s, v15.4s
 	WORD $0x4e30d54f // fadd v15.4s, v10.4s, v16.4s
@@ -2167,113 +2277,131 @@ tail15:
 	WORD $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
 	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
-	CBZ R10, tail16
-	WORD $0xbd00016e // str s14, [x11]
-	TBZ $1, R10, tail16
-	ADD $4, R11, R27
-	WORD $0x0d00936e // st1 {v14.s}[1], [x27]
-	TBZ $0, R10, tail16
-	ADD $8, R11, R27
-	WORD $0x4d00836e // st1 {v14.s}[2], [x27]
+	WORD $0xbd400049 // ldr s9, [x2]
+	WORD $0x4f8991cc // fmul v12.4s, v14.4s, v9.s[0]
+	WORD $0x4f899209 // fmul v9.4s, v16.4s, v9.s[0]
+	CBZ R11, tail16
+	WORD $0xbd00018c // str s12, [x12]
+	TBZ $1, R11, tail16
+	ADD $4, R12, R27
+	WORD $0x0d00936c // st1 {v12.s}[1], [x27]
+	TBZ $0, R11, tail16
+	ADD $8, R12, R27
+	WORD $0x4d00836c // st1 {v12.s}[2], [x27]
 tail16:
-	CBZ R10, tail17
-	WORD $0xbc246970 // str s16, [x11, x4]
-	TBZ $1, R10, tail17
-	ADD $4, R11, R27
+	CBZ R11, tail17
+	WORD $0xbc246989 // str s9, [x12, x4]
+	TBZ $1, R11, tail17
+	ADD $4, R12, R27
 	ADD R4, R27, R27
-	WORD $0x0d009370 // st1 {v16.s}[1], [x27]
-	TBZ $0, R10, tail17
-	ADD $8, R11, R27
+	WORD $0x0d009369 // st1 {v9.s}[1], [x27]
+	TBZ $0, R11, tail17
+	ADD $8, R12, R27
 	ADD R4, R27, R27
-	WORD $0x4d008370 // st1 {v16.s}[2], [x27]
+	WORD $0x4d008369 // st1 {v9.s}[2], [x27]
 tail17:
-	ADD R5, R11
-	CBZ R10, tail18
-	WORD $0xbd000173 // str s19, [x11]
-	TBZ $1, R10, tail18
-	ADD $4, R11, R27
-	WORD $0x0d009373 // st1 {v19.s}[1], [x27]
-	TBZ $0, R10, tail18
-	ADD $8, R11, R27
-	WORD $0x4d008373 // st1 {v19.s}[2], [x27]
+	ADD R5, R12
+	WORD $0xbd400049 // ldr s9, [x2]
+	WORD $0x4f89926c // fmul v12.4s, v19.4s, v9.s[0]
+	WORD $0x4f899249 // fmul v9.4s, v18.4s, v9.s[0]
+	CBZ R11, tail18
+	WORD $0xbd00018c // str s12, [x12]
+	TBZ $1, R11, tail18
+	ADD $4, R12, R27
+	WORD $0x0d00936c // st1 {v12.s}[1], [x27]
+	TBZ $0, R11, tail18
+	ADD $8, R12, R27
+	WORD $0x4d00836c // st1 {v12.s}[2], [x27]
 tail18:
-	CBZ R10, tail19
-	WORD $0xbc246972 // str s18, [x11, x4]
-	TBZ $1, R10, tail19
-	ADD $4, R11, R27
+	CBZ R11, tail19
+	WORD $0xbc246989 // str s9, [x12, x4]
+	TBZ $1, R11, tail19
+	ADD $4, R12, R27
 	ADD R4, R27, R27
-	WORD $0x0d009372 // st1 {v18.s}[1], [x27]
-	TBZ $0, R10, tail19
-	ADD $8, R11, R27
+	WORD $0x0d009369 // st1 {v9.s}[1], [x27]
+	TBZ $0, R11, tail19
+	ADD $8, R12, R27
 	ADD R4, R27, R27
-	WORD $0x4d008372 // st1 {v18.s}[2], [x27]
+	WORD $0x4d008369 // st1 {v9.s}[2], [x27]
 tail19:
-	ADD R5, R11
-	CBZ R10, tail20
-	WORD $0xbd00016b // str s11, [x11]
-	TBZ $1, R10, tail20
-	ADD $4, R11, R27
+	ADD R5, R12
+	WORD $0xbd400049 // ldr s9, [x2]
+	WORD $0x4f89916b // fmul v11.4s, v11.4s, v9.s[0]
+	WORD $0x4f899149 // fmul v9.4s, v10.4s, v9.s[0]
+	CBZ R11, tail20
+	WORD $0xbd00018b // str s11, [x12]
+	TBZ $1, R11, tail20
+	ADD $4, R12, R27
 	WORD $0x0d00936b // st1 {v11.s}[1], [x27]
-	TBZ $0, R10, tail20
-	ADD $8, R11, R27
+	TBZ $0, R11, tail20
+	ADD $8, R12, R27
 	WORD $0x4d00836b // st1 {v11.s}[2], [x27]
 tail20:
-	CBZ R10, tail21
-	WORD $0xbc24696a // str s10, [x11, x4]
-	TBZ $1, R10, tail21
-	ADD $4, R11, R27
+	CBZ R11, tail21
+	WORD $0xbc246989 // str s9, [x12, x4]
+	TBZ $1, R11, tail21
+	ADD $4, R12, R27
 	ADD R4, R27, R27
-	WORD $0x0d00936a // st1 {v10.s}[1], [x27]
-	TBZ $0, R10, tail21
-	ADD $8, R11, R27
+	WORD $0x0d009369 // st1 {v9.s}[1], [x27]
+	TBZ $0, R11, tail21
+	ADD $8, R12, R27
 	ADD R4, R27, R27
-	WORD $0x4d00836a // st1 {v10.s}[2], [x27]
+	WORD $0x4d008369 // st1 {v9.s}[2], [x27]
 tail21:
-	ADD R5, R11
-	CBZ R10, tail22
-	WORD $0xbd000167 // str s7, [x11]
-	TBZ $1, R10, tail22
-	ADD $4, R11, R27
+	ADD R5, R12
+	WORD $0xbd400049 // ldr s9, [x2]
+	WORD $0x4f8990e7 // fmul v7.4s, v7.4s, v9.s[0]
+	WORD $0x4f899108 // fmul v8.4s, v8.4s, v9.s[0]
+	CBZ R11, tail22
+	WORD $0xbd000187 // str s7, [x12]
+	TBZ $1, R11, tail22
+	ADD $4, R12, R27
 	WORD $0x0d009367 // st1 {v7.s}[1], [x27]
-	TBZ $0, R10, tail22
-	ADD $8, R11, R27
+	TBZ $0, R11, tail22
+	ADD $8, R12, R27
 	WORD $0x4d008367 // st1 {v7.s}[2], [x27]
 tail22:
-	CBZ R10, tail23
-	WORD $0xbc246968 // str s8, [x11, x4]
-	TBZ $1, R10, tail23
-	ADD $4, R11, R27
+	CBZ R11, tail23
+	WORD $0xbc246988 // str s8, [x12, x4]
+	TBZ $1, R11, tail23
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009368 // st1 {v8.s}[1], [x27]
-	TBZ $0, R10, tail23
-	ADD $8, R11, R27
+	TBZ $0, R11, tail23
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008368 // st1 {v8.s}[2], [x27]
 tail23:
-	ADD R5, R11
-	CBZ R10, tail24
-	WORD $0xbd00016f // str s15, [x11]
-	TBZ $1, R10, tail24
-	ADD $4, R11, R27
-	WORD $0x0d00936f // st1 {v15.s}[1], [x27]
-	TBZ $0, R10, tail24
-	ADD $8, R11, R27
-	WORD $0x4d00836f // st1 {v15.s}[2], [x27]
+	ADD R5, R12
+	WORD $0xbd400047 // ldr s7, [x2]
+	WORD $0x4f8791e8 // fmul v8.4s, v15.4s, v7.s[0]
+	WORD $0x4f8791a7 // fmul v7.4s, v13.4s, v7.s[0]
+	CBZ R11, tail24
+	WORD $0xbd000188 // str s8, [x12]
+	TBZ $1, R11, tail24
+	ADD $4, R12, R27
+	WORD $0x0d009368 // st1 {v8.s}[1], [x27]
+	TBZ $0, R11, tail24
+	ADD $8, R12, R27
+	WORD $0x4d008368 // st1 {v8.s}[2], [x27]
 tail24:
-	CBZ R10, tail25
-	WORD $0xbc24696d // str s13, [x11, x4]
-	TBZ $1, R10, tail25
-	ADD $4, R11, R27
+	CBZ R11, tail25
+	WORD $0xbc246987 // str s7, [x12, x4]
+	TBZ $1, R11, tail25
+	ADD $4, R12, R27
 	ADD R4, R27, R27
-	WORD $0x0d00936d // st1 {v13.s}[1], [x27]
-	TBZ $0, R10, tail25
-	ADD $8, R11, R27
+	WORD $0x0d009367 // st1 {v7.s}[1], [x27]
+	TBZ $0, R11, tail25
+	ADD $8, R12, R27
 	ADD R4, R27, R27
-	WORD $0x4d00836d // st1 {v13.s}[2], [x27]
+	WORD $0x4d008367 // st1 {v7.s}[2], [x27]
 tail25:
-	ADD R5, R11
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	WORD $0xf98020e2 // prfm pldl2keep, [x7, #64]
+	ADD $80, R7
+	ADD R3, R10
 	ADD R3, R9
-	ADD R3, R8
 skip5:
 	ADD $32, R2
 	ADD R5, R1
@@ -2282,13 +2410,13 @@ skip5:
 	ADD R5, R0
 	ADD R5, R0
 	ADD R5, R0
-	SUBS $1, R7
+	SUBS $1, R8
 	BGE loop1
 done2:
-	ADD $1, R7
+	ADD $1, R8
 	RET
 
-TEXT ·fourierInner7NEON(SB), NOSPLIT, $0-80
+TEXT ·fourierInner7NEON(SB), NOSPLIT, $0-88
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc00400 // ldr q0, [x0, #16]
 	WORD $0x3dc02401 // ldr q1, [x0, #144]
@@ -2307,41 +2435,42 @@ TEXT ·fourierInner7NEON(SB), NOSPLIT, $0-80
 	MOVD plane+56(FP), R4
 	MOVD span+64(FP), R5
 	MOVD leg+72(FP), R6
-	MOVD groups+24(FP), R7
-	SUBS $1, R7
+	MOVD ahead+80(FP), R7
+	MOVD groups+24(FP), R8
+	SUBS $1, R8
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R8
-	MOVD R1, R9
-	MOVD run+32(FP), R10
-	SUBS $4, R10
+	MOVD R0, R9
+	MOVD R1, R10
+	MOVD run+32(FP), R11
+	SUBS $4, R11
 	BLT done4
 	PCALIGN $16
 loop3:
-	MOVD R9, R11
-	WORD $0x3dc0016a // ldr q10, [x11]
-	WORD $0x3ce4696b // ldr q11, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc0016c // ldr q12, [x11]
-	WORD $0x3ce4696d // ldr q13, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc0016e // ldr q14, [x11]
-	WORD $0x3ce4696f // ldr q15, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00170 // ldr q16, [x11]
-	WORD $0x3ce46971 // ldr q17, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00172 // ldr q18, [x11]
-	WORD $0x3ce46973 // ldr q19, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00174 // ldr q20, [x11]
-	WORD $0x3ce46975 // ldr q21, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00176 // ldr q22, [x11]
-	WORD $0x3ce46977 // ldr q23, [x11, x4]
-	ADD R6, R11
-	MOVD R8, R11
+	MOVD R10, R12
+	WORD $0x3dc0018a // ldr q10, [x12]
+	WORD $0x3ce4698b // ldr q11, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc0018c // ldr q12, [x12]
+	WORD $0x3ce4698d // ldr q13, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc0018e // ldr q14, [x12]
+	WORD $0x3ce4698f // ldr q15, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00190 // ldr q16, [x12]
+	WORD $0x3ce46991 // ldr q17, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00192 // ldr q18, [x12]
+	WORD $0x3ce46993 // ldr q19, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00194 // ldr q20, [x12]
+	WORD $0x3ce46995 // ldr q21, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00196 // ldr q22, [x12]
+	WORD $0x3ce46997 // ldr q23, [x12, x4]
+	ADD R6, R12
+	MOVD R9, R12
 	WORD $0x4e36d598 // fadd v24.4s, v12.4s, v22.4s
 	WORD $0x4eb6d58c // fsub v12.4s, v12.4s, v22.4s
 	WORD $0x4e37d5b6 // fadd v22.4s, v13.4s, v23.4s
@@ -2414,236 +2543,239 @@ loop3:
 	WORD $0x4eadd54a // fsub v10.4s, v10.4s, v13.4s
 	WORD $0x4eacd56d // fsub v13.4s, v11.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	WORD $0x3d800173 // str q19, [x11]
-	WORD $0x3ca46975 // str q21, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d800193 // str q19, [x12]
+	WORD $0x3ca46995 // str q21, [x12, x4]
+	ADD R5, R12
 	WORD $0xfd40004c // ldr d12, [x2]
 	WORD $0x4f8c92cf // fmul v15.4s, v22.4s, v12.s[0]
 	WORD $0x4fac9330 // fmul v16.4s, v25.4s, v12.s[1]
 	WORD $0x4eb0d5ef // fsub v15.4s, v15.4s, v16.4s
 	WORD $0x4f8c9330 // fmul v16.4s, v25.4s, v12.s[0]
 	WORD $0x4fac12d0 // fmla v16.4s, v22.4s, v12.s[1]
-	WORD $0x3d80016f // str q15, [x11]
-	WORD $0x3ca46970 // str q16, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d80018f // str q15, [x12]
+	WORD $0x3ca46990 // str q16, [x12, x4]
+	ADD R5, R12
 	WORD $0xfd40044c // ldr d12, [x2, #8]
 	WORD $0x4f8c938f // fmul v15.4s, v28.4s, v12.s[0]
 	WORD $0x4fac9370 // fmul v16.4s, v27.4s, v12.s[1]
 	WORD $0x4eb0d5ef // fsub v15.4s, v15.4s, v16.4s
 	WORD $0x4f8c9370 // fmul v16.4s, v27.4s, v12.s[0]
 	WORD $0x4fac1390 // fmla v16.4s, v28.4s, v12.s[1]
-	WORD $0x3d80016f // str q15, [x11]
-	WORD $0x3ca46970 // str q16, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d80018f // str q15, [x12]
+	WORD $0x3ca46990 // str q16, [x12, x4]
+	ADD R5, R12
 	WORD $0xfd40084c // ldr d12, [x2, #16]
 	WORD $0x4f8c91cf // fmul v15.4s, v14.4s, v12.s[0]
 	WORD $0x4fac91b0 // fmul v16.4s, v13.4s, v12.s[1]
 	WORD $0x4eb0d5ef // fsub v15.4s, v15.4s, v16.4s
 	WORD $0x4f8c91ad // fmul v13.4s, v13.4s, v12.s[0]
 	WORD $0x4fac11cd // fmla v13.4s, v14.4s, v12.s[1]
-	WORD $0x3d80016f // str q15, [x11]
-	WORD $0x3ca4696d // str q13, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d80018f // str q15, [x12]
+	WORD $0x3ca4698d // str q13, [x12, x4]
+	ADD R5, R12
 	WORD $0xfd400c4c // ldr d12, [x2, #24]
 	WORD $0x4f8c914d // fmul v13.4s, v10.4s, v12.s[0]
 	WORD $0x4fac916e // fmul v14.4s, v11.4s, v12.s[1]
 	WORD $0x4eaed5ad // fsub v13.4s, v13.4s, v14.4s
 	WORD $0x4f8c916b // fmul v11.4s, v11.4s, v12.s[0]
 	WORD $0x4fac114b // fmla v11.4s, v10.4s, v12.s[1]
-	WORD $0x3d80016d // str q13, [x11]
-	WORD $0x3ca4696b // str q11, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d80018d // str q13, [x12]
+	WORD $0x3ca4698b // str q11, [x12, x4]
+	ADD R5, R12
 	WORD $0xfd40104a // ldr d10, [x2, #32]
 	WORD $0x4f8a934b // fmul v11.4s, v26.4s, v10.s[0]
 	WORD $0x4faa92ec // fmul v12.4s, v23.4s, v10.s[1]
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
 	WORD $0x4f8a92ec // fmul v12.4s, v23.4s, v10.s[0]
 	WORD $0x4faa134c // fmla v12.4s, v26.4s, v10.s[1]
-	WORD $0x3d80016b // str q11, [x11]
-	WORD $0x3ca4696c // str q12, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d80018b // str q11, [x12]
+	WORD $0x3ca4698c // str q12, [x12, x4]
+	ADD R5, R12
 	WORD $0xfd40144a // ldr d10, [x2, #40]
 	WORD $0x4f8a928b // fmul v11.4s, v20.4s, v10.s[0]
 	WORD $0x4faa924c // fmul v12.4s, v18.4s, v10.s[1]
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
 	WORD $0x4f8a924c // fmul v12.4s, v18.4s, v10.s[0]
 	WORD $0x4faa128c // fmla v12.4s, v20.4s, v10.s[1]
-	WORD $0x3d80016b // str q11, [x11]
-	WORD $0x3ca4696c // str q12, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d80018b // str q11, [x12]
+	WORD $0x3ca4698c // str q12, [x12, x4]
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	WORD $0xf98020e2 // prfm pldl2keep, [x7, #64]
+	ADD $112, R7
+	ADD R3, R10
 	ADD R3, R9
-	ADD R3, R8
-	SUBS $4, R10
+	SUBS $4, R11
 	BGE loop3
 done4:
-	ADD $4, R10
-	CBZ R10, skip5
-	WORD $0x4e040d4a // dup v10.4s, w10
+	ADD $4, R11
+	CBZ R11, skip5
+	WORD $0x4e040d6a // dup v10.4s, w11
 	WORD $0x4ea9354a // cmgt v10.4s, v10.4s, v9.4s
-	MOVD R10, R10
-	MOVD R9, R11
+	MOVD R11, R11
+	MOVD R10, R12
 	WORD $0x6f00e40a // movi v10.2d, #0
-	CBZ R10, tail6
-	WORD $0xbd40016a // ldr s10, [x11]
-	TBZ $1, R10, tail6
-	ADD $4, R11, R27
+	CBZ R11, tail6
+	WORD $0xbd40018a // ldr s10, [x12]
+	TBZ $1, R11, tail6
+	ADD $4, R12, R27
 	WORD $0x0d40936a // ld1 {v10.s}[1], [x27]
-	TBZ $0, R10, tail6
-	ADD $8, R11, R27
+	TBZ $0, R11, tail6
+	ADD $8, R12, R27
 	WORD $0x4d40836a // ld1 {v10.s}[2], [x27]
 tail6:
 	WORD $0x6f00e40b // movi v11.2d, #0
-	CBZ R10, tail7
-	WORD $0xbc64696b // ldr s11, [x11, x4]
-	TBZ $1, R10, tail7
-	ADD $4, R11, R27
+	CBZ R11, tail7
+	WORD $0xbc64698b // ldr s11, [x12, x4]
+	TBZ $1, R11, tail7
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d40936b // ld1 {v11.s}[1], [x27]
-	TBZ $0, R10, tail7
-	ADD $8, R11, R27
+	TBZ $0, R11, tail7
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d40836b // ld1 {v11.s}[2], [x27]
 tail7:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e40c // movi v12.2d, #0
-	CBZ R10, tail8
-	WORD $0xbd40016c // ldr s12, [x11]
-	TBZ $1, R10, tail8
-	ADD $4, R11, R27
+	CBZ R11, tail8
+	WORD $0xbd40018c // ldr s12, [x12]
+	TBZ $1, R11, tail8
+	ADD $4, R12, R27
 	WORD $0x0d40936c // ld1 {v12.s}[1], [x27]
-	TBZ $0, R10, tail8
-	ADD $8, R11, R27
+	TBZ $0, R11, tail8
+	ADD $8, R12, R27
 	WORD $0x4d40836c // ld1 {v12.s}[2], [x27]
 tail8:
 	WORD $0x6f00e40d // movi v13.2d, #0
-	CBZ R10, tail9
-	WORD $0xbc64696d // ldr s13, [x11, x4]
-	TBZ $1, R10, tail9
-	ADD $4, R11, R27
+	CBZ R11, tail9
+	WORD $0xbc64698d // ldr s13, [x12, x4]
+	TBZ $1, R11, tail9
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d40936d // ld1 {v13.s}[1], [x27]
-	TBZ $0, R10, tail9
-	ADD $8, R11, R27
+	TBZ $0, R11, tail9
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d40836d // ld1 {v13.s}[2], [x27]
 tail9:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e40e // movi v14.2d, #0
-	CBZ R10, tail10
-	WORD $0xbd40016e // ldr s14, [x11]
-	TBZ $1, R10, tail10
-	ADD $4, R11, R27
+	CBZ R11, tail10
+	WORD $0xbd40018e // ldr s14, [x12]
+	TBZ $1, R11, tail10
+	ADD $4, R12, R27
 	WORD $0x0d40936e // ld1 {v14.s}[1], [x27]
-	TBZ $0, R10, tail10
-	ADD $8, R11, R27
+	TBZ $0, R11, tail10
+	ADD $8, R12, R27
 	WORD $0x4d40836e // ld1 {v14.s}[2], [x27]
 tail10:
 	WORD $0x6f00e40f // movi v15.2d, #0
-	CBZ R10, tail11
-	WORD $0xbc64696f // ldr s15, [x11, x4]
-	TBZ $1, R10, tail11
-	ADD $4, R11, R27
+	CBZ R11, tail11
+	WORD $0xbc64698f // ldr s15, [x12, x4]
+	TBZ $1, R11, tail11
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d40936f // ld1 {v15.s}[1], [x27]
-	TBZ $0, R10, tail11
-	ADD $8, R11, R27
+	TBZ $0, R11, tail11
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d40836f // ld1 {v15.s}[2], [x27]
 tail11:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e410 // movi v16.2d, #0
-	CBZ R10, tail12
-	WORD $0xbd400170 // ldr s16, [x11]
-	TBZ $1, R10, tail12
-	ADD $4, R11, R27
+	CBZ R11, tail12
+	WORD $0xbd400190 // ldr s16, [x12]
+	TBZ $1, R11, tail12
+	ADD $4, R12, R27
 	WORD $0x0d409370 // ld1 {v16.s}[1], [x27]
-	TBZ $0, R10, tail12
-	ADD $8, R11, R27
+	TBZ $0, R11, tail12
+	ADD $8, R12, R27
 	WORD $0x4d408370 // ld1 {v16.s}[2], [x27]
 tail12:
 	WORD $0x6f00e411 // movi v17.2d, #0
-	CBZ R10, tail13
-	WORD $0xbc646971 // ldr s17, [x11, x4]
-	TBZ $1, R10, tail13
-	ADD $4, R11, R27
+	CBZ R11, tail13
+	WORD $0xbc646991 // ldr s17, [x12, x4]
+	TBZ $1, R11, tail13
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409371 // ld1 {v17.s}[1], [x27]
-	TBZ $0, R10, tail13
-	ADD $8, R11, R27
+	TBZ $0, R11, tail13
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408371 // ld1 {v17.s}[2], [x27]
 tail13:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e412 // movi v18.2d, #0
-	CBZ R10, tail14
-	WORD $0xbd400172 // ldr s18, [x11]
-	TBZ $1, R10, tail14
-	ADD $4, R11, R27
+	CBZ R11, tail14
+	WORD $0xbd400192 // ldr s18, [x12]
+	TBZ $1, R11, tail14
+	ADD $4, R12, R27
 	WORD $0x0d409372 // ld1 {v18.s}[1], [x27]
-	TBZ $0, R10, tail14
-	ADD $8, R11, R27
+	TBZ $0, R11, tail14
+	ADD $8, R12, R27
 	WORD $0x4d408372 // ld1 {v18.s}[2], [x27]
 tail14:
 	WORD $0x6f00e413 // movi v19.2d, #0
-	CBZ R10, tail15
-	WORD $0xbc646973 // ldr s19, [x11, x4]
-	TBZ $1, R10, tail15
-	ADD $4, R11, R27
+	CBZ R11, tail15
+	WORD $0xbc646993 // ldr s19, [x12, x4]
+	TBZ $1, R11, tail15
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409373 // ld1 {v19.s}[1], [x27]
-	TBZ $0, R10, tail15
-	ADD $8, R11, R27
+	TBZ $0, R11, tail15
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408373 // ld1 {v19.s}[2], [x27]
 tail15:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e414 // movi v20.2d, #0
-	CBZ R10, tail16
-	WORD $0xbd400174 // ldr s20, [x11]
-	TBZ $1, R10, tail16
-	ADD $4, R11, R27
+	CBZ R11, tail16
+	WORD $0xbd400194 // ldr s20, [x12]
+	TBZ $1, R11, tail16
+	ADD $4, R12, R27
 	WORD $0x0d409374 // ld1 {v20.s}[1], [x27]
-	TBZ $0, R10, tail16
-	ADD $8, R11, R27
+	TBZ $0, R11, tail16
+	ADD $8, R12, R27
 	WORD $0x4d408374 // ld1 {v20.s}[2], [x27]
 tail16:
 	WORD $0x6f00e415 // movi v21.2d, #0
-	CBZ R10, tail17
-	WORD $0xbc646975 // ldr s21, [x11, x4]
-	TBZ $1, R10, tail17
-	ADD $4, R11, R27
+	CBZ R11, tail17
+	WORD $0xbc646995 // ldr s21, [x12, x4]
+	TBZ $1, R11, tail17
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
-	TBZ $0, R10, tail17
-	ADD $8, R11, R27
+	TBZ $0, R11, tail17
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
 tail17:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e416 // movi v22.2d, #0
-	CBZ R10, tail18
-	WORD $0xbd400176 // ldr s22, [x11]
-	TBZ $1, R10, tail18
-	ADD $4, R11, R27
+	CBZ R11, tail18
+	WORD $0xbd400196 // ldr s22, [x12]
+	TBZ $1, R11, tail18
+	ADD $4, R12, R27
 	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
-	TBZ $0, R10, tail18
-	ADD $8, R11, R27
+	TBZ $0, R11, tail18
+	ADD $8, R12, R27
 	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
 tail18:
 	WORD $0x6f00e417 // movi v23.2d, #0
-	CBZ R10, tail19
-	WORD $0xbc646977 // ldr s23, [x11, x4]
-	TBZ $1, R10, tail19
-	ADD $4, R11, R27
+	CBZ R11, tail19
+	WORD $0xbc646997 // ldr s23, [x12, x4]
+	TBZ $1, R11, tail19
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409377 // ld1 {v23.s}[1], [x27]
-	TBZ $0, R10, tail19
-	ADD $8, R11, R27
+	TBZ $0, R11, tail19
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408377 // ld1 {v23.s}[2], [x27]
 tail19:
-	ADD R6, R11
-	MOVD R8, R11
+	ADD R6, R12
+	MOVD R9, R12
 	WORD $0x4e36d598 // fadd v24.4s, v12.4s, v22.4s
 	WORD $0x4eb6d58c // fsub v12.4s, v12.4s, v22.4s
 	WORD $0x4e37d5b6 // fadd v22.4s, v13.4s, v23.4s
@@ -2716,191 +2848,194 @@ tail19:
 	WORD $0x4eadd54a // fsub v10.4s, v10.4s, v13.4s
 	WORD $0x4eacd56d // fsub v13.4s, v11.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	CBZ R10, tail20
-	WORD $0xbd000173 // str s19, [x11]
-	TBZ $1, R10, tail20
-	ADD $4, R11, R27
+	CBZ R11, tail20
+	WORD $0xbd000193 // str s19, [x12]
+	TBZ $1, R11, tail20
+	ADD $4, R12, R27
 	WORD $0x0d009373 // st1 {v19.s}[1], [x27]
-	TBZ $0, R10, tail20
-	ADD $8, R11, R27
+	TBZ $0, R11, tail20
+	ADD $8, R12, R27
 	WORD $0x4d008373 // st1 {v19.s}[2], [x27]
 tail20:
-	CBZ R10, tail21
-	WORD $0xbc246975 // str s21, [x11, x4]
-	TBZ $1, R10, tail21
-	ADD $4, R11, R27
+	CBZ R11, tail21
+	WORD $0xbc246995 // str s21, [x12, x4]
+	TBZ $1, R11, tail21
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
-	TBZ $0, R10, tail21
-	ADD $8, R11, R27
+	TBZ $0, R11, tail21
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
 tail21:
-	ADD R5, R11
+	ADD R5, R12
 	WORD $0xfd40004c // ldr d12, [x2]
 	WORD $0x4f8c92cf // fmul v15.4s, v22.4s, v12.s[0]
 	WORD $0x4fac9330 // fmul v16.4s, v25.4s, v12.s[1]
 	WORD $0x4eb0d5ef // fsub v15.4s, v15.4s, v16.4s
 	WORD $0x4f8c9330 // fmul v16.4s, v25.4s, v12.s[0]
 	WORD $0x4fac12d0 // fmla v16.4s, v22.4s, v12.s[1]
-	CBZ R10, tail22
-	WORD $0xbd00016f // str s15, [x11]
-	TBZ $1, R10, tail22
-	ADD $4, R11, R27
+	CBZ R11, tail22
+	WORD $0xbd00018f // str s15, [x12]
+	TBZ $1, R11, tail22
+	ADD $4, R12, R27
 	WORD $0x0d00936f // st1 {v15.s}[1], [x27]
-	TBZ $0, R10, tail22
-	ADD $8, R11, R27
+	TBZ $0, R11, tail22
+	ADD $8, R12, R27
 	WORD $0x4d00836f // st1 {v15.s}[2], [x27]
 tail22:
-	CBZ R10, tail23
-	WORD $0xbc246970 // str s16, [x11, x4]
-	TBZ $1, R10, tail23
-	ADD $4, R11, R27
+	CBZ R11, tail23
+	WORD $0xbc246990 // str s16, [x12, x4]
+	TBZ $1, R11, tail23
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009370 // st1 {v16.s}[1], [x27]
-	TBZ $0, R10, tail23
-	ADD $8, R11, R27
+	TBZ $0, R11, tail23
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008370 // st1 {v16.s}[2], [x27]
 tail23:
-	ADD R5, R11
+	ADD R5, R12
 	WORD $0xfd40044c // ldr d12, [x2, #8]
 	WORD $0x4f8c938f // fmul v15.4s, v28.4s, v12.s[0]
 	WORD $0x4fac9370 // fmul v16.4s, v27.4s, v12.s[1]
 	WORD $0x4eb0d5ef // fsub v15.4s, v15.4s, v16.4s
 	WORD $0x4f8c9370 // fmul v16.4s, v27.4s, v12.s[0]
 	WORD $0x4fac1390 // fmla v16.4s, v28.4s, v12.s[1]
-	CBZ R10, tail24
-	WORD $0xbd00016f // str s15, [x11]
-	TBZ $1, R10, tail24
-	ADD $4, R11, R27
+	CBZ R11, tail24
+	WORD $0xbd00018f // str s15, [x12]
+	TBZ $1, R11, tail24
+	ADD $4, R12, R27
 	WORD $0x0d00936f // st1 {v15.s}[1], [x27]
-	TBZ $0, R10, tail24
-	ADD $8, R11, R27
+	TBZ $0, R11, tail24
+	ADD $8, R12, R27
 	WORD $0x4d00836f // st1 {v15.s}[2], [x27]
 tail24:
-	CBZ R10, tail25
-	WORD $0xbc246970 // str s16, [x11, x4]
-	TBZ $1, R10, tail25
-	ADD $4, R11, R27
+	CBZ R11, tail25
+	WORD $0xbc246990 // str s16, [x12, x4]
+	TBZ $1, R11, tail25
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009370 // st1 {v16.s}[1], [x27]
-	TBZ $0, R10, tail25
-	ADD $8, R11, R27
+	TBZ $0, R11, tail25
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008370 // st1 {v16.s}[2], [x27]
 tail25:
-	ADD R5, R11
+	ADD R5, R12
 	WORD $0xfd40084c // ldr d12, [x2, #16]
 	WORD $0x4f8c91cf // fmul v15.4s, v14.4s, v12.s[0]
 	WORD $0x4fac91b0 // fmul v16.4s, v13.4s, v12.s[1]
 	WORD $0x4eb0d5ef // fsub v15.4s, v15.4s, v16.4s
 	WORD $0x4f8c91ad // fmul v13.4s, v13.4s, v12.s[0]
 	WORD $0x4fac11cd // fmla v13.4s, v14.4s, v12.s[1]
-	CBZ R10, tail26
-	WORD $0xbd00016f // str s15, [x11]
-	TBZ $1, R10, tail26
-	ADD $4, R11, R27
+	CBZ R11, tail26
+	WORD $0xbd00018f // str s15, [x12]
+	TBZ $1, R11, tail26
+	ADD $4, R12, R27
 	WORD $0x0d00936f // st1 {v15.s}[1], [x27]
-	TBZ $0, R10, tail26
-	ADD $8, R11, R27
+	TBZ $0, R11, tail26
+	ADD $8, R12, R27
 	WORD $0x4d00836f // st1 {v15.s}[2], [x27]
 tail26:
-	CBZ R10, tail27
-	WORD $0xbc24696d // str s13, [x11, x4]
-	TBZ $1, R10, tail27
-	ADD $4, R11, R27
+	CBZ R11, tail27
+	WORD $0xbc24698d // str s13, [x12, x4]
+	TBZ $1, R11, tail27
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d00936d // st1 {v13.s}[1], [x27]
-	TBZ $0, R10, tail27
-	ADD $8, R11, R27
+	TBZ $0, R11, tail27
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d00836d // st1 {v13.s}[2], [x27]
 tail27:
-	ADD R5, R11
+	ADD R5, R12
 	WORD $0xfd400c4c // ldr d12, [x2, #24]
 	WORD $0x4f8c914d // fmul v13.4s, v10.4s, v12.s[0]
 	WORD $0x4fac916e // fmul v14.4s, v11.4s, v12.s[1]
 	WORD $0x4eaed5ad // fsub v13.4s, v13.4s, v14.4s
 	WORD $0x4f8c916b // fmul v11.4s, v11.4s, v12.s[0]
 	WORD $0x4fac114b // fmla v11.4s, v10.4s, v12.s[1]
-	CBZ R10, tail28
-	WORD $0xbd00016d // str s13, [x11]
-	TBZ $1, R10, tail28
-	ADD $4, R11, R27
+	CBZ R11, tail28
+	WORD $0xbd00018d // str s13, [x12]
+	TBZ $1, R11, tail28
+	ADD $4, R12, R27
 	WORD $0x0d00936d // st1 {v13.s}[1], [x27]
-	TBZ $0, R10, tail28
-	ADD $8, R11, R27
+	TBZ $0, R11, tail28
+	ADD $8, R12, R27
 	WORD $0x4d00836d // st1 {v13.s}[2], [x27]
 tail28:
-	CBZ R10, tail29
-	WORD $0xbc24696b // str s11, [x11, x4]
-	TBZ $1, R10, tail29
-	ADD $4, R11, R27
+	CBZ R11, tail29
+	WORD $0xbc24698b // str s11, [x12, x4]
+	TBZ $1, R11, tail29
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d00936b // st1 {v11.s}[1], [x27]
-	TBZ $0, R10, tail29
-	ADD $8, R11, R27
+	TBZ $0, R11, tail29
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d00836b // st1 {v11.s}[2], [x27]
 tail29:
-	ADD R5, R11
+	ADD R5, R12
 	WORD $0xfd40104a // ldr d10, [x2, #32]
 	WORD $0x4f8a934b // fmul v11.4s, v26.4s, v10.s[0]
 	WORD $0x4faa92ec // fmul v12.4s, v23.4s, v10.s[1]
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
 	WORD $0x4f8a92ec // fmul v12.4s, v23.4s, v10.s[0]
 	WORD $0x4faa134c // fmla v12.4s, v26.4s, v10.s[1]
-	CBZ R10, tail30
-	WORD $0xbd00016b // str s11, [x11]
-	TBZ $1, R10, tail30
-	ADD $4, R11, R27
+	CBZ R11, tail30
+	WORD $0xbd00018b // str s11, [x12]
+	TBZ $1, R11, tail30
+	ADD $4, R12, R27
 	WORD $0x0d00936b // st1 {v11.s}[1], [x27]
-	TBZ $0, R10, tail30
-	ADD $8, R11, R27
+	TBZ $0, R11, tail30
+	ADD $8, R12, R27
 	WORD $0x4d00836b // st1 {v11.s}[2], [x27]
 tail30:
-	CBZ R10, tail31
-	WORD $0xbc24696c // str s12, [x11, x4]
-	TBZ $1, R10, tail31
-	ADD $4, R11, R27
+	CBZ R11, tail31
+	WORD $0xbc24698c // str s12, [x12, x4]
+	TBZ $1, R11, tail31
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d00936c // st1 {v12.s}[1], [x27]
-	TBZ $0, R10, tail31
-	ADD $8, R11, R27
+	TBZ $0, R11, tail31
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d00836c // st1 {v12.s}[2], [x27]
 tail31:
-	ADD R5, R11
+	ADD R5, R12
 	WORD $0xfd40144a // ldr d10, [x2, #40]
 	WORD $0x4f8a928b // fmul v11.4s, v20.4s, v10.s[0]
 	WORD $0x4faa924c // fmul v12.4s, v18.4s, v10.s[1]
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
 	WORD $0x4f8a924c // fmul v12.4s, v18.4s, v10.s[0]
 	WORD $0x4faa128c // fmla v12.4s, v20.4s, v10.s[1]
-	CBZ R10, tail32
-	WORD $0xbd00016b // str s11, [x11]
-	TBZ $1, R10, tail32
-	ADD $4, R11, R27
+	CBZ R11, tail32
+	WORD $0xbd00018b // str s11, [x12]
+	TBZ $1, R11, tail32
+	ADD $4, R12, R27
 	WORD $0x0d00936b // st1 {v11.s}[1], [x27]
-	TBZ $0, R10, tail32
-	ADD $8, R11, R27
+	TBZ $0, R11, tail32
+	ADD $8, R12, R27
 	WORD $0x4d00836b // st1 {v11.s}[2], [x27]
 tail32:
-	CBZ R10, tail33
-	WORD $0xbc24696c // str s12, [x11, x4]
-	TBZ $1, R10, tail33
-	ADD $4, R11, R27
+	CBZ R11, tail33
+	WORD $0xbc24698c // str s12, [x12, x4]
+	TBZ $1, R11, tail33
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d00936c // st1 {v12.s}[1], [x27]
-	TBZ $0, R10, tail33
-	ADD $8, R11, R27
+	TBZ $0, R11, tail33
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d00836c // st1 {v12.s}[2], [x27]
 tail33:
-	ADD R5, R11
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	WORD $0xf98020e2 // prfm pldl2keep, [x7, #64]
+	ADD $112, R7
+	ADD R3, R10
 	ADD R3, R9
-	ADD R3, R8
 skip5:
 	ADD $48, R2
 	ADD R5, R1
@@ -2911,13 +3046,13 @@ skip5:
 	ADD R5, R0
 	ADD R5, R0
 	ADD R5, R0
-	SUBS $1, R7
+	SUBS $1, R8
 	BGE loop1
 done2:
-	ADD $1, R7
+	ADD $1, R8
 	RET
 
-TEXT ·fourierFinal7NEON(SB), NOSPLIT, $0-80
+TEXT ·fourierFinal7NEON(SB), NOSPLIT, $0-88
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc00400 // ldr q0, [x0, #16]
 	WORD $0x3dc02401 // ldr q1, [x0, #144]
@@ -2936,41 +3071,42 @@ TEXT ·fourierFinal7NEON(SB), NOSPLIT, $0-80
 	MOVD plane+56(FP), R4
 	MOVD span+64(FP), R5
 	MOVD leg+72(FP), R6
-	MOVD groups+24(FP), R7
-	SUBS $1, R7
+	MOVD ahead+80(FP), R7
+	MOVD groups+24(FP), R8
+	SUBS $1, R8
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R8
-	MOVD R1, R9
-	MOVD run+32(FP), R10
-	SUBS $4, R10
+	MOVD R0, R9
+	MOVD R1, R10
+	MOVD run+32(FP), R11
+	SUBS $4, R11
 	BLT done4
 	PCALIGN $16
 loop3:
-	MOVD R9, R11
-	WORD $0x3dc0016a // ldr q10, [x11]
-	WORD $0x3ce4696b // ldr q11, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc0016c // ldr q12, [x11]
-	WORD $0x3ce4696d // ldr q13, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc0016e // ldr q14, [x11]
-	WORD $0x3ce4696f // ldr q15, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00170 // ldr q16, [x11]
-	WORD $0x3ce46971 // ldr q17, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00172 // ldr q18, [x11]
-	WORD $0x3ce46973 // ldr q19, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00174 // ldr q20, [x11]
-	WORD $0x3ce46975 // ldr q21, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00176 // ldr q22, [x11]
-	WORD $0x3ce46977 // ldr q23, [x11, x4]
-	ADD R6, R11
-	MOVD R8, R11
+	MOVD R10, R12
+	WORD $0x3dc0018a // ldr q10, [x12]
+	WORD $0x3ce4698b // ldr q11, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc0018c // ldr q12, [x12]
+	WORD $0x3ce4698d // ldr q13, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc0018e // ldr q14, [x12]
+	WORD $0x3ce4698f // ldr q15, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00190 // ldr q16, [x12]
+	WORD $0x3ce46991 // ldr q17, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00192 // ldr q18, [x12]
+	WORD $0x3ce46993 // ldr q19, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00194 // ldr q20, [x12]
+	WORD $0x3ce46995 // ldr q21, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00196 // ldr q22, [x12]
+	WORD $0x3ce46997 // ldr q23, [x12, x4]
+	ADD R6, R12
+	MOVD R9, R12
 	WORD $0x4e36d598 // fadd v24.4s, v12.4s, v22.4s
 	WORD $0x4eb6d58c // fsub v12.4s, v12.4s, v22.4s
 	WORD $0x4e37d5b6 // fadd v22.4s, v13.4s, v23.4s
@@ -3043,200 +3179,224 @@ loop3:
 	WORD $0x4eadd54a // fsub v10.4s, v10.4s, v13.4s
 	WORD $0x4eacd56d // fsub v13.4s, v11.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	WORD $0x3d800173 // str q19, [x11]
-	WORD $0x3ca46975 // str q21, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d800176 // str q22, [x11]
-	WORD $0x3ca46979 // str q25, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d80017c // str q28, [x11]
-	WORD $0x3ca4697b // str q27, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d80016e // str q14, [x11]
-	WORD $0x3ca4696d // str q13, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d80016a // str q10, [x11]
-	WORD $0x3ca4696b // str q11, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d80017a // str q26, [x11]
-	WORD $0x3ca46977 // str q23, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d800174 // str q20, [x11]
-	WORD $0x3ca46972 // str q18, [x11, x4]
-	ADD R5, R11
+	WORD $0xbd40004c // ldr s12, [x2]
+	WORD $0x4f8c926f // fmul v15.4s, v19.4s, v12.s[0]
+	WORD $0x4f8c92ac // fmul v12.4s, v21.4s, v12.s[0]
+	WORD $0x3d80018f // str q15, [x12]
+	WORD $0x3ca4698c // str q12, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd40004c // ldr s12, [x2]
+	WORD $0x4f8c92cf // fmul v15.4s, v22.4s, v12.s[0]
+	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
+	WORD $0x3d80018f // str q15, [x12]
+	WORD $0x3ca4698c // str q12, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd40004c // ldr s12, [x2]
+	WORD $0x4f8c938f // fmul v15.4s, v28.4s, v12.s[0]
+	WORD $0x4f8c936c // fmul v12.4s, v27.4s, v12.s[0]
+	WORD $0x3d80018f // str q15, [x12]
+	WORD $0x3ca4698c // str q12, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd40004c // ldr s12, [x2]
+	WORD $0x4f8c91ce // fmul v14.4s, v14.4s, v12.s[0]
+	WORD $0x4f8c91ac // fmul v12.4s, v13.4s, v12.s[0]
+	WORD $0x3d80018e // str q14, [x12]
+	WORD $0x3ca4698c // str q12, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd40004c // ldr s12, [x2]
+	WORD $0x4f8c914a // fmul v10.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c916b // fmul v11.4s, v11.4s, v12.s[0]
+	WORD $0x3d80018a // str q10, [x12]
+	WORD $0x3ca4698b // str q11, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd40004a // ldr s10, [x2]
+	WORD $0x4f8a934b // fmul v11.4s, v26.4s, v10.s[0]
+	WORD $0x4f8a92ea // fmul v10.4s, v23.4s, v10.s[0]
+	WORD $0x3d80018b // str q11, [x12]
+	WORD $0x3ca4698a // str q10, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd40004a // ldr s10, [x2]
+	WORD $0x4f8a928b // fmul v11.4s, v20.4s, v10.s[0]
+	WORD $0x4f8a924a // fmul v10.4s, v18.4s, v10.s[0]
+	WORD $0x3d80018b // str q11, [x12]
+	WORD $0x3ca4698a // str q10, [x12, x4]
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	WORD $0xf98020e2 // prfm pldl2keep, [x7, #64]
+	ADD $112, R7
+	ADD R3, R10
 	ADD R3, R9
-	ADD R3, R8
-	SUBS $4, R10
+	SUBS $4, R11
 	BGE loop3
 done4:
-	ADD $4, R10
-	CBZ R10, skip5
-	WORD $0x4e040d4a // dup v10.4s, w10
+	ADD $4, R11
+	CBZ R11, skip5
+	WORD $0x4e040d6a // dup v10.4s, w11
 	WORD $0x4ea9354a // cmgt v10.4s, v10.4s, v9.4s
-	MOVD R10, R10
-	MOVD R9, R11
+	MOVD R11, R11
+	MOVD R10, R12
 	WORD $0x6f00e40a // movi v10.2d, #0
-	CBZ R10, tail6
-	WORD $0xbd40016a // ldr s10, [x11]
-	TBZ $1, R10, tail6
-	ADD $4, R11, R27
+	CBZ R11, tail6
+	WORD $0xbd40018a // ldr s10, [x12]
+	TBZ $1, R11, tail6
+	ADD $4, R12, R27
 	WORD $0x0d40936a // ld1 {v10.s}[1], [x27]
-	TBZ $0, R10, tail6
-	ADD $8, R11, R27
+	TBZ $0, R11, tail6
+	ADD $8, R12, R27
 	WORD $0x4d40836a // ld1 {v10.s}[2], [x27]
 tail6:
 	WORD $0x6f00e40b // movi v11.2d, #0
-	CBZ R10, tail7
-	WORD $0xbc64696b // ldr s11, [x11, x4]
-	TBZ $1, R10, tail7
-	ADD $4, R11, R27
+	CBZ R11, tail7
+	WORD $0xbc64698b // ldr s11, [x12, x4]
+	TBZ $1, R11, tail7
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d40936b // ld1 {v11.s}[1], [x27]
-	TBZ $0, R10, tail7
-	ADD $8, R11, R27
+	TBZ $0, R11, tail7
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d40836b // ld1 {v11.s}[2], [x27]
 tail7:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e40c // movi v12.2d, #0
-	CBZ R10, tail8
-	WORD $0xbd40016c // ldr s12, [x11]
-	TBZ $1, R10, tail8
-	ADD $4, R11, R27
+	CBZ R11, tail8
+	WORD $0xbd40018c // ldr s12, [x12]
+	TBZ $1, R11, tail8
+	ADD $4, R12, R27
 	WORD $0x0d40936c // ld1 {v12.s}[1], [x27]
-	TBZ $0, R10, tail8
-	ADD $8, R11, R27
+	TBZ $0, R11, tail8
+	ADD $8, R12, R27
 	WORD $0x4d40836c // ld1 {v12.s}[2], [x27]
 tail8:
 	WORD $0x6f00e40d // movi v13.2d, #0
-	CBZ R10, tail9
-	WORD $0xbc64696d // ldr s13, [x11, x4]
-	TBZ $1, R10, tail9
-	ADD $4, R11, R27
+	CBZ R11, tail9
+	WORD $0xbc64698d // ldr s13, [x12, x4]
+	TBZ $1, R11, tail9
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d40936d // ld1 {v13.s}[1], [x27]
-	TBZ $0, R10, tail9
-	ADD $8, R11, R27
+	TBZ $0, R11, tail9
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d40836d // ld1 {v13.s}[2], [x27]
 tail9:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e40e // movi v14.2d, #0
-	CBZ R10, tail10
-	WORD $0xbd40016e // ldr s14, [x11]
-	TBZ $1, R10, tail10
-	ADD $4, R11, R27
+	CBZ R11, tail10
+	WORD $0xbd40018e // ldr s14, [x12]
+	TBZ $1, R11, tail10
+	ADD $4, R12, R27
 	WORD $0x0d40936e // ld1 {v14.s}[1], [x27]
-	TBZ $0, R10, tail10
-	ADD $8, R11, R27
+	TBZ $0, R11, tail10
+	ADD $8, R12, R27
 	WORD $0x4d40836e // ld1 {v14.s}[2], [x27]
 tail10:
 	WORD $0x6f00e40f // movi v15.2d, #0
-	CBZ R10, tail11
-	WORD $0xbc64696f // ldr s15, [x11, x4]
-	TBZ $1, R10, tail11
-	ADD $4, R11, R27
+	CBZ R11, tail11
+	WORD $0xbc64698f // ldr s15, [x12, x4]
+	TBZ $1, R11, tail11
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d40936f // ld1 {v15.s}[1], [x27]
-	TBZ $0, R10, tail11
-	ADD $8, R11, R27
+	TBZ $0, R11, tail11
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d40836f // ld1 {v15.s}[2], [x27]
 tail11:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e410 // movi v16.2d, #0
-	CBZ R10, tail12
-	WORD $0xbd400170 // ldr s16, [x11]
-	TBZ $1, R10, tail12
-	ADD $4, R11, R27
+	CBZ R11, tail12
+	WORD $0xbd400190 // ldr s16, [x12]
+	TBZ $1, R11, tail12
+	ADD $4, R12, R27
 	WORD $0x0d409370 // ld1 {v16.s}[1], [x27]
-	TBZ $0, R10, tail12
-	ADD $8, R11, R27
+	TBZ $0, R11, tail12
+	ADD $8, R12, R27
 	WORD $0x4d408370 // ld1 {v16.s}[2], [x27]
 tail12:
 	WORD $0x6f00e411 // movi v17.2d, #0
-	CBZ R10, tail13
-	WORD $0xbc646971 // ldr s17, [x11, x4]
-	TBZ $1, R10, tail13
-	ADD $4, R11, R27
+	CBZ R11, tail13
+	WORD $0xbc646991 // ldr s17, [x12, x4]
+	TBZ $1, R11, tail13
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409371 // ld1 {v17.s}[1], [x27]
-	TBZ $0, R10, tail13
-	ADD $8, R11, R27
+	TBZ $0, R11, tail13
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408371 // ld1 {v17.s}[2], [x27]
 tail13:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e412 // movi v18.2d, #0
-	CBZ R10, tail14
-	WORD $0xbd400172 // ldr s18, [x11]
-	TBZ $1, R10, tail14
-	ADD $4, R11, R27
+	CBZ R11, tail14
+	WORD $0xbd400192 // ldr s18, [x12]
+	TBZ $1, R11, tail14
+	ADD $4, R12, R27
 	WORD $0x0d409372 // ld1 {v18.s}[1], [x27]
-	TBZ $0, R10, tail14
-	ADD $8, R11, R27
+	TBZ $0, R11, tail14
+	ADD $8, R12, R27
 	WORD $0x4d408372 // ld1 {v18.s}[2], [x27]
 tail14:
 	WORD $0x6f00e413 // movi v19.2d, #0
-	CBZ R10, tail15
-	WORD $0xbc646973 // ldr s19, [x11, x4]
-	TBZ $1, R10, tail15
-	ADD $4, R11, R27
+	CBZ R11, tail15
+	WORD $0xbc646993 // ldr s19, [x12, x4]
+	TBZ $1, R11, tail15
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409373 // ld1 {v19.s}[1], [x27]
-	TBZ $0, R10, tail15
-	ADD $8, R11, R27
+	TBZ $0, R11, tail15
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408373 // ld1 {v19.s}[2], [x27]
 tail15:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e414 // movi v20.2d, #0
-	CBZ R10, tail16
-	WORD $0xbd400174 // ldr s20, [x11]
-	TBZ $1, R10, tail16
-	ADD $4, R11, R27
+	CBZ R11, tail16
+	WORD $0xbd400194 // ldr s20, [x12]
+	TBZ $1, R11, tail16
+	ADD $4, R12, R27
 	WORD $0x0d409374 // ld1 {v20.s}[1], [x27]
-	TBZ $0, R10, tail16
-	ADD $8, R11, R27
+	TBZ $0, R11, tail16
+	ADD $8, R12, R27
 	WORD $0x4d408374 // ld1 {v20.s}[2], [x27]
 tail16:
 	WORD $0x6f00e415 // movi v21.2d, #0
-	CBZ R10, tail17
-	WORD $0xbc646975 // ldr s21, [x11, x4]
-	TBZ $1, R10, tail17
-	ADD $4, R11, R27
+	CBZ R11, tail17
+	WORD $0xbc646995 // ldr s21, [x12, x4]
+	TBZ $1, R11, tail17
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
-	TBZ $0, R10, tail17
-	ADD $8, R11, R27
+	TBZ $0, R11, tail17
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
 tail17:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e416 // movi v22.2d, #0
-	CBZ R10, tail18
-	WORD $0xbd400176 // ldr s22, [x11]
-	TBZ $1, R10, tail18
-	ADD $4, R11, R27
+	CBZ R11, tail18
+	WORD $0xbd400196 // ldr s22, [x12]
+	TBZ $1, R11, tail18
+	ADD $4, R12, R27
 	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
-	TBZ $0, R10, tail18
-	ADD $8, R11, R27
+	TBZ $0, R11, tail18
+	ADD $8, R12, R27
 	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
 tail18:
 	WORD $0x6f00e417 // movi v23.2d, #0
-	CBZ R10, tail19
-	WORD $0xbc646977 // ldr s23, [x11, x4]
-	TBZ $1, R10, tail19
-	ADD $4, R11, R27
+	CBZ R11, tail19
+	WORD $0xbc646997 // ldr s23, [x12, x4]
+	TBZ $1, R11, tail19
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409377 // ld1 {v23.s}[1], [x27]
-	TBZ $0, R10, tail19
-	ADD $8, R11, R27
+	TBZ $0, R11, tail19
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408377 // ld1 {v23.s}[2], [x27]
 tail19:
-	ADD R6, R11
-	MOVD R8, R11
+	ADD R6, R12
+	MOVD R9, R12
 	WORD $0x4e36d598 // fadd v24.4s, v12.4s, v22.4s
 	WORD $0x4eb6d58c // fsub v12.4s, v12.4s, v22.4s
 	WORD $0x4e37d5b6 // fadd v22.4s, v13.4s, v23.4s
@@ -3309,155 +3469,179 @@ tail19:
 	WORD $0x4eadd54a // fsub v10.4s, v10.4s, v13.4s
 	WORD $0x4eacd56d // fsub v13.4s, v11.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	CBZ R10, tail20
-	WORD $0xbd000173 // str s19, [x11]
-	TBZ $1, R10, tail20
-	ADD $4, R11, R27
-	WORD $0x0d009373 // st1 {v19.s}[1], [x27]
-	TBZ $0, R10, tail20
-	ADD $8, R11, R27
-	WORD $0x4d008373 // st1 {v19.s}[2], [x27]
+	WORD $0xbd40004c // ldr s12, [x2]
+	WORD $0x4f8c926f // fmul v15.4s, v19.4s, v12.s[0]
+	WORD $0x4f8c92ac // fmul v12.4s, v21.4s, v12.s[0]
+	CBZ R11, tail20
+	WORD $0xbd00018f // str s15, [x12]
+	TBZ $1, R11, tail20
+	ADD $4, R12, R27
+	WORD $0x0d00936f // st1 {v15.s}[1], [x27]
+	TBZ $0, R11, tail20
+	ADD $8, R12, R27
+	WORD $0x4d00836f // st1 {v15.s}[2], [x27]
 tail20:
-	CBZ R10, tail21
-	WORD $0xbc246975 // str s21, [x11, x4]
-	TBZ $1, R10, tail21
-	ADD $4, R11, R27
+	CBZ R11, tail21
+	WORD $0xbc24698c // str s12, [x12, x4]
+	TBZ $1, R11, tail21
+	ADD $4, R12, R27
 	ADD R4, R27, R27
-	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
-	TBZ $0, R10, tail21
-	ADD $8, R11, R27
+	WORD $0x0d00936c // st1 {v12.s}[1], [x27]
+	TBZ $0, R11, tail21
+	ADD $8, R12, R27
 	ADD R4, R27, R27
-	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
+	WORD $0x4d00836c // st1 {v12.s}[2], [x27]
 tail21:
-	ADD R5, R11
-	CBZ R10, tail22
-	WORD $0xbd000176 // str s22, [x11]
-	TBZ $1, R10, tail22
-	ADD $4, R11, R27
-	WORD $0x0d009376 // st1 {v22.s}[1], [x27]
-	TBZ $0, R10, tail22
-	ADD $8, R11, R27
-	WORD $0x4d008376 // st1 {v22.s}[2], [x27]
+	ADD R5, R12
+	WORD $0xbd40004c // ldr s12, [x2]
+	WORD $0x4f8c92cf // fmul v15.4s, v22.4s, v12.s[0]
+	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
+	CBZ R11, tail22
+	WORD $0xbd00018f // str s15, [x12]
+	TBZ $1, R11, tail22
+	ADD $4, R12, R27
+	WORD $0x0d00936f // st1 {v15.s}[1], [x27]
+	TBZ $0, R11, tail22
+	ADD $8, R12, R27
+	WORD $0x4d00836f // st1 {v15.s}[2], [x27]
 tail22:
-	CBZ R10, tail23
-	WORD $0xbc246979 // str s25, [x11, x4]
-	TBZ $1, R10, tail23
-	ADD $4, R11, R27
+	CBZ R11, tail23
+	WORD $0xbc24698c // str s12, [x12, x4]
+	TBZ $1, R11, tail23
+	ADD $4, R12, R27
 	ADD R4, R27, R27
-	WORD $0x0d009379 // st1 {v25.s}[1], [x27]
-	TBZ $0, R10, tail23
-	ADD $8, R11, R27
+	WORD $0x0d00936c // st1 {v12.s}[1], [x27]
+	TBZ $0, R11, tail23
+	ADD $8, R12, R27
 	ADD R4, R27, R27
-	WORD $0x4d008379 // st1 {v25.s}[2], [x27]
+	WORD $0x4d00836c // st1 {v12.s}[2], [x27]
 tail23:
-	ADD R5, R11
-	CBZ R10, tail24
-	WORD $0xbd00017c // str s28, [x11]
-	TBZ $1, R10, tail24
-	ADD $4, R11, R27
-	WORD $0x0d00937c // st1 {v28.s}[1], [x27]
-	TBZ $0, R10, tail24
-	ADD $8, R11, R27
-	WORD $0x4d00837c // st1 {v28.s}[2], [x27]
+	ADD R5, R12
+	WORD $0xbd40004c // ldr s12, [x2]
+	WORD $0x4f8c938f // fmul v15.4s, v28.4s, v12.s[0]
+	WORD $0x4f8c936c // fmul v12.4s, v27.4s, v12.s[0]
+	CBZ R11, tail24
+	WORD $0xbd00018f // str s15, [x12]
+	TBZ $1, R11, tail24
+	ADD $4, R12, R27
+	WORD $0x0d00936f // st1 {v15.s}[1], [x27]
+	TBZ $0, R11, tail24
+	ADD $8, R12, R27
+	WORD $0x4d00836f // st1 {v15.s}[2], [x27]
 tail24:
-	CBZ R10, tail25
-	WORD $0xbc24697b // str s27, [x11, x4]
-	TBZ $1, R10, tail25
-	ADD $4, R11, R27
+	CBZ R11, tail25
+	WORD $0xbc24698c // str s12, [x12, x4]
+	TBZ $1, R11, tail25
+	ADD $4, R12, R27
 	ADD R4, R27, R27
-	WORD $0x0d00937b // st1 {v27.s}[1], [x27]
-	TBZ $0, R10, tail25
-	ADD $8, R11, R27
+	WORD $0x0d00936c // st1 {v12.s}[1], [x27]
+	TBZ $0, R11, tail25
+	ADD $8, R12, R27
 	ADD R4, R27, R27
-	WORD $0x4d00837b // st1 {v27.s}[2], [x27]
+	WORD $0x4d00836c // st1 {v12.s}[2], [x27]
 tail25:
-	ADD R5, R11
-	CBZ R10, tail26
-	WORD $0xbd00016e // str s14, [x11]
-	TBZ $1, R10, tail26
-	ADD $4, R11, R27
+	ADD R5, R12
+	WORD $0xbd40004c // ldr s12, [x2]
+	WORD $0x4f8c91ce // fmul v14.4s, v14.4s, v12.s[0]
+	WORD $0x4f8c91ac // fmul v12.4s, v13.4s, v12.s[0]
+	CBZ R11, tail26
+	WORD $0xbd00018e // str s14, [x12]
+	TBZ $1, R11, tail26
+	ADD $4, R12, R27
 	WORD $0x0d00936e // st1 {v14.s}[1], [x27]
-	TBZ $0, R10, tail26
-	ADD $8, R11, R27
+	TBZ $0, R11, tail26
+	ADD $8, R12, R27
 	WORD $0x4d00836e // st1 {v14.s}[2], [x27]
 tail26:
-	CBZ R10, tail27
-	WORD $0xbc24696d // str s13, [x11, x4]
-	TBZ $1, R10, tail27
-	ADD $4, R11, R27
+	CBZ R11, tail27
+	WORD $0xbc24698c // str s12, [x12, x4]
+	TBZ $1, R11, tail27
+	ADD $4, R12, R27
 	ADD R4, R27, R27
-	WORD $0x0d00936d // st1 {v13.s}[1], [x27]
-	TBZ $0, R10, tail27
-	ADD $8, R11, R27
+	WORD $0x0d00936c // st1 {v12.s}[1], [x27]
+	TBZ $0, R11, tail27
+	ADD $8, R12, R27
 	ADD R4, R27, R27
-	WORD $0x4d00836d // st1 {v13.s}[2], [x27]
+	WORD $0x4d00836c // st1 {v12.s}[2], [x27]
 tail27:
-	ADD R5, R11
-	CBZ R10, tail28
-	WORD $0xbd00016a // str s10, [x11]
-	TBZ $1, R10, tail28
-	ADD $4, R11, R27
+	ADD R5, R12
+	WORD $0xbd40004c // ldr s12, [x2]
+	WORD $0x4f8c914a // fmul v10.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c916b // fmul v11.4s, v11.4s, v12.s[0]
+	CBZ R11, tail28
+	WORD $0xbd00018a // str s10, [x12]
+	TBZ $1, R11, tail28
+	ADD $4, R12, R27
 	WORD $0x0d00936a // st1 {v10.s}[1], [x27]
-	TBZ $0, R10, tail28
-	ADD $8, R11, R27
+	TBZ $0, R11, tail28
+	ADD $8, R12, R27
 	WORD $0x4d00836a // st1 {v10.s}[2], [x27]
 tail28:
-	CBZ R10, tail29
-	WORD $0xbc24696b // str s11, [x11, x4]
-	TBZ $1, R10, tail29
-	ADD $4, R11, R27
+	CBZ R11, tail29
+	WORD $0xbc24698b // str s11, [x12, x4]
+	TBZ $1, R11, tail29
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d00936b // st1 {v11.s}[1], [x27]
-	TBZ $0, R10, tail29
-	ADD $8, R11, R27
+	TBZ $0, R11, tail29
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d00836b // st1 {v11.s}[2], [x27]
 tail29:
-	ADD R5, R11
-	CBZ R10, tail30
-	WORD $0xbd00017a // str s26, [x11]
-	TBZ $1, R10, tail30
-	ADD $4, R11, R27
-	WORD $0x0d00937a // st1 {v26.s}[1], [x27]
-	TBZ $0, R10, tail30
-	ADD $8, R11, R27
-	WORD $0x4d00837a // st1 {v26.s}[2], [x27]
+	ADD R5, R12
+	WORD $0xbd40004a // ldr s10, [x2]
+	WORD $0x4f8a934b // fmul v11.4s, v26.4s, v10.s[0]
+	WORD $0x4f8a92ea // fmul v10.4s, v23.4s, v10.s[0]
+	CBZ R11, tail30
+	WORD $0xbd00018b // str s11, [x12]
+	TBZ $1, R11, tail30
+	ADD $4, R12, R27
+	WORD $0x0d00936b // st1 {v11.s}[1], [x27]
+	TBZ $0, R11, tail30
+	ADD $8, R12, R27
+	WORD $0x4d00836b // st1 {v11.s}[2], [x27]
 tail30:
-	CBZ R10, tail31
-	WORD $0xbc246977 // str s23, [x11, x4]
-	TBZ $1, R10, tail31
-	ADD $4, R11, R27
+	CBZ R11, tail31
+	WORD $0xbc24698a // str s10, [x12, x4]
+	TBZ $1, R11, tail31
+	ADD $4, R12, R27
 	ADD R4, R27, R27
-	WORD $0x0d009377 // st1 {v23.s}[1], [x27]
-	TBZ $0, R10, tail31
-	ADD $8, R11, R27
+	WORD $0x0d00936a // st1 {v10.s}[1], [x27]
+	TBZ $0, R11, tail31
+	ADD $8, R12, R27
 	ADD R4, R27, R27
-	WORD $0x4d008377 // st1 {v23.s}[2], [x27]
+	WORD $0x4d00836a // st1 {v10.s}[2], [x27]
 tail31:
-	ADD R5, R11
-	CBZ R10, tail32
-	WORD $0xbd000174 // str s20, [x11]
-	TBZ $1, R10, tail32
-	ADD $4, R11, R27
-	WORD $0x0d009374 // st1 {v20.s}[1], [x27]
-	TBZ $0, R10, tail32
-	ADD $8, R11, R27
-	WORD $0x4d008374 // st1 {v20.s}[2], [x27]
+	ADD R5, R12
+	WORD $0xbd40004a // ldr s10, [x2]
+	WORD $0x4f8a928b // fmul v11.4s, v20.4s, v10.s[0]
+	WORD $0x4f8a924a // fmul v10.4s, v18.4s, v10.s[0]
+	CBZ R11, tail32
+	WORD $0xbd00018b // str s11, [x12]
+	TBZ $1, R11, tail32
+	ADD $4, R12, R27
+	WORD $0x0d00936b // st1 {v11.s}[1], [x27]
+	TBZ $0, R11, tail32
+	ADD $8, R12, R27
+	WORD $0x4d00836b // st1 {v11.s}[2], [x27]
 tail32:
-	CBZ R10, tail33
-	WORD $0xbc246972 // str s18, [x11, x4]
-	TBZ $1, R10, tail33
-	ADD $4, R11, R27
+	CBZ R11, tail33
+	WORD $0xbc24698a // str s10, [x12, x4]
+	TBZ $1, R11, tail33
+	ADD $4, R12, R27
 	ADD R4, R27, R27
-	WORD $0x0d009372 // st1 {v18.s}[1], [x27]
-	TBZ $0, R10, tail33
-	ADD $8, R11, R27
+	WORD $0x0d00936a // st1 {v10.s}[1], [x27]
+	TBZ $0, R11, tail33
+	ADD $8, R12, R27
 	ADD R4, R27, R27
-	WORD $0x4d008372 // st1 {v18.s}[2], [x27]
+	WORD $0x4d00836a // st1 {v10.s}[2], [x27]
 tail33:
-	ADD R5, R11
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	WORD $0xf98020e2 // prfm pldl2keep, [x7, #64]
+	ADD $112, R7
+	ADD R3, R10
 	ADD R3, R9
-	ADD R3, R8
 skip5:
 	ADD $48, R2
 	ADD R5, R1
@@ -3468,13 +3652,13 @@ skip5:
 	ADD R5, R0
 	ADD R5, R0
 	ADD R5, R0
-	SUBS $1, R7
+	SUBS $1, R8
 	BGE loop1
 done2:
-	ADD $1, R7
+	ADD $1, R8
 	RET
 
-TEXT ·fourierInner8NEON(SB), NOSPLIT, $0-80
+TEXT ·fourierInner8NEON(SB), NOSPLIT, $0-88
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc04400 // ldr q0, [x0, #272]
 	WORD $0x3dc00001 // ldr q1, [x0]
@@ -3485,44 +3669,45 @@ TEXT ·fourierInner8NEON(SB), NOSPLIT, $0-80
 	MOVD plane+56(FP), R4
 	MOVD span+64(FP), R5
 	MOVD leg+72(FP), R6
-	MOVD groups+24(FP), R7
-	SUBS $1, R7
+	MOVD ahead+80(FP), R7
+	MOVD groups+24(FP), R8
+	SUBS $1, R8
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R8
-	MOVD R1, R9
-	MOVD run+32(FP), R10
-	SUBS $4, R10
+	MOVD R0, R9
+	MOVD R1, R10
+	MOVD run+32(FP), R11
+	SUBS $4, R11
 	BLT done4
 	PCALIGN $16
 loop3:
-	MOVD R9, R11
-	WORD $0x3dc00162 // ldr q2, [x11]
-	WORD $0x3ce46963 // ldr q3, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00164 // ldr q4, [x11]
-	WORD $0x3ce46965 // ldr q5, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00166 // ldr q6, [x11]
-	WORD $0x3ce46967 // ldr q7, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00168 // ldr q8, [x11]
-	WORD $0x3ce46969 // ldr q9, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc0016a // ldr q10, [x11]
-	WORD $0x3ce4696b // ldr q11, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc0016c // ldr q12, [x11]
-	WORD $0x3ce4696d // ldr q13, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc0016e // ldr q14, [x11]
-	WORD $0x3ce4696f // ldr q15, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00170 // ldr q16, [x11]
-	WORD $0x3ce46971 // ldr q17, [x11, x4]
-	ADD R6, R11
-	MOVD R8, R11
+	MOVD R10, R12
+	WORD $0x3dc00182 // ldr q2, [x12]
+	WORD $0x3ce46983 // ldr q3, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00184 // ldr q4, [x12]
+	WORD $0x3ce46985 // ldr q5, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00186 // ldr q6, [x12]
+	WORD $0x3ce46987 // ldr q7, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00188 // ldr q8, [x12]
+	WORD $0x3ce46989 // ldr q9, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc0018a // ldr q10, [x12]
+	WORD $0x3ce4698b // ldr q11, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc0018c // ldr q12, [x12]
+	WORD $0x3ce4698d // ldr q13, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc0018e // ldr q14, [x12]
+	WORD $0x3ce4698f // ldr q15, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00190 // ldr q16, [x12]
+	WORD $0x3ce46991 // ldr q17, [x12, x4]
+	ADD R6, R12
+	MOVD R9, R12
 	WORD $0x4e2ad452 // fadd v18.4s, v2.4s, v10.4s
 	WORD $0x4eaad442 // fsub v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd46a // fadd v10.4s, v3.4s, v11.4s
@@ -3579,268 +3764,271 @@ loop3:
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
 	WORD $0x4eaad464 // fsub v4.4s, v3.4s, v10.4s
 	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
-	WORD $0x3d800168 // str q8, [x11]
-	WORD $0x3ca46971 // str q17, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d800188 // str q8, [x12]
+	WORD $0x3ca46991 // str q17, [x12, x4]
+	ADD R5, R12
 	WORD $0xfd400048 // ldr d8, [x2]
 	WORD $0x4f88920a // fmul v10.4s, v16.4s, v8.s[0]
 	WORD $0x4fa89251 // fmul v17.4s, v18.4s, v8.s[1]
 	WORD $0x4eb1d54a // fsub v10.4s, v10.4s, v17.4s
 	WORD $0x4f889251 // fmul v17.4s, v18.4s, v8.s[0]
 	WORD $0x4fa81211 // fmla v17.4s, v16.4s, v8.s[1]
-	WORD $0x3d80016a // str q10, [x11]
-	WORD $0x3ca46971 // str q17, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d80018a // str q10, [x12]
+	WORD $0x3ca46991 // str q17, [x12, x4]
+	ADD R5, R12
 	WORD $0xfd400448 // ldr d8, [x2, #8]
 	WORD $0x4f88912a // fmul v10.4s, v9.4s, v8.s[0]
 	WORD $0x4fa89190 // fmul v16.4s, v12.4s, v8.s[1]
 	WORD $0x4eb0d54a // fsub v10.4s, v10.4s, v16.4s
 	WORD $0x4f88918c // fmul v12.4s, v12.4s, v8.s[0]
 	WORD $0x4fa8112c // fmla v12.4s, v9.4s, v8.s[1]
-	WORD $0x3d80016a // str q10, [x11]
-	WORD $0x3ca4696c // str q12, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d80018a // str q10, [x12]
+	WORD $0x3ca4698c // str q12, [x12, x4]
+	ADD R5, R12
 	WORD $0xfd400848 // ldr d8, [x2, #16]
 	WORD $0x4f8890a9 // fmul v9.4s, v5.4s, v8.s[0]
 	WORD $0x4fa8908a // fmul v10.4s, v4.4s, v8.s[1]
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4f889084 // fmul v4.4s, v4.4s, v8.s[0]
 	WORD $0x4fa810a4 // fmla v4.4s, v5.4s, v8.s[1]
-	WORD $0x3d800169 // str q9, [x11]
-	WORD $0x3ca46964 // str q4, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d800189 // str q9, [x12]
+	WORD $0x3ca46984 // str q4, [x12, x4]
+	ADD R5, R12
 	WORD $0xfd400c44 // ldr d4, [x2, #24]
 	WORD $0x4f8491e5 // fmul v5.4s, v15.4s, v4.s[0]
 	WORD $0x4fa491a8 // fmul v8.4s, v13.4s, v4.s[1]
 	WORD $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
 	WORD $0x4f8491a8 // fmul v8.4s, v13.4s, v4.s[0]
 	WORD $0x4fa411e8 // fmla v8.4s, v15.4s, v4.s[1]
-	WORD $0x3d800165 // str q5, [x11]
-	WORD $0x3ca46968 // str q8, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d800185 // str q5, [x12]
+	WORD $0x3ca46988 // str q8, [x12, x4]
+	ADD R5, R12
 	WORD $0xfd401044 // ldr d4, [x2, #32]
 	WORD $0x4f8491c5 // fmul v5.4s, v14.4s, v4.s[0]
 	WORD $0x4fa490e8 // fmul v8.4s, v7.4s, v4.s[1]
 	WORD $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
 	WORD $0x4f8490e7 // fmul v7.4s, v7.4s, v4.s[0]
 	WORD $0x4fa411c7 // fmla v7.4s, v14.4s, v4.s[1]
-	WORD $0x3d800165 // str q5, [x11]
-	WORD $0x3ca46967 // str q7, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d800185 // str q5, [x12]
+	WORD $0x3ca46987 // str q7, [x12, x4]
+	ADD R5, R12
 	WORD $0xfd401444 // ldr d4, [x2, #40]
 	WORD $0x4f849165 // fmul v5.4s, v11.4s, v4.s[0]
 	WORD $0x4fa490c7 // fmul v7.4s, v6.4s, v4.s[1]
 	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
 	WORD $0x4f8490c6 // fmul v6.4s, v6.4s, v4.s[0]
 	WORD $0x4fa41166 // fmla v6.4s, v11.4s, v4.s[1]
-	WORD $0x3d800165 // str q5, [x11]
-	WORD $0x3ca46966 // str q6, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d800185 // str q5, [x12]
+	WORD $0x3ca46986 // str q6, [x12, x4]
+	ADD R5, R12
 	WORD $0xfd401844 // ldr d4, [x2, #48]
 	WORD $0x4f849045 // fmul v5.4s, v2.4s, v4.s[0]
 	WORD $0x4fa49066 // fmul v6.4s, v3.4s, v4.s[1]
 	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
 	WORD $0x4f849063 // fmul v3.4s, v3.4s, v4.s[0]
 	WORD $0x4fa41043 // fmla v3.4s, v2.4s, v4.s[1]
-	WORD $0x3d800165 // str q5, [x11]
-	WORD $0x3ca46963 // str q3, [x11, x4]
-	ADD R5, R11
+	WORD $0x3d800185 // str q5, [x12]
+	WORD $0x3ca46983 // str q3, [x12, x4]
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	WORD $0xf98020e2 // prfm pldl2keep, [x7, #64]
+	ADD $128, R7
+	ADD R3, R10
 	ADD R3, R9
-	ADD R3, R8
-	SUBS $4, R10
+	SUBS $4, R11
 	BGE loop3
 done4:
-	ADD $4, R10
-	CBZ R10, skip5
-	WORD $0x4e040d42 // dup v2.4s, w10
+	ADD $4, R11
+	CBZ R11, skip5
+	WORD $0x4e040d62 // dup v2.4s, w11
 	WORD $0x4ea13442 // cmgt v2.4s, v2.4s, v1.4s
-	MOVD R10, R10
-	MOVD R9, R11
+	MOVD R11, R11
+	MOVD R10, R12
 	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R10, tail6
-	WORD $0xbd400162 // ldr s2, [x11]
-	TBZ $1, R10, tail6
-	ADD $4, R11, R27
+	CBZ R11, tail6
+	WORD $0xbd400182 // ldr s2, [x12]
+	TBZ $1, R11, tail6
+	ADD $4, R12, R27
 	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R10, tail6
-	ADD $8, R11, R27
+	TBZ $0, R11, tail6
+	ADD $8, R12, R27
 	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail6:
 	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R10, tail7
-	WORD $0xbc646963 // ldr s3, [x11, x4]
-	TBZ $1, R10, tail7
-	ADD $4, R11, R27
+	CBZ R11, tail7
+	WORD $0xbc646983 // ldr s3, [x12, x4]
+	TBZ $1, R11, tail7
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R10, tail7
-	ADD $8, R11, R27
+	TBZ $0, R11, tail7
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail7:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e404 // movi v4.2d, #0
-	CBZ R10, tail8
-	WORD $0xbd400164 // ldr s4, [x11]
-	TBZ $1, R10, tail8
-	ADD $4, R11, R27
+	CBZ R11, tail8
+	WORD $0xbd400184 // ldr s4, [x12]
+	TBZ $1, R11, tail8
+	ADD $4, R12, R27
 	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
-	TBZ $0, R10, tail8
-	ADD $8, R11, R27
+	TBZ $0, R11, tail8
+	ADD $8, R12, R27
 	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
 tail8:
 	WORD $0x6f00e405 // movi v5.2d, #0
-	CBZ R10, tail9
-	WORD $0xbc646965 // ldr s5, [x11, x4]
-	TBZ $1, R10, tail9
-	ADD $4, R11, R27
+	CBZ R11, tail9
+	WORD $0xbc646985 // ldr s5, [x12, x4]
+	TBZ $1, R11, tail9
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409365 // ld1 {v5.s}[1], [x27]
-	TBZ $0, R10, tail9
-	ADD $8, R11, R27
+	TBZ $0, R11, tail9
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408365 // ld1 {v5.s}[2], [x27]
 tail9:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e406 // movi v6.2d, #0
-	CBZ R10, tail10
-	WORD $0xbd400166 // ldr s6, [x11]
-	TBZ $1, R10, tail10
-	ADD $4, R11, R27
+	CBZ R11, tail10
+	WORD $0xbd400186 // ldr s6, [x12]
+	TBZ $1, R11, tail10
+	ADD $4, R12, R27
 	WORD $0x0d409366 // ld1 {v6.s}[1], [x27]
-	TBZ $0, R10, tail10
-	ADD $8, R11, R27
+	TBZ $0, R11, tail10
+	ADD $8, R12, R27
 	WORD $0x4d408366 // ld1 {v6.s}[2], [x27]
 tail10:
 	WORD $0x6f00e407 // movi v7.2d, #0
-	CBZ R10, tail11
-	WORD $0xbc646967 // ldr s7, [x11, x4]
-	TBZ $1, R10, tail11
-	ADD $4, R11, R27
+	CBZ R11, tail11
+	WORD $0xbc646987 // ldr s7, [x12, x4]
+	TBZ $1, R11, tail11
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409367 // ld1 {v7.s}[1], [x27]
-	TBZ $0, R10, tail11
-	ADD $8, R11, R27
+	TBZ $0, R11, tail11
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408367 // ld1 {v7.s}[2], [x27]
 tail11:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e408 // movi v8.2d, #0
-	CBZ R10, tail12
-	WORD $0xbd400168 // ldr s8, [x11]
-	TBZ $1, R10, tail12
-	ADD $4, R11, R27
+	CBZ R11, tail12
+	WORD $0xbd400188 // ldr s8, [x12]
+	TBZ $1, R11, tail12
+	ADD $4, R12, R27
 	WORD $0x0d409368 // ld1 {v8.s}[1], [x27]
-	TBZ $0, R10, tail12
-	ADD $8, R11, R27
+	TBZ $0, R11, tail12
+	ADD $8, R12, R27
 	WORD $0x4d408368 // ld1 {v8.s}[2], [x27]
 tail12:
 	WORD $0x6f00e409 // movi v9.2d, #0
-	CBZ R10, tail13
-	WORD $0xbc646969 // ldr s9, [x11, x4]
-	TBZ $1, R10, tail13
-	ADD $4, R11, R27
+	CBZ R11, tail13
+	WORD $0xbc646989 // ldr s9, [x12, x4]
+	TBZ $1, R11, tail13
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409369 // ld1 {v9.s}[1], [x27]
-	TBZ $0, R10, tail13
-	ADD $8, R11, R27
+	TBZ $0, R11, tail13
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408369 // ld1 {v9.s}[2], [x27]
 tail13:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e40a // movi v10.2d, #0
-	CBZ R10, tail14
-	WORD $0xbd40016a // ldr s10, [x11]
-	TBZ $1, R10, tail14
-	ADD $4, R11, R27
+	CBZ R11, tail14
+	WORD $0xbd40018a // ldr s10, [x12]
+	TBZ $1, R11, tail14
+	ADD $4, R12, R27
 	WORD $0x0d40936a // ld1 {v10.s}[1], [x27]
-	TBZ $0, R10, tail14
-	ADD $8, R11, R27
+	TBZ $0, R11, tail14
+	ADD $8, R12, R27
 	WORD $0x4d40836a // ld1 {v10.s}[2], [x27]
 tail14:
 	WORD $0x6f00e40b // movi v11.2d, #0
-	CBZ R10, tail15
-	WORD $0xbc64696b // ldr s11, [x11, x4]
-	TBZ $1, R10, tail15
-	ADD $4, R11, R27
+	CBZ R11, tail15
+	WORD $0xbc64698b // ldr s11, [x12, x4]
+	TBZ $1, R11, tail15
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d40936b // ld1 {v11.s}[1], [x27]
-	TBZ $0, R10, tail15
-	ADD $8, R11, R27
+	TBZ $0, R11, tail15
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d40836b // ld1 {v11.s}[2], [x27]
 tail15:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e40c // movi v12.2d, #0
-	CBZ R10, tail16
-	WORD $0xbd40016c // ldr s12, [x11]
-	TBZ $1, R10, tail16
-	ADD $4, R11, R27
+	CBZ R11, tail16
+	WORD $0xbd40018c // ldr s12, [x12]
+	TBZ $1, R11, tail16
+	ADD $4, R12, R27
 	WORD $0x0d40936c // ld1 {v12.s}[1], [x27]
-	TBZ $0, R10, tail16
-	ADD $8, R11, R27
+	TBZ $0, R11, tail16
+	ADD $8, R12, R27
 	WORD $0x4d40836c // ld1 {v12.s}[2], [x27]
 tail16:
 	WORD $0x6f00e40d // movi v13.2d, #0
-	CBZ R10, tail17
-	WORD $0xbc64696d // ldr s13, [x11, x4]
-	TBZ $1, R10, tail17
-	ADD $4, R11, R27
+	CBZ R11, tail17
+	WORD $0xbc64698d // ldr s13, [x12, x4]
+	TBZ $1, R11, tail17
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d40936d // ld1 {v13.s}[1], [x27]
-	TBZ $0, R10, tail17
-	ADD $8, R11, R27
+	TBZ $0, R11, tail17
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d40836d // ld1 {v13.s}[2], [x27]
 tail17:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e40e // movi v14.2d, #0
-	CBZ R10, tail18
-	WORD $0xbd40016e // ldr s14, [x11]
-	TBZ $1, R10, tail18
-	ADD $4, R11, R27
+	CBZ R11, tail18
+	WORD $0xbd40018e // ldr s14, [x12]
+	TBZ $1, R11, tail18
+	ADD $4, R12, R27
 	WORD $0x0d40936e // ld1 {v14.s}[1], [x27]
-	TBZ $0, R10, tail18
-	ADD $8, R11, R27
+	TBZ $0, R11, tail18
+	ADD $8, R12, R27
 	WORD $0x4d40836e // ld1 {v14.s}[2], [x27]
 tail18:
 	WORD $0x6f00e40f // movi v15.2d, #0
-	CBZ R10, tail19
-	WORD $0xbc64696f // ldr s15, [x11, x4]
-	TBZ $1, R10, tail19
-	ADD $4, R11, R27
+	CBZ R11, tail19
+	WORD $0xbc64698f // ldr s15, [x12, x4]
+	TBZ $1, R11, tail19
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d40936f // ld1 {v15.s}[1], [x27]
-	TBZ $0, R10, tail19
-	ADD $8, R11, R27
+	TBZ $0, R11, tail19
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d40836f // ld1 {v15.s}[2], [x27]
 tail19:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e410 // movi v16.2d, #0
-	CBZ R10, tail20
-	WORD $0xbd400170 // ldr s16, [x11]
-	TBZ $1, R10, tail20
-	ADD $4, R11, R27
+	CBZ R11, tail20
+	WORD $0xbd400190 // ldr s16, [x12]
+	TBZ $1, R11, tail20
+	ADD $4, R12, R27
 	WORD $0x0d409370 // ld1 {v16.s}[1], [x27]
-	TBZ $0, R10, tail20
-	ADD $8, R11, R27
+	TBZ $0, R11, tail20
+	ADD $8, R12, R27
 	WORD $0x4d408370 // ld1 {v16.s}[2], [x27]
 tail20:
 	WORD $0x6f00e411 // movi v17.2d, #0
-	CBZ R10, tail21
-	WORD $0xbc646971 // ldr s17, [x11, x4]
-	TBZ $1, R10, tail21
-	ADD $4, R11, R27
+	CBZ R11, tail21
+	WORD $0xbc646991 // ldr s17, [x12, x4]
+	TBZ $1, R11, tail21
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409371 // ld1 {v17.s}[1], [x27]
-	TBZ $0, R10, tail21
-	ADD $8, R11, R27
+	TBZ $0, R11, tail21
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408371 // ld1 {v17.s}[2], [x27]
 tail21:
-	ADD R6, R11
-	MOVD R8, R11
+	ADD R6, R12
+	MOVD R9, R12
 	WORD $0x4e2ad452 // fadd v18.4s, v2.4s, v10.4s
 	WORD $0x4eaad442 // fsub v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd46a // fadd v10.4s, v3.4s, v11.4s
@@ -3897,218 +4085,221 @@ tail21:
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
 	WORD $0x4eaad464 // fsub v4.4s, v3.4s, v10.4s
 	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
-	CBZ R10, tail22
-	WORD $0xbd000168 // str s8, [x11]
-	TBZ $1, R10, tail22
-	ADD $4, R11, R27
+	CBZ R11, tail22
+	WORD $0xbd000188 // str s8, [x12]
+	TBZ $1, R11, tail22
+	ADD $4, R12, R27
 	WORD $0x0d009368 // st1 {v8.s}[1], [x27]
-	TBZ $0, R10, tail22
-	ADD $8, R11, R27
+	TBZ $0, R11, tail22
+	ADD $8, R12, R27
 	WORD $0x4d008368 // st1 {v8.s}[2], [x27]
 tail22:
-	CBZ R10, tail23
-	WORD $0xbc246971 // str s17, [x11, x4]
-	TBZ $1, R10, tail23
-	ADD $4, R11, R27
+	CBZ R11, tail23
+	WORD $0xbc246991 // str s17, [x12, x4]
+	TBZ $1, R11, tail23
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009371 // st1 {v17.s}[1], [x27]
-	TBZ $0, R10, tail23
-	ADD $8, R11, R27
+	TBZ $0, R11, tail23
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008371 // st1 {v17.s}[2], [x27]
 tail23:
-	ADD R5, R11
+	ADD R5, R12
 	WORD $0xfd400048 // ldr d8, [x2]
 	WORD $0x4f88920a // fmul v10.4s, v16.4s, v8.s[0]
 	WORD $0x4fa89251 // fmul v17.4s, v18.4s, v8.s[1]
 	WORD $0x4eb1d54a // fsub v10.4s, v10.4s, v17.4s
 	WORD $0x4f889251 // fmul v17.4s, v18.4s, v8.s[0]
 	WORD $0x4fa81211 // fmla v17.4s, v16.4s, v8.s[1]
-	CBZ R10, tail24
-	WORD $0xbd00016a // str s10, [x11]
-	TBZ $1, R10, tail24
-	ADD $4, R11, R27
+	CBZ R11, tail24
+	WORD $0xbd00018a // str s10, [x12]
+	TBZ $1, R11, tail24
+	ADD $4, R12, R27
 	WORD $0x0d00936a // st1 {v10.s}[1], [x27]
-	TBZ $0, R10, tail24
-	ADD $8, R11, R27
+	TBZ $0, R11, tail24
+	ADD $8, R12, R27
 	WORD $0x4d00836a // st1 {v10.s}[2], [x27]
 tail24:
-	CBZ R10, tail25
-	WORD $0xbc246971 // str s17, [x11, x4]
-	TBZ $1, R10, tail25
-	ADD $4, R11, R27
+	CBZ R11, tail25
+	WORD $0xbc246991 // str s17, [x12, x4]
+	TBZ $1, R11, tail25
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009371 // st1 {v17.s}[1], [x27]
-	TBZ $0, R10, tail25
-	ADD $8, R11, R27
+	TBZ $0, R11, tail25
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008371 // st1 {v17.s}[2], [x27]
 tail25:
-	ADD R5, R11
+	ADD R5, R12
 	WORD $0xfd400448 // ldr d8, [x2, #8]
 	WORD $0x4f88912a // fmul v10.4s, v9.4s, v8.s[0]
 	WORD $0x4fa89190 // fmul v16.4s, v12.4s, v8.s[1]
 	WORD $0x4eb0d54a // fsub v10.4s, v10.4s, v16.4s
 	WORD $0x4f88918c // fmul v12.4s, v12.4s, v8.s[0]
 	WORD $0x4fa8112c // fmla v12.4s, v9.4s, v8.s[1]
-	CBZ R10, tail26
-	WORD $0xbd00016a // str s10, [x11]
-	TBZ $1, R10, tail26
-	ADD $4, R11, R27
+	CBZ R11, tail26
+	WORD $0xbd00018a // str s10, [x12]
+	TBZ $1, R11, tail26
+	ADD $4, R12, R27
 	WORD $0x0d00936a // st1 {v10.s}[1], [x27]
-	TBZ $0, R10, tail26
-	ADD $8, R11, R27
+	TBZ $0, R11, tail26
+	ADD $8, R12, R27
 	WORD $0x4d00836a // st1 {v10.s}[2], [x27]
 tail26:
-	CBZ R10, tail27
-	WORD $0xbc24696c // str s12, [x11, x4]
-	TBZ $1, R10, tail27
-	ADD $4, R11, R27
+	CBZ R11, tail27
+	WORD $0xbc24698c // str s12, [x12, x4]
+	TBZ $1, R11, tail27
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d00936c // st1 {v12.s}[1], [x27]
-	TBZ $0, R10, tail27
-	ADD $8, R11, R27
+	TBZ $0, R11, tail27
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d00836c // st1 {v12.s}[2], [x27]
 tail27:
-	ADD R5, R11
+	ADD R5, R12
 	WORD $0xfd400848 // ldr d8, [x2, #16]
 	WORD $0x4f8890a9 // fmul v9.4s, v5.4s, v8.s[0]
 	WORD $0x4fa8908a // fmul v10.4s, v4.4s, v8.s[1]
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4f889084 // fmul v4.4s, v4.4s, v8.s[0]
 	WORD $0x4fa810a4 // fmla v4.4s, v5.4s, v8.s[1]
-	CBZ R10, tail28
-	WORD $0xbd000169 // str s9, [x11]
-	TBZ $1, R10, tail28
-	ADD $4, R11, R27
+	CBZ R11, tail28
+	WORD $0xbd000189 // str s9, [x12]
+	TBZ $1, R11, tail28
+	ADD $4, R12, R27
 	WORD $0x0d009369 // st1 {v9.s}[1], [x27]
-	TBZ $0, R10, tail28
-	ADD $8, R11, R27
+	TBZ $0, R11, tail28
+	ADD $8, R12, R27
 	WORD $0x4d008369 // st1 {v9.s}[2], [x27]
 tail28:
-	CBZ R10, tail29
-	WORD $0xbc246964 // str s4, [x11, x4]
-	TBZ $1, R10, tail29
-	ADD $4, R11, R27
+	CBZ R11, tail29
+	WORD $0xbc246984 // str s4, [x12, x4]
+	TBZ $1, R11, tail29
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009364 // st1 {v4.s}[1], [x27]
-	TBZ $0, R10, tail29
-	ADD $8, R11, R27
+	TBZ $0, R11, tail29
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008364 // st1 {v4.s}[2], [x27]
 tail29:
-	ADD R5, R11
+	ADD R5, R12
 	WORD $0xfd400c44 // ldr d4, [x2, #24]
 	WORD $0x4f8491e5 // fmul v5.4s, v15.4s, v4.s[0]
 	WORD $0x4fa491a8 // fmul v8.4s, v13.4s, v4.s[1]
 	WORD $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
 	WORD $0x4f8491a8 // fmul v8.4s, v13.4s, v4.s[0]
 	WORD $0x4fa411e8 // fmla v8.4s, v15.4s, v4.s[1]
-	CBZ R10, tail30
-	WORD $0xbd000165 // str s5, [x11]
-	TBZ $1, R10, tail30
-	ADD $4, R11, R27
+	CBZ R11, tail30
+	WORD $0xbd000185 // str s5, [x12]
+	TBZ $1, R11, tail30
+	ADD $4, R12, R27
 	WORD $0x0d009365 // st1 {v5.s}[1], [x27]
-	TBZ $0, R10, tail30
-	ADD $8, R11, R27
+	TBZ $0, R11, tail30
+	ADD $8, R12, R27
 	WORD $0x4d008365 // st1 {v5.s}[2], [x27]
 tail30:
-	CBZ R10, tail31
-	WORD $0xbc246968 // str s8, [x11, x4]
-	TBZ $1, R10, tail31
-	ADD $4, R11, R27
+	CBZ R11, tail31
+	WORD $0xbc246988 // str s8, [x12, x4]
+	TBZ $1, R11, tail31
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009368 // st1 {v8.s}[1], [x27]
-	TBZ $0, R10, tail31
-	ADD $8, R11, R27
+	TBZ $0, R11, tail31
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008368 // st1 {v8.s}[2], [x27]
 tail31:
-	ADD R5, R11
+	ADD R5, R12
 	WORD $0xfd401044 // ldr d4, [x2, #32]
 	WORD $0x4f8491c5 // fmul v5.4s, v14.4s, v4.s[0]
 	WORD $0x4fa490e8 // fmul v8.4s, v7.4s, v4.s[1]
 	WORD $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
 	WORD $0x4f8490e7 // fmul v7.4s, v7.4s, v4.s[0]
 	WORD $0x4fa411c7 // fmla v7.4s, v14.4s, v4.s[1]
-	CBZ R10, tail32
-	WORD $0xbd000165 // str s5, [x11]
-	TBZ $1, R10, tail32
-	ADD $4, R11, R27
+	CBZ R11, tail32
+	WORD $0xbd000185 // str s5, [x12]
+	TBZ $1, R11, tail32
+	ADD $4, R12, R27
 	WORD $0x0d009365 // st1 {v5.s}[1], [x27]
-	TBZ $0, R10, tail32
-	ADD $8, R11, R27
+	TBZ $0, R11, tail32
+	ADD $8, R12, R27
 	WORD $0x4d008365 // st1 {v5.s}[2], [x27]
 tail32:
-	CBZ R10, tail33
-	WORD $0xbc246967 // str s7, [x11, x4]
-	TBZ $1, R10, tail33
-	ADD $4, R11, R27
+	CBZ R11, tail33
+	WORD $0xbc246987 // str s7, [x12, x4]
+	TBZ $1, R11, tail33
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009367 // st1 {v7.s}[1], [x27]
-	TBZ $0, R10, tail33
-	ADD $8, R11, R27
+	TBZ $0, R11, tail33
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008367 // st1 {v7.s}[2], [x27]
 tail33:
-	ADD R5, R11
+	ADD R5, R12
 	WORD $0xfd401444 // ldr d4, [x2, #40]
 	WORD $0x4f849165 // fmul v5.4s, v11.4s, v4.s[0]
 	WORD $0x4fa490c7 // fmul v7.4s, v6.4s, v4.s[1]
 	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
 	WORD $0x4f8490c6 // fmul v6.4s, v6.4s, v4.s[0]
 	WORD $0x4fa41166 // fmla v6.4s, v11.4s, v4.s[1]
-	CBZ R10, tail34
-	WORD $0xbd000165 // str s5, [x11]
-	TBZ $1, R10, tail34
-	ADD $4, R11, R27
+	CBZ R11, tail34
+	WORD $0xbd000185 // str s5, [x12]
+	TBZ $1, R11, tail34
+	ADD $4, R12, R27
 	WORD $0x0d009365 // st1 {v5.s}[1], [x27]
-	TBZ $0, R10, tail34
-	ADD $8, R11, R27
+	TBZ $0, R11, tail34
+	ADD $8, R12, R27
 	WORD $0x4d008365 // st1 {v5.s}[2], [x27]
 tail34:
-	CBZ R10, tail35
-	WORD $0xbc246966 // str s6, [x11, x4]
-	TBZ $1, R10, tail35
-	ADD $4, R11, R27
+	CBZ R11, tail35
+	WORD $0xbc246986 // str s6, [x12, x4]
+	TBZ $1, R11, tail35
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009366 // st1 {v6.s}[1], [x27]
-	TBZ $0, R10, tail35
-	ADD $8, R11, R27
+	TBZ $0, R11, tail35
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008366 // st1 {v6.s}[2], [x27]
 tail35:
-	ADD R5, R11
+	ADD R5, R12
 	WORD $0xfd401844 // ldr d4, [x2, #48]
 	WORD $0x4f849045 // fmul v5.4s, v2.4s, v4.s[0]
 	WORD $0x4fa49066 // fmul v6.4s, v3.4s, v4.s[1]
 	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
 	WORD $0x4f849063 // fmul v3.4s, v3.4s, v4.s[0]
 	WORD $0x4fa41043 // fmla v3.4s, v2.4s, v4.s[1]
-	CBZ R10, tail36
-	WORD $0xbd000165 // str s5, [x11]
-	TBZ $1, R10, tail36
-	ADD $4, R11, R27
+	CBZ R11, tail36
+	WORD $0xbd000185 // str s5, [x12]
+	TBZ $1, R11, tail36
+	ADD $4, R12, R27
 	WORD $0x0d009365 // st1 {v5.s}[1], [x27]
-	TBZ $0, R10, tail36
-	ADD $8, R11, R27
+	TBZ $0, R11, tail36
+	ADD $8, R12, R27
 	WORD $0x4d008365 // st1 {v5.s}[2], [x27]
 tail36:
-	CBZ R10, tail37
-	WORD $0xbc246963 // str s3, [x11, x4]
-	TBZ $1, R10, tail37
-	ADD $4, R11, R27
+	CBZ R11, tail37
+	WORD $0xbc246983 // str s3, [x12, x4]
+	TBZ $1, R11, tail37
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009363 // st1 {v3.s}[1], [x27]
-	TBZ $0, R10, tail37
-	ADD $8, R11, R27
+	TBZ $0, R11, tail37
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008363 // st1 {v3.s}[2], [x27]
 tail37:
-	ADD R5, R11
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	WORD $0xf98020e2 // prfm pldl2keep, [x7, #64]
+	ADD $128, R7
+	ADD R3, R10
 	ADD R3, R9
-	ADD R3, R8
 skip5:
 	ADD $56, R2
 	ADD R5, R1
@@ -4120,13 +4311,13 @@ skip5:
 	ADD R5, R0
 	ADD R5, R0
 	ADD R5, R0
-	SUBS $1, R7
+	SUBS $1, R8
 	BGE loop1
 done2:
-	ADD $1, R7
+	ADD $1, R8
 	RET
 
-TEXT ·fourierFinal8NEON(SB), NOSPLIT, $0-80
+TEXT ·fourierFinal8NEON(SB), NOSPLIT, $0-88
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc04400 // ldr q0, [x0, #272]
 	WORD $0x3dc00001 // ldr q1, [x0]
@@ -4137,44 +4328,45 @@ TEXT ·fourierFinal8NEON(SB), NOSPLIT, $0-80
 	MOVD plane+56(FP), R4
 	MOVD span+64(FP), R5
 	MOVD leg+72(FP), R6
-	MOVD groups+24(FP), R7
-	SUBS $1, R7
+	MOVD ahead+80(FP), R7
+	MOVD groups+24(FP), R8
+	SUBS $1, R8
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R8
-	MOVD R1, R9
-	MOVD run+32(FP), R10
-	SUBS $4, R10
+	MOVD R0, R9
+	MOVD R1, R10
+	MOVD run+32(FP), R11
+	SUBS $4, R11
 	BLT done4
 	PCALIGN $16
 loop3:
-	MOVD R9, R11
-	WORD $0x3dc00162 // ldr q2, [x11]
-	WORD $0x3ce46963 // ldr q3, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00164 // ldr q4, [x11]
-	WORD $0x3ce46965 // ldr q5, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00166 // ldr q6, [x11]
-	WORD $0x3ce46967 // ldr q7, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00168 // ldr q8, [x11]
-	WORD $0x3ce46969 // ldr q9, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc0016a // ldr q10, [x11]
-	WORD $0x3ce4696b // ldr q11, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc0016c // ldr q12, [x11]
-	WORD $0x3ce4696d // ldr q13, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc0016e // ldr q14, [x11]
-	WORD $0x3ce4696f // ldr q15, [x11, x4]
-	ADD R6, R11
-	WORD $0x3dc00170 // ldr q16, [x11]
-	WORD $0x3ce46971 // ldr q17, [x11, x4]
-	ADD R6, R11
-	MOVD R8, R11
+	MOVD R10, R12
+	WORD $0x3dc00182 // ldr q2, [x12]
+	WORD $0x3ce46983 // ldr q3, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00184 // ldr q4, [x12]
+	WORD $0x3ce46985 // ldr q5, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00186 // ldr q6, [x12]
+	WORD $0x3ce46987 // ldr q7, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00188 // ldr q8, [x12]
+	WORD $0x3ce46989 // ldr q9, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc0018a // ldr q10, [x12]
+	WORD $0x3ce4698b // ldr q11, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc0018c // ldr q12, [x12]
+	WORD $0x3ce4698d // ldr q13, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc0018e // ldr q14, [x12]
+	WORD $0x3ce4698f // ldr q15, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00190 // ldr q16, [x12]
+	WORD $0x3ce46991 // ldr q17, [x12, x4]
+	ADD R6, R12
+	MOVD R9, R12
 	WORD $0x4e2ad452 // fadd v18.4s, v2.4s, v10.4s
 	WORD $0x4eaad442 // fsub v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd46a // fadd v10.4s, v3.4s, v11.4s
@@ -4231,226 +4423,253 @@ loop3:
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
 	WORD $0x4eaad464 // fsub v4.4s, v3.4s, v10.4s
 	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
-	WORD $0x3d800168 // str q8, [x11]
-	WORD $0x3ca46971 // str q17, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d800170 // str q16, [x11]
-	WORD $0x3ca46972 // str q18, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d800169 // str q9, [x11]
-	WORD $0x3ca4696c // str q12, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d800165 // str q5, [x11]
-	WORD $0x3ca46964 // str q4, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d80016f // str q15, [x11]
-	WORD $0x3ca4696d // str q13, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d80016e // str q14, [x11]
-	WORD $0x3ca46967 // str q7, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d80016b // str q11, [x11]
-	WORD $0x3ca46966 // str q6, [x11, x4]
-	ADD R5, R11
-	WORD $0x3d800162 // str q2, [x11]
-	WORD $0x3ca46963 // str q3, [x11, x4]
-	ADD R5, R11
+	WORD $0xbd40004a // ldr s10, [x2]
+	WORD $0x4f8a9108 // fmul v8.4s, v8.4s, v10.s[0]
+	WORD $0x4f8a922a // fmul v10.4s, v17.4s, v10.s[0]
+	WORD $0x3d800188 // str q8, [x12]
+	WORD $0x3ca4698a // str q10, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400048 // ldr s8, [x2]
+	WORD $0x4f88920a // fmul v10.4s, v16.4s, v8.s[0]
+	WORD $0x4f889248 // fmul v8.4s, v18.4s, v8.s[0]
+	WORD $0x3d80018a // str q10, [x12]
+	WORD $0x3ca46988 // str q8, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400048 // ldr s8, [x2]
+	WORD $0x4f889129 // fmul v9.4s, v9.4s, v8.s[0]
+	WORD $0x4f889188 // fmul v8.4s, v12.4s, v8.s[0]
+	WORD $0x3d800189 // str q9, [x12]
+	WORD $0x3ca46988 // str q8, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400048 // ldr s8, [x2]
+	WORD $0x4f8890a5 // fmul v5.4s, v5.4s, v8.s[0]
+	WORD $0x4f889084 // fmul v4.4s, v4.4s, v8.s[0]
+	WORD $0x3d800185 // str q5, [x12]
+	WORD $0x3ca46984 // str q4, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400044 // ldr s4, [x2]
+	WORD $0x4f8491e5 // fmul v5.4s, v15.4s, v4.s[0]
+	WORD $0x4f8491a4 // fmul v4.4s, v13.4s, v4.s[0]
+	WORD $0x3d800185 // str q5, [x12]
+	WORD $0x3ca46984 // str q4, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400044 // ldr s4, [x2]
+	WORD $0x4f8491c5 // fmul v5.4s, v14.4s, v4.s[0]
+	WORD $0x4f8490e4 // fmul v4.4s, v7.4s, v4.s[0]
+	WORD $0x3d800185 // str q5, [x12]
+	WORD $0x3ca46984 // str q4, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400044 // ldr s4, [x2]
+	WORD $0x4f849165 // fmul v5.4s, v11.4s, v4.s[0]
+	WORD $0x4f8490c4 // fmul v4.4s, v6.4s, v4.s[0]
+	WORD $0x3d800185 // str q5, [x12]
+	WORD $0x3ca46984 // str q4, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400044 // ldr s4, [x2]
+	WORD $0x4f849042 // fmul v2.4s, v2.4s, v4.s[0]
+	WORD $0x4f849063 // fmul v3.4s, v3.4s, v4.s[0]
+	WORD $0x3d800182 // str q2, [x12]
+	WORD $0x3ca46983 // str q3, [x12, x4]
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	WORD $0xf98020e2 // prfm pldl2keep, [x7, #64]
+	ADD $128, R7
+	ADD R3, R10
 	ADD R3, R9
-	ADD R3, R8
-	SUBS $4, R10
+	SUBS $4, R11
 	BGE loop3
 done4:
-	ADD $4, R10
-	CBZ R10, skip5
-	WORD $0x4e040d42 // dup v2.4s, w10
+	ADD $4, R11
+	CBZ R11, skip5
+	WORD $0x4e040d62 // dup v2.4s, w11
 	WORD $0x4ea13442 // cmgt v2.4s, v2.4s, v1.4s
-	MOVD R10, R10
-	MOVD R9, R11
+	MOVD R11, R11
+	MOVD R10, R12
 	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R10, tail6
-	WORD $0xbd400162 // ldr s2, [x11]
-	TBZ $1, R10, tail6
-	ADD $4, R11, R27
+	CBZ R11, tail6
+	WORD $0xbd400182 // ldr s2, [x12]
+	TBZ $1, R11, tail6
+	ADD $4, R12, R27
 	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R10, tail6
-	ADD $8, R11, R27
+	TBZ $0, R11, tail6
+	ADD $8, R12, R27
 	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail6:
 	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R10, tail7
-	WORD $0xbc646963 // ldr s3, [x11, x4]
-	TBZ $1, R10, tail7
-	ADD $4, R11, R27
+	CBZ R11, tail7
+	WORD $0xbc646983 // ldr s3, [x12, x4]
+	TBZ $1, R11, tail7
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R10, tail7
-	ADD $8, R11, R27
+	TBZ $0, R11, tail7
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail7:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e404 // movi v4.2d, #0
-	CBZ R10, tail8
-	WORD $0xbd400164 // ldr s4, [x11]
-	TBZ $1, R10, tail8
-	ADD $4, R11, R27
+	CBZ R11, tail8
+	WORD $0xbd400184 // ldr s4, [x12]
+	TBZ $1, R11, tail8
+	ADD $4, R12, R27
 	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
-	TBZ $0, R10, tail8
-	ADD $8, R11, R27
+	TBZ $0, R11, tail8
+	ADD $8, R12, R27
 	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
 tail8:
 	WORD $0x6f00e405 // movi v5.2d, #0
-	CBZ R10, tail9
-	WORD $0xbc646965 // ldr s5, [x11, x4]
-	TBZ $1, R10, tail9
-	ADD $4, R11, R27
+	CBZ R11, tail9
+	WORD $0xbc646985 // ldr s5, [x12, x4]
+	TBZ $1, R11, tail9
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409365 // ld1 {v5.s}[1], [x27]
-	TBZ $0, R10, tail9
-	ADD $8, R11, R27
+	TBZ $0, R11, tail9
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408365 // ld1 {v5.s}[2], [x27]
 tail9:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e406 // movi v6.2d, #0
-	CBZ R10, tail10
-	WORD $0xbd400166 // ldr s6, [x11]
-	TBZ $1, R10, tail10
-	ADD $4, R11, R27
+	CBZ R11, tail10
+	WORD $0xbd400186 // ldr s6, [x12]
+	TBZ $1, R11, tail10
+	ADD $4, R12, R27
 	WORD $0x0d409366 // ld1 {v6.s}[1], [x27]
-	TBZ $0, R10, tail10
-	ADD $8, R11, R27
+	TBZ $0, R11, tail10
+	ADD $8, R12, R27
 	WORD $0x4d408366 // ld1 {v6.s}[2], [x27]
 tail10:
 	WORD $0x6f00e407 // movi v7.2d, #0
-	CBZ R10, tail11
-	WORD $0xbc646967 // ldr s7, [x11, x4]
-	TBZ $1, R10, tail11
-	ADD $4, R11, R27
+	CBZ R11, tail11
+	WORD $0xbc646987 // ldr s7, [x12, x4]
+	TBZ $1, R11, tail11
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409367 // ld1 {v7.s}[1], [x27]
-	TBZ $0, R10, tail11
-	ADD $8, R11, R27
+	TBZ $0, R11, tail11
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408367 // ld1 {v7.s}[2], [x27]
 tail11:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e408 // movi v8.2d, #0
-	CBZ R10, tail12
-	WORD $0xbd400168 // ldr s8, [x11]
-	TBZ $1, R10, tail12
-	ADD $4, R11, R27
+	CBZ R11, tail12
+	WORD $0xbd400188 // ldr s8, [x12]
+	TBZ $1, R11, tail12
+	ADD $4, R12, R27
 	WORD $0x0d409368 // ld1 {v8.s}[1], [x27]
-	TBZ $0, R10, tail12
-	ADD $8, R11, R27
+	TBZ $0, R11, tail12
+	ADD $8, R12, R27
 	WORD $0x4d408368 // ld1 {v8.s}[2], [x27]
 tail12:
 	WORD $0x6f00e409 // movi v9.2d, #0
-	CBZ R10, tail13
-	WORD $0xbc646969 // ldr s9, [x11, x4]
-	TBZ $1, R10, tail13
-	ADD $4, R11, R27
+	CBZ R11, tail13
+	WORD $0xbc646989 // ldr s9, [x12, x4]
+	TBZ $1, R11, tail13
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409369 // ld1 {v9.s}[1], [x27]
-	TBZ $0, R10, tail13
-	ADD $8, R11, R27
+	TBZ $0, R11, tail13
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408369 // ld1 {v9.s}[2], [x27]
 tail13:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e40a // movi v10.2d, #0
-	CBZ R10, tail14
-	WORD $0xbd40016a // ldr s10, [x11]
-	TBZ $1, R10, tail14
-	ADD $4, R11, R27
+	CBZ R11, tail14
+	WORD $0xbd40018a // ldr s10, [x12]
+	TBZ $1, R11, tail14
+	ADD $4, R12, R27
 	WORD $0x0d40936a // ld1 {v10.s}[1], [x27]
-	TBZ $0, R10, tail14
-	ADD $8, R11, R27
+	TBZ $0, R11, tail14
+	ADD $8, R12, R27
 	WORD $0x4d40836a // ld1 {v10.s}[2], [x27]
 tail14:
 	WORD $0x6f00e40b // movi v11.2d, #0
-	CBZ R10, tail15
-	WORD $0xbc64696b // ldr s11, [x11, x4]
-	TBZ $1, R10, tail15
-	ADD $4, R11, R27
+	CBZ R11, tail15
+	WORD $0xbc64698b // ldr s11, [x12, x4]
+	TBZ $1, R11, tail15
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d40936b // ld1 {v11.s}[1], [x27]
-	TBZ $0, R10, tail15
-	ADD $8, R11, R27
+	TBZ $0, R11, tail15
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d40836b // ld1 {v11.s}[2], [x27]
 tail15:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e40c // movi v12.2d, #0
-	CBZ R10, tail16
-	WORD $0xbd40016c // ldr s12, [x11]
-	TBZ $1, R10, tail16
-	ADD $4, R11, R27
+	CBZ R11, tail16
+	WORD $0xbd40018c // ldr s12, [x12]
+	TBZ $1, R11, tail16
+	ADD $4, R12, R27
 	WORD $0x0d40936c // ld1 {v12.s}[1], [x27]
-	TBZ $0, R10, tail16
-	ADD $8, R11, R27
+	TBZ $0, R11, tail16
+	ADD $8, R12, R27
 	WORD $0x4d40836c // ld1 {v12.s}[2], [x27]
 tail16:
 	WORD $0x6f00e40d // movi v13.2d, #0
-	CBZ R10, tail17
-	WORD $0xbc64696d // ldr s13, [x11, x4]
-	TBZ $1, R10, tail17
-	ADD $4, R11, R27
+	CBZ R11, tail17
+	WORD $0xbc64698d // ldr s13, [x12, x4]
+	TBZ $1, R11, tail17
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d40936d // ld1 {v13.s}[1], [x27]
-	TBZ $0, R10, tail17
-	ADD $8, R11, R27
+	TBZ $0, R11, tail17
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d40836d // ld1 {v13.s}[2], [x27]
 tail17:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e40e // movi v14.2d, #0
-	CBZ R10, tail18
-	WORD $0xbd40016e // ldr s14, [x11]
-	TBZ $1, R10, tail18
-	ADD $4, R11, R27
+	CBZ R11, tail18
+	WORD $0xbd40018e // ldr s14, [x12]
+	TBZ $1, R11, tail18
+	ADD $4, R12, R27
 	WORD $0x0d40936e // ld1 {v14.s}[1], [x27]
-	TBZ $0, R10, tail18
-	ADD $8, R11, R27
+	TBZ $0, R11, tail18
+	ADD $8, R12, R27
 	WORD $0x4d40836e // ld1 {v14.s}[2], [x27]
 tail18:
 	WORD $0x6f00e40f // movi v15.2d, #0
-	CBZ R10, tail19
-	WORD $0xbc64696f // ldr s15, [x11, x4]
-	TBZ $1, R10, tail19
-	ADD $4, R11, R27
+	CBZ R11, tail19
+	WORD $0xbc64698f // ldr s15, [x12, x4]
+	TBZ $1, R11, tail19
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d40936f // ld1 {v15.s}[1], [x27]
-	TBZ $0, R10, tail19
-	ADD $8, R11, R27
+	TBZ $0, R11, tail19
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d40836f // ld1 {v15.s}[2], [x27]
 tail19:
-	ADD R6, R11
+	ADD R6, R12
 	WORD $0x6f00e410 // movi v16.2d, #0
-	CBZ R10, tail20
-	WORD $0xbd400170 // ldr s16, [x11]
-	TBZ $1, R10, tail20
-	ADD $4, R11, R27
+	CBZ R11, tail20
+	WORD $0xbd400190 // ldr s16, [x12]
+	TBZ $1, R11, tail20
+	ADD $4, R12, R27
 	WORD $0x0d409370 // ld1 {v16.s}[1], [x27]
-	TBZ $0, R10, tail20
-	ADD $8, R11, R27
+	TBZ $0, R11, tail20
+	ADD $8, R12, R27
 	WORD $0x4d408370 // ld1 {v16.s}[2], [x27]
 tail20:
 	WORD $0x6f00e411 // movi v17.2d, #0
-	CBZ R10, tail21
-	WORD $0xbc646971 // ldr s17, [x11, x4]
-	TBZ $1, R10, tail21
-	ADD $4, R11, R27
+	CBZ R11, tail21
+	WORD $0xbc646991 // ldr s17, [x12, x4]
+	TBZ $1, R11, tail21
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d409371 // ld1 {v17.s}[1], [x27]
-	TBZ $0, R10, tail21
-	ADD $8, R11, R27
+	TBZ $0, R11, tail21
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d408371 // ld1 {v17.s}[2], [x27]
 tail21:
-	ADD R6, R11
-	MOVD R8, R11
+	ADD R6, R12
+	MOVD R9, R12
 	WORD $0x4e2ad452 // fadd v18.4s, v2.4s, v10.4s
 	WORD $0x4eaad442 // fsub v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd46a // fadd v10.4s, v3.4s, v11.4s
@@ -4507,176 +4726,203 @@ tail21:
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
 	WORD $0x4eaad464 // fsub v4.4s, v3.4s, v10.4s
 	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
-	CBZ R10, tail22
-	WORD $0xbd000168 // str s8, [x11]
-	TBZ $1, R10, tail22
-	ADD $4, R11, R27
+	WORD $0xbd40004a // ldr s10, [x2]
+	WORD $0x4f8a9108 // fmul v8.4s, v8.4s, v10.s[0]
+	WORD $0x4f8a922a // fmul v10.4s, v17.4s, v10.s[0]
+	CBZ R11, tail22
+	WORD $0xbd000188 // str s8, [x12]
+	TBZ $1, R11, tail22
+	ADD $4, R12, R27
 	WORD $0x0d009368 // st1 {v8.s}[1], [x27]
-	TBZ $0, R10, tail22
-	ADD $8, R11, R27
+	TBZ $0, R11, tail22
+	ADD $8, R12, R27
 	WORD $0x4d008368 // st1 {v8.s}[2], [x27]
 tail22:
-	CBZ R10, tail23
-	WORD $0xbc246971 // str s17, [x11, x4]
-	TBZ $1, R10, tail23
-	ADD $4, R11, R27
+	CBZ R11, tail23
+	WORD $0xbc24698a // str s10, [x12, x4]
+	TBZ $1, R11, tail23
+	ADD $4, R12, R27
 	ADD R4, R27, R27
-	WORD $0x0d009371 // st1 {v17.s}[1], [x27]
-	TBZ $0, R10, tail23
-	ADD $8, R11, R27
+	WORD $0x0d00936a // st1 {v10.s}[1], [x27]
+	TBZ $0, R11, tail23
+	ADD $8, R12, R27
 	ADD R4, R27, R27
-	WORD $0x4d008371 // st1 {v17.s}[2], [x27]
+	WORD $0x4d00836a // st1 {v10.s}[2], [x27]
 tail23:
-	ADD R5, R11
-	CBZ R10, tail24
-	WORD $0xbd000170 // str s16, [x11]
-	TBZ $1, R10, tail24
-	ADD $4, R11, R27
-	WORD $0x0d009370 // st1 {v16.s}[1], [x27]
-	TBZ $0, R10, tail24
-	ADD $8, R11, R27
-	WORD $0x4d008370 // st1 {v16.s}[2], [x27]
+	ADD R5, R12
+	WORD $0xbd400048 // ldr s8, [x2]
+	WORD $0x4f88920a // fmul v10.4s, v16.4s, v8.s[0]
+	WORD $0x4f889248 // fmul v8.4s, v18.4s, v8.s[0]
+	CBZ R11, tail24
+	WORD $0xbd00018a // str s10, [x12]
+	TBZ $1, R11, tail24
+	ADD $4, R12, R27
+	WORD $0x0d00936a // st1 {v10.s}[1], [x27]
+	TBZ $0, R11, tail24
+	ADD $8, R12, R27
+	WORD $0x4d00836a // st1 {v10.s}[2], [x27]
 tail24:
-	CBZ R10, tail25
-	WORD $0xbc246972 // str s18, [x11, x4]
-	TBZ $1, R10, tail25
-	ADD $4, R11, R27
+	CBZ R11, tail25
+	WORD $0xbc246988 // str s8, [x12, x4]
+	TBZ $1, R11, tail25
+	ADD $4, R12, R27
 	ADD R4, R27, R27
-	WORD $0x0d009372 // st1 {v18.s}[1], [x27]
-	TBZ $0, R10, tail25
-	ADD $8, R11, R27
+	WORD $0x0d009368 // st1 {v8.s}[1], [x27]
+	TBZ $0, R11, tail25
+	ADD $8, R12, R27
 	ADD R4, R27, R27
-	WORD $0x4d008372 // st1 {v18.s}[2], [x27]
+	WORD $0x4d008368 // st1 {v8.s}[2], [x27]
 tail25:
-	ADD R5, R11
-	CBZ R10, tail26
-	WORD $0xbd000169 // str s9, [x11]
-	TBZ $1, R10, tail26
-	ADD $4, R11, R27
+	ADD R5, R12
+	WORD $0xbd400048 // ldr s8, [x2]
+	WORD $0x4f889129 // fmul v9.4s, v9.4s, v8.s[0]
+	WORD $0x4f889188 // fmul v8.4s, v12.4s, v8.s[0]
+	CBZ R11, tail26
+	WORD $0xbd000189 // str s9, [x12]
+	TBZ $1, R11, tail26
+	ADD $4, R12, R27
 	WORD $0x0d009369 // st1 {v9.s}[1], [x27]
-	TBZ $0, R10, tail26
-	ADD $8, R11, R27
+	TBZ $0, R11, tail26
+	ADD $8, R12, R27
 	WORD $0x4d008369 // st1 {v9.s}[2], [x27]
 tail26:
-	CBZ R10, tail27
-	WORD $0xbc24696c // str s12, [x11, x4]
-	TBZ $1, R10, tail27
-	ADD $4, R11, R27
+	CBZ R11, tail27
+	WORD $0xbc246988 // str s8, [x12, x4]
+	TBZ $1, R11, tail27
+	ADD $4, R12, R27
 	ADD R4, R27, R27
-	WORD $0x0d00936c // st1 {v12.s}[1], [x27]
-	TBZ $0, R10, tail27
-	ADD $8, R11, R27
+	WORD $0x0d009368 // st1 {v8.s}[1], [x27]
+	TBZ $0, R11, tail27
+	ADD $8, R12, R27
 	ADD R4, R27, R27
-	WORD $0x4d00836c // st1 {v12.s}[2], [x27]
+	WORD $0x4d008368 // st1 {v8.s}[2], [x27]
 tail27:
-	ADD R5, R11
-	CBZ R10, tail28
-	WORD $0xbd000165 // str s5, [x11]
-	TBZ $1, R10, tail28
-	ADD $4, R11, R27
+	ADD R5, R12
+	WORD $0xbd400048 // ldr s8, [x2]
+	WORD $0x4f8890a5 // fmul v5.4s, v5.4s, v8.s[0]
+	WORD $0x4f889084 // fmul v4.4s, v4.4s, v8.s[0]
+	CBZ R11, tail28
+	WORD $0xbd000185 // str s5, [x12]
+	TBZ $1, R11, tail28
+	ADD $4, R12, R27
 	WORD $0x0d009365 // st1 {v5.s}[1], [x27]
-	TBZ $0, R10, tail28
-	ADD $8, R11, R27
+	TBZ $0, R11, tail28
+	ADD $8, R12, R27
 	WORD $0x4d008365 // st1 {v5.s}[2], [x27]
 tail28:
-	CBZ R10, tail29
-	WORD $0xbc246964 // str s4, [x11, x4]
-	TBZ $1, R10, tail29
-	ADD $4, R11, R27
+	CBZ R11, tail29
+	WORD $0xbc246984 // str s4, [x12, x4]
+	TBZ $1, R11, tail29
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009364 // st1 {v4.s}[1], [x27]
-	TBZ $0, R10, tail29
-	ADD $8, R11, R27
+	TBZ $0, R11, tail29
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008364 // st1 {v4.s}[2], [x27]
 tail29:
-	ADD R5, R11
-	CBZ R10, tail30
-	WORD $0xbd00016f // str s15, [x11]
-	TBZ $1, R10, tail30
-	ADD $4, R11, R27
-	WORD $0x0d00936f // st1 {v15.s}[1], [x27]
-	TBZ $0, R10, tail30
-	ADD $8, R11, R27
-	WORD $0x4d00836f // st1 {v15.s}[2], [x27]
+	ADD R5, R12
+	WORD $0xbd400044 // ldr s4, [x2]
+	WORD $0x4f8491e5 // fmul v5.4s, v15.4s, v4.s[0]
+	WORD $0x4f8491a4 // fmul v4.4s, v13.4s, v4.s[0]
+	CBZ R11, tail30
+	WORD $0xbd000185 // str s5, [x12]
+	TBZ $1, R11, tail30
+	ADD $4, R12, R27
+	WORD $0x0d009365 // st1 {v5.s}[1], [x27]
+	TBZ $0, R11, tail30
+	ADD $8, R12, R27
+	WORD $0x4d008365 // st1 {v5.s}[2], [x27]
 tail30:
-	CBZ R10, tail31
-	WORD $0xbc24696d // str s13, [x11, x4]
-	TBZ $1, R10, tail31
-	ADD $4, R11, R27
+	CBZ R11, tail31
+	WORD $0xbc246984 // str s4, [x12, x4]
+	TBZ $1, R11, tail31
+	ADD $4, R12, R27
 	ADD R4, R27, R27
-	WORD $0x0d00936d // st1 {v13.s}[1], [x27]
-	TBZ $0, R10, tail31
-	ADD $8, R11, R27
+	WORD $0x0d009364 // st1 {v4.s}[1], [x27]
+	TBZ $0, R11, tail31
+	ADD $8, R12, R27
 	ADD R4, R27, R27
-	WORD $0x4d00836d // st1 {v13.s}[2], [x27]
+	WORD $0x4d008364 // st1 {v4.s}[2], [x27]
 tail31:
-	ADD R5, R11
-	CBZ R10, tail32
-	WORD $0xbd00016e // str s14, [x11]
-	TBZ $1, R10, tail32
-	ADD $4, R11, R27
-	WORD $0x0d00936e // st1 {v14.s}[1], [x27]
-	TBZ $0, R10, tail32
-	ADD $8, R11, R27
-	WORD $0x4d00836e // st1 {v14.s}[2], [x27]
+	ADD R5, R12
+	WORD $0xbd400044 // ldr s4, [x2]
+	WORD $0x4f8491c5 // fmul v5.4s, v14.4s, v4.s[0]
+	WORD $0x4f8490e4 // fmul v4.4s, v7.4s, v4.s[0]
+	CBZ R11, tail32
+	WORD $0xbd000185 // str s5, [x12]
+	TBZ $1, R11, tail32
+	ADD $4, R12, R27
+	WORD $0x0d009365 // st1 {v5.s}[1], [x27]
+	TBZ $0, R11, tail32
+	ADD $8, R12, R27
+	WORD $0x4d008365 // st1 {v5.s}[2], [x27]
 tail32:
-	CBZ R10, tail33
-	WORD $0xbc246967 // str s7, [x11, x4]
-	TBZ $1, R10, tail33
-	ADD $4, R11, R27
+	CBZ R11, tail33
+	WORD $0xbc246984 // str s4, [x12, x4]
+	TBZ $1, R11, tail33
+	ADD $4, R12, R27
 	ADD R4, R27, R27
-	WORD $0x0d009367 // st1 {v7.s}[1], [x27]
-	TBZ $0, R10, tail33
-	ADD $8, R11, R27
+	WORD $0x0d009364 // st1 {v4.s}[1], [x27]
+	TBZ $0, R11, tail33
+	ADD $8, R12, R27
 	ADD R4, R27, R27
-	WORD $0x4d008367 // st1 {v7.s}[2], [x27]
+	WORD $0x4d008364 // st1 {v4.s}[2], [x27]
 tail33:
-	ADD R5, R11
-	CBZ R10, tail34
-	WORD $0xbd00016b // str s11, [x11]
-	TBZ $1, R10, tail34
-	ADD $4, R11, R27
-	WORD $0x0d00936b // st1 {v11.s}[1], [x27]
-	TBZ $0, R10, tail34
-	ADD $8, R11, R27
-	WORD $0x4d00836b // st1 {v11.s}[2], [x27]
+	ADD R5, R12
+	WORD $0xbd400044 // ldr s4, [x2]
+	WORD $0x4f849165 // fmul v5.4s, v11.4s, v4.s[0]
+	WORD $0x4f8490c4 // fmul v4.4s, v6.4s, v4.s[0]
+	CBZ R11, tail34
+	WORD $0xbd000185 // str s5, [x12]
+	TBZ $1, R11, tail34
+	ADD $4, R12, R27
+	WORD $0x0d009365 // st1 {v5.s}[1], [x27]
+	TBZ $0, R11, tail34
+	ADD $8, R12, R27
+	WORD $0x4d008365 // st1 {v5.s}[2], [x27]
 tail34:
-	CBZ R10, tail35
-	WORD $0xbc246966 // str s6, [x11, x4]
-	TBZ $1, R10, tail35
-	ADD $4, R11, R27
+	CBZ R11, tail35
+	WORD $0xbc246984 // str s4, [x12, x4]
+	TBZ $1, R11, tail35
+	ADD $4, R12, R27
 	ADD R4, R27, R27
-	WORD $0x0d009366 // st1 {v6.s}[1], [x27]
-	TBZ $0, R10, tail35
-	ADD $8, R11, R27
+	WORD $0x0d009364 // st1 {v4.s}[1], [x27]
+	TBZ $0, R11, tail35
+	ADD $8, R12, R27
 	ADD R4, R27, R27
-	WORD $0x4d008366 // st1 {v6.s}[2], [x27]
+	WORD $0x4d008364 // st1 {v4.s}[2], [x27]
 tail35:
-	ADD R5, R11
-	CBZ R10, tail36
-	WORD $0xbd000162 // str s2, [x11]
-	TBZ $1, R10, tail36
-	ADD $4, R11, R27
+	ADD R5, R12
+	WORD $0xbd400044 // ldr s4, [x2]
+	WORD $0x4f849042 // fmul v2.4s, v2.4s, v4.s[0]
+	WORD $0x4f849063 // fmul v3.4s, v3.4s, v4.s[0]
+	CBZ R11, tail36
+	WORD $0xbd000182 // str s2, [x12]
+	TBZ $1, R11, tail36
+	ADD $4, R12, R27
 	WORD $0x0d009362 // st1 {v2.s}[1], [x27]
-	TBZ $0, R10, tail36
-	ADD $8, R11, R27
+	TBZ $0, R11, tail36
+	ADD $8, R12, R27
 	WORD $0x4d008362 // st1 {v2.s}[2], [x27]
 tail36:
-	CBZ R10, tail37
-	WORD $0xbc246963 // str s3, [x11, x4]
-	TBZ $1, R10, tail37
-	ADD $4, R11, R27
+	CBZ R11, tail37
+	WORD $0xbc246983 // str s3, [x12, x4]
+	TBZ $1, R11, tail37
+	ADD $4, R12, R27
 	ADD R4, R27, R27
 	WORD $0x0d009363 // st1 {v3.s}[1], [x27]
-	TBZ $0, R10, tail37
-	ADD $8, R11, R27
+	TBZ $0, R11, tail37
+	ADD $8, R12, R27
 	ADD R4, R27, R27
 	WORD $0x4d008363 // st1 {v3.s}[2], [x27]
 tail37:
-	ADD R5, R11
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	WORD $0xf98020e2 // prfm pldl2keep, [x7, #64]
+	ADD $128, R7
+	ADD R3, R10
 	ADD R3, R9
-	ADD R3, R8
 skip5:
 	ADD $56, R2
 	ADD R5, R1
@@ -4688,10 +4934,10 @@ skip5:
 	ADD R5, R0
 	ADD R5, R0
 	ADD R5, R0
-	SUBS $1, R7
+	SUBS $1, R8
 	BGE loop1
 done2:
-	ADD $1, R7
+	ADD $1, R8
 	RET
 
 TEXT ·fourierUntangleNEON(SB), NOSPLIT, $0-72

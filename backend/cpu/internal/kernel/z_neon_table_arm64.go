@@ -139,9 +139,6 @@ func installNEON() {
 	F32.Normalise = rowNormaliseF32NEON
 	F32.NormSums = rowNormSumsF32NEON
 	F32.NormSlope = rowNormSlopeF32NEON
-	F32.Rotate = rowRotateF32NEON
-	F32.TurnPairs = rowTurnPairsF32NEON
-	F32.MulPairs = rowMulPairsF32NEON
 	F32.Find = rowFindF32NEON
 	F64.Find = rowFindF64NEON
 	F32.Band.Along[formula.OpAdd] = bandAlongAddF32NEON
@@ -464,6 +461,9 @@ func installNEON() {
 	F32.Fourier.Untangle = fourierUntangleNEON
 	F32.Fourier.Twist = fourierTwistNEON
 	F32.Blend = blendNEON
+	F32.Turns.Halves = turnHalvesNEON
+	F32.Turns.Neighbours = turnNeighboursNEON
+	F32.Turns.Complex = turnComplexNEON
 	PeakF32 = peakF32NEON
 }
 
@@ -573,9 +573,6 @@ func rowExpSumF32NEON(dst, x *float32, n int, shift float32) float32
 func rowNormaliseF32NEON(dst, x, gamma, beta *float32, n, splats int, centre, scale float32)
 func rowNormSumsF32NEON(sums, dgamma, dbeta, x, grad, gamma *float32, n, splats int, centre, scale float32)
 func rowNormSlopeF32NEON(dst, x, grad, gamma *float32, n, splats int, centre, scale, shift, slope float32)
-func rowRotateF32NEON(dstA, dstB, a, b, cos, sin *float32, n int, direction float32)
-func rowTurnPairsF32NEON(dst, x, cos, sin *float32, n int, direction float32)
-func rowMulPairsF32NEON(dst, x, cos, sin *float32, n int, direction float32)
 func rowFindF32NEON(x *float32, n int, v float32) int
 func rowFindF64NEON(x *float64, n int, v float64) int
 func bandAlongAddF32NEON(totals *float32, x *float32, ldx, rows, n int)
@@ -876,19 +873,22 @@ func decodeQ40NEON(blocks int, dst *float32, words unsafe.Pointer, halves *float
 func decodeQ4KNEON(blocks int, dst *float32, words unsafe.Pointer, halves *float32)
 func decodeQ5KNEON(blocks int, dst *float32, words unsafe.Pointer, halves *float32)
 func decodeQ6KNEON(blocks int, dst *float32, words unsafe.Pointer, halves *float32)
-func fourierInner2NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierFinal2NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierInner3NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierFinal3NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierInner4NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierFinal4NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierInner5NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierFinal5NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierInner7NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierFinal7NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierInner8NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
-func fourierFinal8NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int)
+func fourierInner2NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal2NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierInner3NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal3NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierInner4NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal4NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierInner5NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal5NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierInner7NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal7NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierInner8NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal8NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
 func fourierUntangleNEON(dst, src, twiddles *float32, pairs, width, plane, pitch, back, last int)
 func fourierTwistNEON(x, factors *float32, points, width, plane, pitch int)
 func blendNEON(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func turnHalvesNEON(dst *float32, ldd int, x *float32, ldx int, cos *float32, ldc int, sin *float32, lds, rows, n int, direction float32)
+func turnNeighboursNEON(dst *float32, ldd int, x *float32, ldx int, cos *float32, ldc int, sin *float32, lds, rows, n int, direction float32)
+func turnComplexNEON(dst *float32, ldd int, x *float32, ldx int, cos *float32, ldc int, sin *float32, lds, rows, n int, direction float32)
 func peakF32NEON(n int)
