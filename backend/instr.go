@@ -153,7 +153,10 @@ const (
 	// In[0] [N, C, Size...], whose padding is -Inf.
 	MaxPool
 
-	// MaxPoolIndex stores in Out[0] (I64), shaped as for MaxPool, the row-major
+	// SumPool is MaxPool for the sum times Scale, with padding of zero.
+	SumPool
+
+	// MaxPoolIndex is MaxPool, and also stores in Out[1] (I64) the row-major
 	// place in its plane of each window's first NaN, or else of its first
 	// greatest element. A window that is all padding gives -1.
 	MaxPoolIndex
@@ -226,7 +229,7 @@ const (
 var opNames = [NumOps]string{
 	"Invalid", "Map", "Reduce", "ArgReduce", "Scan", "Sort", "Gather", "Scatter", "MatMul", "Dequantise",
 	"Unfold", "Fold", "FFT", "Philox", "Linear", "Softmax", "Norm", "Attention", "NormAdjoint", "AttentionAdjoint",
-	"Conv", "ConvTranspose", "ConvWeights", "MaxPool", "MaxPoolIndex", "MaxPoolAdjoint", "Resample", "RoPE", "TopK", "Spectrum", "Project", "InverseSpectrum", "MapSum", "Update", "Remap", "Pack", "Unpack",
+	"Conv", "ConvTranspose", "ConvWeights", "MaxPool", "SumPool", "MaxPoolIndex", "MaxPoolAdjoint", "Resample", "RoPE", "TopK", "Spectrum", "Project", "InverseSpectrum", "MapSum", "Update", "Remap", "Pack", "Unpack",
 }
 
 // String returns the name of the constant.

@@ -29,7 +29,11 @@ func pooled(name string, opts nn.PoolOptions, size, positions []int) []opCase {
 	}
 	greatest := poolCase("nn.MaxPool, "+name, size, with(nn.MaxPool), w.MaxPool)
 	greatest.match, greatest.large = exact, []string{"b=5 c=200"}
-	index := poolCase("nn.MaxPoolIndex, "+name, size, with(nn.MaxPoolIndex), w.MaxPoolIndex)
+	index := poolCase("nn.MaxPoolWithIndices, "+name, size, func(s scope, x tensors) tensor.Tensor {
+		_, indices := nn.MaxPoolWithIndices(s, x[0], opts)
+		return indices
+	}, w.MaxPoolIndex)
+	index.noDestination = true
 	index.in[0] = index.in[0].among(-inf, -inf, 1, 2, 2, 3, nan)
 	mean := poolCase("nn.AvgPool, "+name, size, with(nn.AvgPool), func(x ref.Array) ref.Array {
 		return w.Pool(x, func(values []float64, _ []int) float64 {
@@ -45,7 +49,7 @@ func pooled(name string, opts nn.PoolOptions, size, positions []int) []opCase {
 		c.want = func(x arrays) ref.Array { return w.MaxPoolAdjoint(x[0], x[1]) }
 	})
 	special := greatest.with("special values", narrow, "b=2 c=19", index.in[0])
-	return []opCase{greatest, channelsLast(greatest), special, index, mean, channelsLast(mean), gradient, channelsLast(gradient)}
+	return []opCase{greatest, channelsLast(greatest), special, index, channelsLast(index), mean, channelsLast(mean), gradient, channelsLast(gradient)}
 }
 
 func poolCases() []opCase {

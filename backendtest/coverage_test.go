@@ -55,7 +55,7 @@ func TestEveryInstructionAndFormulaOpIsIssued(t *testing.T) {
 
 func TestEveryPublicOpHasACase(t *testing.T) {
 	// These compute nothing. The runtime checks and package tensor's tests have them.
-	covered := []string{"tensor.Fuse", "tensor.Feed", "tensor.Wrap", "tensor.FromBuffer", "tensor.WrapBytes"}
+	covered := []string{"tensor.Fuse", "tensor.FuseIndexed", "tensor.Feed", "tensor.Wrap", "tensor.FromBuffer", "tensor.WrapBytes"}
 	for _, family := range families {
 		for _, c := range family.cases() {
 			op, _, _ := strings.Cut(c.name, ",")

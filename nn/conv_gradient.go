@@ -107,10 +107,12 @@ func mapInOrder(s tensor.Scope, program *formula.Program, operands ...tensor.Ten
 	return tensor.Permute(s, tensor.Map(s, program, operands...), []int{0, -1, 1, 2, 3}[:len(shape)]...)
 }
 
-// maxPoolTracked is maxPool on the tape.
-func maxPoolTracked(s tensor.Scope, x tensor.Tensor, w *backend.Sliding) tensor.Tensor {
+// maxPoolTracked is maxPool on the tape. Its result y may be known already.
+func maxPoolTracked(s tensor.Scope, x, y tensor.Tensor, w *backend.Sliding) tensor.Tensor {
 	forward := func(s tensor.Scope) (tensor.Tensor, []tensor.Tensor) {
-		y := maxPool(s, x, w)
+		if y.IsZero() {
+			y = maxPool(s, x, w)
+		}
 		return y, []tensor.Tensor{x, y}
 	}
 	return tensor.Custom(s, forward, func(s tensor.Scope, b *tensor.Backward) {

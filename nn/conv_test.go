@@ -24,12 +24,13 @@ func ExampleConv() {
 	// Output: [1 1 2 4] <nil>
 }
 
-func ExampleMaxPool() {
+func ExampleMaxPoolWithIndices() {
 	s := tensor.NewScope()
 	defer s.Close()
 	x, pairs := tensor.From(s, []float32{3, 1, 4, 5, 9}, 1, 1, 5), nn.PoolOptions{Kernel: []int{2}, Ceil: true}
-	fmt.Println(tensor.Read[float32](s, nn.MaxPool(s, x, pairs)))
-	fmt.Println(tensor.Read[int64](s, nn.MaxPoolIndex(s, x, pairs)))
+	y, indices := nn.MaxPoolWithIndices(s, x, pairs)
+	fmt.Println(tensor.Read[float32](s, y))
+	fmt.Println(tensor.Read[int64](s, indices))
 	// Output:
 	// [3 5 9] <nil>
 	// [0 3 4] <nil>
@@ -64,7 +65,7 @@ func TestWindowOpsNameTheRuleThatIsBroken(t *testing.T) {
 		{tensor.ErrArgument, "less than the stride", func() { transpose(ones(4, 6, 3, 3), options{OutputPadding: []int{1}}) }},
 		{tensor.ErrArgument, "must give a kernel", func() { nn.MaxPool(s, ones(1, 1, 4), nn.PoolOptions{}) }},
 		{tensor.ErrShape, "of rank 3 to 5", func() { nn.AvgPool(s, ones(4, 4), nn.PoolOptions{Kernel: []int{2}}) }},
-		{tensor.ErrDType, "floating", func() { nn.MaxPoolIndex(s, tensor.Ones(s, dtype.I32, 1, 1, 4), nn.PoolOptions{Kernel: []int{2}}) }},
+		{tensor.ErrDType, "floating", func() { nn.MaxPoolWithIndices(s, tensor.Ones(s, dtype.I32, 1, 1, 4), nn.PoolOptions{Kernel: []int{2}}) }},
 		{tensor.ErrArgument, "the size [0]", func() { nn.AdaptiveAvgPool(s, ones(1, 1, 4), 0) }},
 		{tensor.ErrShape, "from 1 to 2^24", func() { nn.AdaptiveAvgPool(s, ones(1, 1, 4), 1<<30) }},
 	} {

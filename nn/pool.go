@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/formula"
+	"github.com/weft/weft/internal/compose"
 	"github.com/weft/weft/tensor"
 )
 
@@ -75,7 +76,7 @@ func MaxPool(s tensor.Scope, x tensor.Tensor, opts PoolOptions) tensor.Tensor {
 		return s.Failed()
 	}
 	if s.Tracks(x) {
-		return maxPoolTracked(s, x, window)
+		return maxPoolTracked(s, x, tensor.Tensor{}, window)
 	}
 	return maxPool(s, x, window)
 }
@@ -109,23 +110,38 @@ var (
 	isInside = formula.New("max pool inside", arg0.Ge(formula.Const(0)))
 )
 
-// MaxPoolIndex returns where each result of MaxPool comes from: the row-major
-// position (I64) in its plane of x of the first NaN, or else of the first
-// greatest element. A window that is all padding gives -1.
-func MaxPoolIndex(s tensor.Scope, x tensor.Tensor, opts PoolOptions) tensor.Tensor {
+// MaxPoolWithIndices is MaxPool, and also returns where each result comes from: the
+// row-major position (I64) in its plane of x of the first NaN, or else of the
+// first greatest element. A window that is all padding gives -1.
+func MaxPoolWithIndices(s tensor.Scope, x tensor.Tensor, opts PoolOptions) (y, indices tensor.Tensor) {
+	defer compose.Settle(s, &y, &indices)
+	if !s.CheckSeveral(1, x) {
+		return y, indices
+	}
 	window := opts.window(s, x)
 	if window == nil {
-		return s.Failed()
+		return y, indices
+	}
+	if !s.Tracks(x) {
+		return maxPoolWithIndices(s, x, window)
+	}
+	c := s.Child()
+	defer c.Close()
+	y, indices = maxPoolWithIndices(c, tensor.Detach(c, x), window)
+	return maxPoolTracked(s, x, y, window), c.Keep(indices)
+}
+
+func maxPoolWithIndices(s tensor.Scope, x tensor.Tensor, window *backend.Sliding) (y, indices tensor.Tensor) {
+	if y, indices, done := tensor.FuseIndexed(s, backend.Params{Op: backend.MaxPoolIndex, Sliding: window}, x); done {
+		return y, indices
 	}
 	c := s.Child().On(x.Device())
 	defer c.Close()
-	if index, done := tensor.Fuse(s, backend.Params{Op: backend.MaxPoolIndex, Sliding: window}, tensor.Detach(c, x)); done {
-		return index
-	}
+	y = maxPool(s, x, window)
 	taps, places := unfold(c, x, window, math.Inf(-1)), tapPlaces(c, window)
-	hits := tensor.Map(c, isGreatest, taps, tensor.Unsqueeze(c, tensor.Max(c, taps, 2), 2), tensor.Map(c, isInside, places))
-	index := tensor.Gather(c, tensor.Expand(c, places, taps.Shape()...), 2, firstGreatest(c, hits))
-	return tensor.Reshape(s, index, planes(x.Dim(0), x.Dim(1), window, window.Positions)...)
+	hits := tensor.Map(c, isGreatest, taps, tensor.Reshape(c, y, x.Dim(0), x.Dim(1), 1, volume(window, window.Positions)), tensor.Map(c, isInside, places))
+	indices = tensor.Gather(c, tensor.Expand(c, places, taps.Shape()...), 2, firstGreatest(c, hits))
+	return y, tensor.Reshape(s, indices, y.Shape()...)
 }
 
 // tapPlaces returns the place in a plane of each tap of each window, as [taps, positions].
@@ -143,41 +159,40 @@ func tapPlaces(s tensor.Scope, w *backend.Sliding) tensor.Tensor {
 	return tensor.Reshape(s, places, volume(w, w.Kernel), volume(w, w.Positions))
 }
 
-var overCount = formula.New("avg pool", arg0.Div(arg1))
-
 // AvgPool returns the mean of each window. Padding counts as zeros, unless ExcludePadding is set.
 func AvgPool(s tensor.Scope, x tensor.Tensor, opts PoolOptions) tensor.Tensor {
 	window := opts.window(s, x)
 	if window == nil {
 		return s.Failed()
 	}
+	if !opts.Ceil && !opts.ExcludePadding {
+		return sumPool(s, x, window, 1/float64(volume(window, window.Kernel)))
+	}
 	c := s.Child().On(x.Device())
 	defer c.Close()
-	wide := x.DType().Wide()
-	// sums is a depthwise convolution, whose every weight is the same.
-	sums := func(s tensor.Scope, x tensor.Tensor, w backend.Sliding, weight float64, then *formula.Program, others ...tensor.Tensor) tensor.Tensor {
-		w.Groups = max(x.Dim(1), 1)
-		weights := tensor.Full(c, wide, weight, planes(x.Dim(1), min(x.Dim(1), 1), &w, w.Kernel)...)
-		return convolve(s, backend.Params{Op: backend.Conv, Sliding: &w, Program: then}, x, weights, tensor.Tensor{}, others...)
+	counted := *window
+	for axis := 0; !opts.ExcludePadding && axis < window.Rank; axis++ {
+		counted.Size[axis], counted.Padding[axis] = window.Size[axis]+2*window.Padding[axis], 0
 	}
-	last := s
-	if x.DType() != wide {
-		last = c
-	}
-	var y tensor.Tensor
-	if counted := *window; opts.Ceil || opts.ExcludePadding {
-		for axis := 0; !opts.ExcludePadding && axis < window.Rank; axis++ {
-			counted.Size[axis], counted.Padding[axis] = window.Size[axis]+2*window.Padding[axis], 0
-		}
-		counts := sums(c, tensor.Ones(c, wide, planes(1, 1, window, counted.Size)...), counted, 1, nil)
-		y = sums(last, widen(c, x), *window, 1, overCount, counts)
-	} else {
-		y = sums(last, widen(c, x), *window, 1/float64(volume(window, window.Kernel)), nil)
-	}
-	if x.DType() == wide {
+	counts := sumPool(c, tensor.Ones(c, x.DType().Wide(), planes(1, 1, window, counted.Size)...), &counted, 1)
+	return round(s, tensor.Div(c, sumPool(c, widen(c, x), window, 1), counts), x.DType())
+}
+
+// sumPool returns the sum of each window, times a scale.
+func sumPool(s tensor.Scope, x tensor.Tensor, window *backend.Sliding, scale float64) tensor.Tensor {
+	if y, done := tensor.Fuse(s, backend.Params{Op: backend.SumPool, Sliding: window, Scale: scale}, x); done {
 		return y
 	}
-	return tensor.Cast(s, y, x.DType())
+	// It is a depthwise convolution, whose every weight is the same.
+	c := s.Child().On(x.Device())
+	defer c.Close()
+	w := *window
+	w.Groups = max(x.Dim(1), 1)
+	params, weights := backend.Params{Op: backend.Conv, Sliding: &w}, tensor.Full(c, x.DType().Wide(), scale, planes(x.Dim(1), min(x.Dim(1), 1), &w, w.Kernel)...)
+	if x.DType() == weights.DType() {
+		return convolve(s, params, x, weights, tensor.Tensor{})
+	}
+	return tensor.Cast(s, convolve(c, params, widen(c, x), weights, tensor.Tensor{}), x.DType())
 }
 
 // maxAdaptive bounds AdaptiveAvgPool's sizes, since it lists each window's elements on the host.

@@ -130,6 +130,11 @@ func (opts *ResizeOptions) table(from, to int, step float64) *tapTable {
 			at = float64(i) * step
 		}
 		first := int(math.Floor(at)) + 1 - t.taps/2
+		if past := at - float64(first); opts.Mode == ResizeLinear && first >= 0 && first+1 < from { // as below, but sooner
+			t.set(i, 0, first, 1-past)
+			t.set(i, 1, first+1, past)
+			continue
+		}
 		for tap := range t.taps { // the edges are repeated outward
 			t.set(i, tap, min(max(first+tap, 0), from-1), filter.Weight(at-float64(first+tap)))
 		}

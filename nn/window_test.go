@@ -74,7 +74,8 @@ func (w *windowTrial) run(t *testing.T, opts ...tensor.Option) (parts [][]float3
 	case maxPool:
 		y = nn.MaxPool(s, x, pool)
 	case maxPoolIndex:
-		y = tensor.Add(s, nn.MaxPool(s, x, pool), tensor.Cast(s, nn.MaxPoolIndex(s, x, pool), dtype.F32))
+		greatest, indices := nn.MaxPoolWithIndices(s, x, pool)
+		y = tensor.Add(s, greatest, tensor.Cast(s, indices, dtype.F32))
 	case avgPool:
 		y = nn.AvgPool(s, x, pool)
 	case unfold:
@@ -153,6 +154,7 @@ func TestLargeWindowsMatchTheCompositesOnAnyNumberOfThreads(t *testing.T) {
 		"padded as a whole":             {conv, 1, 1, 130, 16, n{20, 20}, three, one, n{24}, n{24}, true, false},
 		"pooling lines":                 {maxPoolIndex, 1, 1, 2, 1, n{130, 260}, three, two, one, one, false, false},
 		"pooling channels":              {maxPoolIndex, 2, 1, 48, 1, n{50, 51}, three, two, one, one, true, false},
+		"pooling with prefetching":      {avgPool, 1, 1, 72, 1, n{60, 62}, three, two, one, one, true, false},
 		"pooling a long window":         {maxPool, 1, 1, 16, 1, n{2300}, n{1100}, n{600}, n{0}, one, true, false},
 	} {
 		t.Run(name, func(t *testing.T) {

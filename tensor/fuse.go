@@ -17,11 +17,27 @@ import (
 // computes the same result from other ops. That is also so when an operand needs
 // a gradient and the instruction has none of its own.
 func Fuse(s Scope, params backend.Params, operands ...Tensor) (y Tensor, done bool) {
+	return s.fuse(&params, operands, nil)
+}
+
+// FuseIndexed is Fuse for an instruction that also gives positions (I64), shaped like its result.
+func FuseIndexed(s Scope, params backend.Params, operands ...Tensor) (y, positions Tensor, done bool) {
+	if !s.CheckSeveral(0) {
+		return s.Failed(), s.Failed(), true
+	}
+	y, done = s.fuse(&params, operands, &positions)
+	return y, s.finish(&positions, y.Err() == nil || !done), done
+}
+
+func (s Scope) fuse(params *backend.Params, operands []Tensor, positions *Tensor) (y Tensor, done bool) {
 	rule, known := fusedRules[params.Op]
 	if !known {
 		return s.Fail(ErrArgument, "%v is not a fused instruction", params.Op), true
 	}
-	f := fusion{params: params, count: max(len(operands), rule.inputs)}
+	if (params.Op == backend.MaxPoolIndex) != (positions != nil) {
+		return s.Fail(ErrArgument, "%v has another number of results", params.Op), true
+	}
+	f := fusion{params: *params, count: max(len(operands), rule.inputs)}
 	if len(operands) > rule.inputs && params.Program == nil || len(operands) > maxInputs {
 		return s.Fail(ErrArgument, "%v takes %d operands, not %d", params.Op, rule.inputs, len(operands)), true
 	}
@@ -39,11 +55,8 @@ func Fuse(s Scope, params backend.Params, operands ...Tensor) (y Tensor, done bo
 		}
 	}
 
-	fresh, dt := s.destination() == nil, f.in[0].dtype
-	if params.Op == backend.MaxPoolIndex {
-		dt = dtype.I64
-	}
-	if !s.peekResult(&y, dev, dt, f.result.Dims()) {
+	fresh := s.destination() == nil
+	if !s.peekResult(&y, dev, f.in[0].dtype, f.result.Dims()) || positions != nil && !s.allocate(positions, dev, dtype.I64, f.result.Dims()) {
 		return s.Failed(), true
 	}
 	if fresh && f.headsLast {
@@ -60,10 +73,18 @@ func Fuse(s Scope, params backend.Params, operands ...Tensor) (y Tensor, done bo
 	for i := range f.count {
 		in[i] = &f.in[i]
 	}
-	result := s.dispatch(&f.params, &instruction{out: []*Tensor{&out}, in: in[:f.count]})
+	results := []*Tensor{&out, positions}[:1]
+	if positions != nil {
+		results, positions.layout = results[:2], y.layout
+	}
+	result := s.dispatch(&f.params, &instruction{out: results, in: in[:f.count]})
 	if result == declined {
 		if fresh {
 			Free(y)
+		}
+		if positions != nil {
+			Free(*positions)
+			*positions = Tensor{}
 		}
 		return Tensor{}, false
 	}
@@ -105,6 +126,7 @@ var fusedRules = map[backend.Op]struct{ required, inputs int }{
 	backend.ConvTranspose:  {2, 3},
 	backend.ConvWeights:    {2, 2},
 	backend.MaxPool:        {1, 1},
+	backend.SumPool:        {1, 1},
 	backend.MaxPoolIndex:   {1, 1},
 	backend.MaxPoolAdjoint: {3, 3},
 	backend.Resample:       {1, 5},
@@ -130,7 +152,7 @@ func (s Scope) checkFusion(f *fusion) bool {
 		return s.checkRoPE(f)
 	case backend.Attention:
 		return s.checkAttention(f)
-	case backend.Conv, backend.ConvTranspose, backend.ConvWeights, backend.MaxPool, backend.MaxPoolIndex, backend.MaxPoolAdjoint:
+	case backend.Conv, backend.ConvTranspose, backend.ConvWeights, backend.MaxPool, backend.SumPool, backend.MaxPoolIndex, backend.MaxPoolAdjoint:
 		return s.checkWindows(f)
 	}
 	padRank(&f.in[0].layout, 1)

@@ -18,17 +18,28 @@ type point [axes]int
 
 var ones = point{1, 1, 1, 1, 1, 1}
 
-// pointOf puts the values last, and the trivial one before them.
-func pointOf(values []int, trivial int) point {
-	p := point{trivial, trivial, trivial, trivial, trivial, trivial}
-	copy(p[axes-len(values):], values)
-	return p
+// set puts the values last, and the trivial one before them.
+func (p *point) set(values []int, trivial int) {
+	*p = point{trivial, trivial, trivial, trivial, trivial, trivial}
+	for i, v := range values {
+		p[axes-len(values)+i] = v
+	}
 }
 
 func (p *point) volume() int { return p[groupAxis] * p[channelAxis] * p.pixels() }
 
 // pixels is the volume of one channel.
 func (p *point) pixels() int { return p[imageAxis] * p[windowAxis] * p[lineAxis] * p[pixelAxis] }
+
+// settings are those of a backend.Sliding.
+type settings struct{ kernel, stride, padding, dilation point }
+
+func (s *settings) read(w *backend.Sliding) {
+	s.kernel.set(w.Kernel[:w.Rank], 1)
+	s.stride.set(w.Stride[:w.Rank], 1)
+	s.padding.set(w.Padding[:w.Rank], 0)
+	s.dilation.set(w.Dilation[:w.Rank], 1)
+}
 
 // A box is the points from one on.
 type box struct{ from, size point }

@@ -10,16 +10,17 @@ import (
 )
 
 // A convolution is the plan of the instructions that convShape describes. Its
-// own tasks are those of Conv, ConvTranspose, MaxPool and MaxPoolIndex.
+// own tasks are those of Conv, ConvTranspose, MaxPool, SumPool and MaxPoolIndex.
 type convolution[T kernel.Number] struct {
 	*engine[T]
 	convShape
 	// zero and border are what padding is copied from. The second is the input's.
-	zero, border T
-	bias         picture
-	places       picture // of MaxPoolIndex
-	phases       []phase
-	result       result[T]
+	zero, border    T
+	scale           T // of SumPool
+	bias            picture
+	places, indices picture // of MaxPoolIndex
+	phases          []phase
+	result          result[T]
 
 	copying  copying[T]
 	weighing weighing[T]
@@ -37,7 +38,8 @@ func (c *convolution[T]) run(e *engine[T]) error {
 	c.engine = e
 	in := e.in
 	c.describe(in)
-	if c.x.first, c.border = in.In[0].Host(), 0; c.pools() {
+	c.scale = T(in.Scale)
+	if c.x.first, c.border = in.In[0].Host(), 0; c.pools() && c.op != backend.SumPool {
 		c.border = T(math.Inf(-1))
 	}
 	if c.op == backend.MaxPoolAdjoint {
@@ -48,7 +50,7 @@ func (c *convolution[T]) run(e *engine[T]) error {
 		c.result.describe(e, c.x.size[groupAxis])
 	}
 	if c.op == backend.MaxPoolIndex {
-		c.places = c.plane()
+		c.describePlaces()
 	}
 	if c.op == backend.Conv || c.op == backend.ConvTranspose {
 		c.describeBias()
@@ -204,8 +206,8 @@ func (c *convolution[T]) Task(task int, local *pool.Local) {
 // takeTerms finds the weights and the bias of some cells.
 func (c *convolution[T]) takeTerms(t *convTask[T], cells *box) {
 	switch c.op {
-	case backend.MaxPool:
-		t.terms.right = &c.zero
+	case backend.MaxPool, backend.SumPool:
+		t.terms.right = &c.scale
 	case backend.MaxPoolIndex:
 		t.terms.right = c.listSteps(t.local)
 	default:
@@ -242,13 +244,13 @@ func (c *convolution[T]) product() windows[T] {
 	switch {
 	case c.op == backend.MaxPoolIndex:
 		w.kind = kernel.Place
-	case c.pools():
+	case c.op == backend.MaxPool:
 		w.kind = kernel.Greatest
 	case c.paired:
 		w.kind = kernel.Paired
 	case c.lane == channelAxis:
 		w.kind = kernel.Mixing
-	case c.lane == pixelAxis && c.op != backend.ConvWeights:
+	case c.op == backend.SumPool || c.lane == pixelAxis && c.op != backend.ConvWeights:
 		w.kind = kernel.Uniform
 	}
 	return w
@@ -272,14 +274,45 @@ func (c *convolution[T]) listTaps(taps []int, x *picture) {
 	}
 }
 
+// cachedValues is the most of an input that is taken to be in the cores' own caches.
+const cachedValues = 256 << 10
+
+// listFresh lists the taps that no earlier window has read, of a window some way on. Tiles cross
+// too many lines of an image with channels last for the processor to prefetch them by itself.
+func (c *convolution[T]) listFresh(local *pool.Local, cells *box) []int {
+	const cellsAhead = 32
+	count, ahead := ones, point{pixelAxis: cellsAhead * c.inStep[pixelAxis]}
+	if cells.size[lineAxis] > 1 {
+		ahead = point{lineAxis: c.inStep[lineAxis]}
+	}
+	shift := 0
+	for axis := windowAxis; axis < axes; axis++ {
+		count[axis] = min(c.kernel[axis], c.inStep[axis])
+		shift += c.x.along(axis, ahead[axis]+(c.kernel[axis]-count[axis])*c.dilation[axis])
+	}
+	fresh := pool.Take[int](local, count.volume())
+	c.x.list(fresh, &count, &c.dilation)
+	for i := range fresh {
+		fresh[i] += c.dtype.Bytes(shift)
+	}
+	return fresh
+}
+
 // compute makes the result of some cells from a picture that has what they read.
 func (c *convolution[T]) compute(t *convTask[T], cells *box, x *picture, taps []int) {
-	var staged picture
+	var staged, steps picture
 	r, read, made := &c.result, c.reads(cells), c.makes(cells)
 	sums := &r.out
 	if t.floor = r.floor; !r.direct || !sums.lies(c.dtype, &made, &c.writing) {
 		sums, t.floor = &staged, r.stagedFloor
 		c.blank(t.local, sums, &made, &c.writing)
+	}
+	if c.op == backend.MaxPoolIndex {
+		c.blank(t.local, &steps, &made, &c.writing)
+		t.terms.residual = (*T)(steps.first)
+	}
+	if t.fresh = nil; x == &c.x && c.lane == groupAxis && x.size.volume() > cachedValues {
+		t.fresh = c.listFresh(t.local, cells)
 	}
 	count, inSteps := c.rowsOfTiles(&cells.size, &c.inStep)
 	_, outSteps := c.rowsOfTiles(&cells.size, &c.outStep)
@@ -300,8 +333,9 @@ func (c *convolution[T]) compute(t *convTask[T], cells *box, x *picture, taps []
 		c.multiply(&t.windows, &terms, &cells.size, x, &t.weights, sums, &t.bias)
 	}
 	if c.op == backend.MaxPoolIndex {
-		c.place(sums, cells)
-	} else if sums == &staged {
+		c.place(&steps, cells)
+	}
+	if sums == &staged {
 		var f finisher[T]
 		f.start(c.engine, t.local, r)
 		f.finish(sums)

@@ -15,8 +15,8 @@ type convShape struct {
 	lanes, full int // the values in a vector, and in a tile's row
 
 	// x is the first input. A window has kernel taps, among which count the channels of a group.
-	x                                 picture
-	kernel, stride, padding, dilation point
+	x picture
+	settings
 	// Cell i reads reach pixels from i inStep + before, and makes outStep pixels from i outStep.
 	inStep, outStep, before, reach point
 	grid                           grid
@@ -91,7 +91,7 @@ func (c *convShape) reserve(values int) (offset int) {
 }
 
 func (c *convShape) pools() bool {
-	return c.op == backend.MaxPool || c.op == backend.MaxPoolIndex || c.op == backend.MaxPoolAdjoint
+	return c.op == backend.MaxPool || c.op == backend.SumPool || c.op == backend.MaxPoolIndex || c.op == backend.MaxPoolAdjoint
 }
 
 // depth returns the rows of the weights' panels.
@@ -112,14 +112,12 @@ func (c *convShape) describe(in *backend.Instr) bool {
 	c.chooseLane()
 	c.findCore()
 	c.cutPieces()
-	c.cutPixels()
-	cells := box{size: c.grid.largest()}
-	read, made := c.reads(&cells), c.makes(&cells)
+	read, made := c.cutPixels()
 	if c.padsFirst {
 		whole := c.reads(&box{size: c.grid.size})
-		c.padded, read.size = c.reserve(new(picture).arrange(c.wide, &whole, &c.reading)), ones
+		c.padded, read = c.reserve(new(picture).arrange(c.wide, &whole, &c.reading)), 1
 	}
-	need := max(read.size.volume(), made.size.volume(), c.kernel.volume()*c.width)
+	need := max(read, made, c.kernel.volume()*c.width)
 	switch c.op {
 	case backend.Conv, backend.ConvTranspose:
 		c.reserveWeights(&in.In[1])
@@ -132,14 +130,12 @@ func (c *convShape) describe(in *backend.Instr) bool {
 		(c.op != backend.MaxPoolIndex || c.lastStep() < maxStep)
 }
 
-func settingsOf(w *backend.Sliding) (kernel, stride, padding, dilation point) {
-	return pointOf(w.Kernel[:w.Rank], 1), pointOf(w.Stride[:w.Rank], 1), pointOf(w.Padding[:w.Rank], 0), pointOf(w.Dilation[:w.Rank], 1)
-}
-
 func (c *convShape) measure(in *backend.Instr) {
 	w, x := in.Sliding, &in.In[0]
-	*c = convShape{op: in.Op, wide: x.DType.Wide(), outStep: ones, grid: grid{pointOf(w.Positions[:w.Rank], 1), ones, ones}}
-	c.kernel, c.stride, c.padding, c.dilation = settingsOf(w)
+	*c = convShape{}
+	c.op, c.wide, c.outStep, c.grid.unit, c.grid.parts = in.Op, x.DType.Wide(), ones, ones, ones
+	c.grid.size.set(w.Positions[:w.Rank], 1)
+	c.settings.read(w)
 	c.lanes, c.full = vectorOf(c.wide)
 	c.paired = c.op == backend.Conv && in.In[1].Arithmetic == dtype.BF16
 	groups, columns, cells := w.Groups, in.Out[0].Shape[1], &c.grid.size
@@ -148,7 +144,8 @@ func (c *convShape) measure(in *backend.Instr) {
 	} else if c.op == backend.ConvWeights {
 		columns = in.Out[0].Shape[0]
 	}
-	c.x, c.inStep = shapeOf(x, groups), c.stride
+	c.x.outline(x, groups)
+	c.inStep = c.stride
 	cells[groupAxis], cells[channelAxis], cells[imageAxis] = groups, columns/groups, x.Shape[0]
 	c.kernel[channelAxis], c.inStep[channelAxis] = c.x.size[channelAxis], 0
 	c.channels = split{c.kernel[channelAxis], c.kernel[channelAxis]}
@@ -158,7 +155,8 @@ func (c *convShape) measure(in *backend.Instr) {
 	if c.op != backend.ConvTranspose {
 		return
 	}
-	size := pointOf(w.Size[:w.Rank], 1)
+	var size point
+	size.set(w.Size[:w.Rank], 1)
 	for axis := windowAxis; axis < axes; axis++ {
 		stride, first := c.stride[axis], c.padding[axis]+1-c.reach[axis]
 		c.inStep[axis], c.outStep[axis], cells[axis] = 1, min(stride, size[axis]), ceilDiv(size[axis], stride)
@@ -275,19 +273,25 @@ func (c *convShape) margin() (cells point) {
 	return cells
 }
 
-// cutPixels halves the boxes until their patches fit the cache.
-func (c *convShape) cutPixels() {
+// cutPixels halves the boxes until their patches fit the cache. It returns the most values that one then reads and makes.
+func (c *convShape) cutPixels() (read, made int) {
 	margin, budget, least := c.margin(), patchValues, 1
 	if c.lane == channelAxis {
 		budget, least = deepPatch, 0
+	} else if c.peels && c.op == backend.MaxPoolIndex { // whose results pass through the cache
+		budget = deepPatch
 	} else if c.peels {
 		budget = largePatch
 	}
 	for {
-		cells := box{size: c.grid.largest()}
-		read, made, n := c.reads(&cells).size, c.makes(&cells).size, cells.size.pixels()
-		read[channelAxis] = c.channels.each
-		fits := read.volume()+made.volume() <= budget
+		cells := c.grid.largest()
+		read, made = 1, 1
+		for axis := range axes {
+			n := c.computed(axis, cells[axis])
+			read, made = read*((n-1)*c.inStep[axis]+c.reach[axis]), made*n*c.outStep[axis]
+		}
+		n, patch := cells.pixels(), read/c.reach[channelAxis]*c.channels.each
+		fits := patch+made <= budget
 		if c.lane == channelAxis || c.padsFirst {
 			n /= c.grid.unit[pixelAxis]
 			fits = n <= fewCells || n <= manyCells && (fits || c.padsFirst)
@@ -297,38 +301,44 @@ func (c *convShape) cutPixels() {
 		if !fits && c.grid.halve(&margin, least) {
 			continue
 		}
-		if c.padsFirst || read.volume() <= largePatch || c.op == backend.MaxPoolAdjoint {
-			return
+		if c.padsFirst || patch <= largePatch || c.op == backend.MaxPoolAdjoint {
+			return read, made
 		}
 		c.padsFirst, c.peels, least = true, false, 0
 	}
 }
 
-// whole rounds a box of cells up to whole vectors, which is what kernels compute.
+// computed rounds so many cells along an axis up to whole vectors, which is what kernels compute.
+func (c *convShape) computed(axis, cells int) int {
+	switch {
+	case axis != c.lane || c.overlaps:
+		return cells
+	case axis == pixelAxis:
+		return roundUp(cells, c.width)
+	}
+	return (cells + c.lanes - 1) & -c.lanes
+}
+
+// whole returns the box that kernels compute for some cells.
 func (c *convShape) whole(cells *box) box {
 	b := *cells
-	if c.lane == pixelAxis {
-		b.size[c.lane] = roundUp(b.size[c.lane], c.width)
-	} else if !c.overlaps {
-		b.size[c.lane] = (b.size[c.lane] + c.lanes - 1) & -c.lanes
-	}
+	b.size[c.lane] = c.computed(c.lane, b.size[c.lane])
 	return b
 }
 
 // reads returns the part of the input, with its padding, that the kernels for some cells read.
-func (c *convShape) reads(cells *box) box {
-	b := c.whole(cells)
-	for axis, step := range c.inStep {
-		b.from[axis], b.size[axis] = b.from[axis]*step+c.before[axis], (b.size[axis]-1)*step+c.reach[axis]
+func (c *convShape) reads(cells *box) (b box) {
+	for axis := range axes {
+		step := c.inStep[axis]
+		b.from[axis], b.size[axis] = cells.from[axis]*step+c.before[axis], (c.computed(axis, cells.size[axis])-1)*step+c.reach[axis]
 	}
 	return b
 }
 
 // makes returns the part of the result that they write.
-func (c *convShape) makes(cells *box) box {
-	b := c.whole(cells)
-	for axis, step := range c.outStep {
-		b.from[axis], b.size[axis] = b.from[axis]*step, b.size[axis]*step
+func (c *convShape) makes(cells *box) (b box) {
+	for axis := range axes {
+		b.from[axis], b.size[axis] = cells.from[axis]*c.outStep[axis], c.computed(axis, cells.size[axis])*c.outStep[axis]
 	}
 	return b
 }

@@ -29,7 +29,8 @@ func (c *convShape) shareAmong(most, tasks int) (shares, offset int) {
 }
 
 func (l *learning[T]) describe(c *convolution[T]) {
-	l.convolution, l.y, l.dw = c, pictureOf(&c.in.In[1], c.x.size[groupAxis]), c.weightsIn(&c.in.Out[0])
+	l.convolution, l.dw = c, c.weightsIn(&c.in.Out[0])
+	l.y.show(&c.in.In[1], c.x.size[groupAxis])
 }
 
 func (l *learning[T]) run(c *convolution[T]) error {

@@ -22,18 +22,19 @@ type picture struct {
 	cut, every, next int
 }
 
-// shapeOf returns an operand's picture without its memory, which it may not have yet.
-func shapeOf(o *backend.Operand, groups int) picture {
-	p := picture{dtype: o.DType, box: box{size: pointOf(o.Shape[2:o.Rank], 1)}, strides: pointOf(o.Strides[2:o.Rank], 0)}
+// outline makes p an operand's picture without its memory, which it may not have yet.
+func (p *picture) outline(o *backend.Operand, groups int) {
+	*p = picture{dtype: o.DType}
+	p.size.set(o.Shape[2:o.Rank], 1)
+	p.strides.set(o.Strides[2:o.Rank], 0)
 	p.size[groupAxis], p.size[channelAxis], p.size[imageAxis] = groups, o.Shape[1]/groups, o.Shape[0]
 	p.strides[groupAxis], p.strides[channelAxis], p.strides[imageAxis] = p.size[channelAxis]*o.Strides[1], o.Strides[1], o.Strides[0]
-	return p
 }
 
-func pictureOf(o *backend.Operand, groups int) picture {
-	p := shapeOf(o, groups)
+// show makes p an operand's picture.
+func (p *picture) show(o *backend.Operand, groups int) {
+	p.outline(o, groups)
 	p.first = o.Host()
-	return p
 }
 
 // along returns the elements from the start of an axis to so many steps on.

@@ -48,7 +48,7 @@ func (*processor) Prepare(in *backend.Instr) (needs backend.Needs, ok bool) {
 		return fourierNeeds(in)
 	case backend.Unfold, backend.Fold:
 		needs = slidingNeeds(in)
-	case backend.Conv, backend.ConvTranspose, backend.ConvWeights, backend.MaxPool, backend.MaxPoolIndex, backend.MaxPoolAdjoint:
+	case backend.Conv, backend.ConvTranspose, backend.ConvWeights, backend.MaxPool, backend.SumPool, backend.MaxPoolIndex, backend.MaxPoolAdjoint:
 		return prepareConv(in)
 	default:
 		return needs, false

@@ -170,7 +170,7 @@ func (e *engine[T]) execute() error {
 		return e.attentionAdjoint.run(e)
 	case backend.Unfold, backend.Fold:
 		return e.sliding.run(e)
-	case backend.Conv, backend.ConvTranspose, backend.ConvWeights, backend.MaxPool, backend.MaxPoolIndex, backend.MaxPoolAdjoint:
+	case backend.Conv, backend.ConvTranspose, backend.ConvWeights, backend.MaxPool, backend.SumPool, backend.MaxPoolIndex, backend.MaxPoolAdjoint:
 		return e.conv.run(e)
 	case backend.Resample:
 		return e.resample.run(e)

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"github.com/weft/weft/backend"
@@ -17,9 +18,9 @@ type resampling[T kernel.Number] struct {
 	down, across blends[T]
 	// A row of x has width values and one of the result toWidth, in pixels of so many.
 	pixel, width, toWidth int
-	// turned says that pixels are too short to fill a vector, so a row is blended in a lane of its own.
+	// turned says that pixels are too short to fill a vector, so a row is blended in a lane of its own, abreast of others.
 	turned, acrossFirst bool
-	rows, band          int
+	rows, band, abreast int
 	split               split
 }
 
@@ -60,21 +61,23 @@ func (b *blends[T]) read(index, weights *backend.Operand, from, to, step int) er
 	if index.Mem == nil {
 		return nil
 	}
-	taps := index.Shape[1]
-	indices, values := unsafe.Slice((*int32)(index.Host()), to*taps), unsafe.Slice((*T)(weights.Host()), to*taps)
+	each := index.Shape[1]
+	indices, values := unsafe.Slice((*int32)(index.Host()), to*each), unsafe.Slice((*T)(weights.Host()), to*each)
+	taps, starts, n := slices.Grow(b.taps, to*(1+each))[:to*(1+each)], slices.Grow(b.starts, to+1)[:to+1], 0
 	for row := range to {
-		head := len(b.taps)
-		b.starts, b.taps = append(b.starts, head), append(b.taps, kernel.Tap[T]{})
-		for at := row * taps; at < (row+1)*taps; at++ {
+		head := n
+		for at := row * each; at < (row+1)*each; at++ {
 			if i := int(indices[at]); i < 0 || i >= from {
 				return fmt.Errorf("%w: %d, along an axis of size %d", backend.ErrIndex, i, from)
 			} else if values[at] != 0 {
-				b.taps = append(b.taps, kernel.Tap[T]{Offset: i * step, Weight: values[at]})
-				b.taps[head].Offset += kernel.TapSize
+				n++
+				taps[n].Offset, taps[n].Weight = i*step, values[at]
 			}
 		}
+		starts[row], taps[head].Offset, n = head, (n-head)*kernel.TapSize, n+1
 	}
-	b.starts = append(b.starts, len(b.taps))
+	starts[to] = n
+	b.taps, b.starts = taps, starts
 	return nil
 }
 
@@ -109,10 +112,13 @@ func (r *resampling[T]) run(e *engine[T]) error {
 	cost := max(r.width*ceilDiv(x.Shape[2], 2*out.Shape[2]), r.toWidth) // of a row of the result
 	r.band = max(taskWork/cost, 1)
 	if r.turned {
-		r.band, step = roundUp(r.band, lanes), step*lanes
+		if r.abreast = lanes; r.rows >= 4*lanes && (r.width+r.toWidth)*lanes <= taskWork {
+			r.abreast = 2 * lanes
+		}
+		r.band, step = roundUp(r.band, r.abreast), step*r.abreast
 	}
 	if r.acrossFirst {
-		between, r.band = r.toWidth, max((max(r.band, 2*lanes)-in[1].Shape[1])*out.Shape[2]/x.Shape[2], lanes)
+		between, r.band = r.toWidth, max((max(r.band, 2*r.abreast)-in[1].Shape[1])*out.Shape[2]/x.Shape[2], lanes)
 	}
 	if err := r.down.read(&in[1], &in[2], x.Shape[2], out.Shape[2], between*size); err != nil {
 		return err
@@ -125,14 +131,14 @@ func (r *resampling[T]) run(e *engine[T]) error {
 }
 
 func (r *resampling[T]) Task(task int, local *pool.Local) {
-	x, out, lanes := (*T)(r.in.In[0].Host()), (*T)(r.in.Out[0].Host()), r.kernels.Lanes
+	x, out := (*T)(r.in.In[0].Host()), (*T)(r.in.Out[0].Host())
 	var turning, between []T
 	if r.turned {
-		turning = pool.Take[T](local, (r.width+r.toWidth)*lanes)
+		turning = pool.Take[T](local, (r.width+r.toWidth)*r.abreast)
 	}
 	room := func(n int) *T {
-		if n >= len(between) {
-			between = pool.Take[T](local, n+1)
+		if n += kernel.MaxLanes; n > len(between) {
+			between = pool.Take[T](local, n)
 		}
 		return &between[0]
 	}
@@ -146,7 +152,7 @@ func (r *resampling[T]) Task(task int, local *pool.Local) {
 			r.blendDown(to, x, 0, lo, hi)
 		case r.acrossFirst:
 			top, bottom := r.down.reach(lo, hi)
-			rows := min(roundUp(bottom-top, lanes), r.rows/r.down.to*r.down.from-top) // whole vectors turn fastest
+			rows := min(roundUp(bottom-top, r.kernels.Lanes), r.rows/r.down.to*r.down.from-top) // whole vectors turn fastest
 			wide := room(rows * r.toWidth)
 			r.blendAcross(wide, advance(x, top*r.width), rows, turning)
 			r.blendDown(to, wide, top, lo, hi)
@@ -173,7 +179,11 @@ func (r *resampling[T]) blendDown(dst, src *T, top, lo, hi int) {
 func (r *resampling[T]) blend(b *blends[T], dst, src *T, shift, row, rows, n int) {
 	switch {
 	case (b.starts[row+rows]-b.starts[row])*n <= 32*taskWork || rows == 1 && n <= 2*kernel.MaxLanes:
-		r.kernels.Blend(dst, b.step, src, shift, &b.taps[b.starts[row]], rows, n)
+		blend, short := r.kernels.Blend, &r.kernels.ShortBlends
+		if vectors := n / r.kernels.Lanes; vectors*r.kernels.Lanes == n && vectors < len(short) && short[vectors] != nil {
+			blend = short[vectors]
+		}
+		blend(dst, b.step, src, shift, &b.taps[b.starts[row]], rows, n)
 	case r.cancelled():
 	case rows > 1:
 		r.blend(b, dst, src, shift, row, rows/2, n)
@@ -186,18 +196,34 @@ func (r *resampling[T]) blend(b *blends[T], dst, src *T, shift, row, rows, n int
 }
 
 func (r *resampling[T]) blendAcross(dst, src *T, rows int, turning []T) {
-	b, lanes := &r.across, r.kernels.Lanes
+	b := &r.across
 	if !r.turned {
-		for row := range rows {
-			r.blend(b, advance(dst, row*r.toWidth), advance(src, row*r.width), 0, 0, b.to, r.pixel)
-		}
+		r.blendPixels(dst, src, rows)
 		return
 	}
-	columns, blended := &turning[0], &turning[r.width*lanes]
-	for row := 0; row < rows; row += lanes {
-		n := min(rows-row, lanes)
-		move(r.rowsOf(columns, lanes), r.rowsOf(advance(src, row*r.width), r.width).transposed(), r.width, n)
-		r.blend(b, blended, columns, 0, 0, b.to, r.pixel*lanes)
-		move(r.rowsOf(advance(dst, row*r.toWidth), r.toWidth), r.rowsOf(blended, lanes).transposed(), n, r.toWidth)
+	columns, blended := &turning[0], &turning[r.width*r.abreast]
+	for row := 0; row < rows; row += r.abreast {
+		n := min(rows-row, r.abreast)
+		move(r.rowsOf(columns, r.abreast), r.rowsOf(advance(src, row*r.width), r.width).transposed(), r.width, n)
+		r.blend(b, blended, columns, 0, 0, b.to, r.pixel*r.abreast)
+		move(r.rowsOf(advance(dst, row*r.toWidth), r.toWidth), r.rowsOf(blended, r.abreast).transposed(), n, r.toWidth)
+	}
+}
+
+// blendPixels takes pixels in whole vectors if src is working memory, which has room past its end.
+// What they spill, the next pixels overwrite.
+func (r *resampling[T]) blendPixels(dst, src *T, rows int) {
+	b, whole, exact := &r.across, roundUp(r.pixel, r.kernels.Lanes), r.across.to
+	if len(r.down.starts) > 0 {
+		exact = min(ceilDiv(whole, r.pixel)-1, exact)
+	}
+	for row, spilt := 0, b.to-exact; row < rows; row++ {
+		to, from := advance(dst, row*r.toWidth), advance(src, row*r.width)
+		if spilt > 0 {
+			r.blend(b, to, from, 0, 0, spilt, whole)
+		}
+		if exact > 0 {
+			r.blend(b, advance(to, spilt*r.pixel), from, 0, spilt, exact, r.pixel)
+		}
 	}
 }

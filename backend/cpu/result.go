@@ -25,11 +25,13 @@ var unchanged = formula.New("unchanged", formula.Arg(0))
 
 func (r *result[T]) describe(e *engine[T], groups int) {
 	in := e.in
-	r.out, r.others = pictureOf(&in.Out[0], groups), r.others[:0]
+	r.out.show(&in.Out[0], groups)
+	r.others = r.others[:0]
 	adds, floors, simple := addsAndFloors(in.Program)
 	r.direct, r.adds = simple, adds
 	for i := 3; i < len(in.In); i++ {
-		r.others = append(r.others, pictureOf(&in.In[i], groups))
+		r.others = append(r.others, picture{})
+		r.others[i-3].show(&in.In[i], groups)
 		r.direct = r.direct && r.others[i-3].liesAs(&r.out)
 	}
 	r.floor, r.stagedFloor, r.program = T(math.Inf(-1)), T(math.Inf(-1)), in.Program

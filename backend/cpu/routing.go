@@ -14,7 +14,10 @@ type routing[T kernel.Number] struct {
 
 func (r *routing[T]) run(c *convolution[T]) error {
 	in, groups := c.in, c.x.size[groupAxis]
-	r.convolution, r.y, r.g, r.dx = c, pictureOf(&in.In[1], groups), pictureOf(&in.In[2], groups), pictureOf(&in.Out[0], groups)
+	r.convolution = c
+	r.y.show(&in.In[1], groups)
+	r.g.show(&in.In[2], groups)
+	r.dx.show(&in.Out[0], groups)
 	return c.parallel(r, c.grid.parts.volume())
 }
 

@@ -15,10 +15,11 @@ import (
 type sliding[T kernel.Number] struct {
 	*engine[T]
 	// windows has the first tap, and the others are tapStrides apart.
-	image, windows                                picture
-	kernel, stride, padding, dilation, tapStrides point
-	fill                                          T
-	grid                                          grid
+	image, windows picture
+	tapStrides     point
+	settings
+	fill T
+	grid grid
 }
 
 var overlapAdd = formula.New("overlap and add", formula.Arg(0).Add(formula.Arg(1)))
@@ -32,8 +33,9 @@ func slidingNeeds(in *backend.Instr) backend.Needs {
 
 // planesOf returns the picture of an operand's first two axes, and of so many last ones.
 func planesOf(o *backend.Operand, rank int) picture {
-	p := picture{first: o.Host(), dtype: o.DType, strides: pointOf(o.Strides[o.Rank-rank:o.Rank], 0)}
-	p.size = pointOf(o.Shape[o.Rank-rank:o.Rank], 1)
+	p := picture{first: o.Host(), dtype: o.DType}
+	p.size.set(o.Shape[o.Rank-rank:o.Rank], 1)
+	p.strides.set(o.Strides[o.Rank-rank:o.Rank], 0)
 	p.size[groupAxis], p.size[imageAxis], p.strides[groupAxis], p.strides[imageAxis] = o.Shape[0], o.Shape[1], o.Strides[0], o.Strides[1]
 	return p
 }
@@ -45,8 +47,9 @@ func (s *sliding[T]) run(e *engine[T]) error {
 	} else {
 		s.fill = T(e.in.Scalars[0])
 	}
-	s.image, s.windows, s.tapStrides = planesOf(image, w.Rank), planesOf(windows, w.Rank), pointOf(windows.Strides[2:2+w.Rank], 0)
-	s.kernel, s.stride, s.padding, s.dilation = settingsOf(w)
+	s.image, s.windows = planesOf(image, w.Rank), planesOf(windows, w.Rank)
+	s.tapStrides.set(windows.Strides[2:2+w.Rank], 0)
+	s.settings.read(w)
 	// A box of the image is at least a few windows wide, since each that touches it costs a call.
 	var margin point
 	for axis := windowAxis; axis < axes && e.in.Op == backend.Fold; axis++ {

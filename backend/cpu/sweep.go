@@ -33,8 +33,8 @@ func (t *sweep) each(pictures []*picture, b box, most int, visit func(rows, colu
 	}
 	// Along the cut axis there may be a part of a run, whole runs, and another part.
 	for end := b.end(cut); b.from[cut] < end; {
-		var shape, strides [axes + 1]int
-		copy(shape[:], b.size[:])
+		var shape [axes + 1]int
+		*(*point)(shape[:]) = b.size
 		if shape[cut], shape[runs] = end-b.from[cut], 1; every > 0 {
 			room := every - (b.from[cut]-origin)%every
 			if room == every {
@@ -42,22 +42,38 @@ func (t *sweep) each(pictures []*picture, b box, most int, visit func(rows, colu
 			}
 			shape[cut] = min(shape[cut], room)
 		}
-		t.loop.Reset(shape[:])
+		t.loop.Rank, t.loop.Operands = 0, len(pictures)
+		for axis, size := range &shape {
+			if size > 1 {
+				t.addAxis(pictures, axis, size, cut, every)
+			}
+		}
 		for i, p := range pictures {
-			copy(strides[:], p.strides[:])
-			strides[runs] = p.along(cut, every)
-			t.loop.Add(strides[:])
-			t.blocks[i] = block{first: p.at(&b.from), dtype: p.dtype}
+			t.blocks[i].first, t.blocks[i].dtype = p.at(&b.from), p.dtype
 		}
 		t.walk(most, visit)
 		b.from[cut] += shape[cut] * shape[runs]
 	}
 }
 
+// addAxis puts an axis in the loop, in the order of the first picture's memory.
+func (t *sweep) addAxis(pictures []*picture, axis, size, cut, every int) {
+	loop, at := &t.loop, t.loop.Rank
+	loop.Shape[at], loop.Rank = size, at+1
+	for i, p := range pictures {
+		if axis == runs {
+			loop.Strides[i][at] = p.along(cut, every)
+		} else {
+			loop.Strides[i][at] = p.strides[axis]
+		}
+	}
+	for ; at > 0 && loop.Strides[0][at-1] < loop.Strides[0][at]; at-- {
+		loop.Swap(at-1, at)
+	}
+}
+
 func (t *sweep) walk(most int, visit func(rows, columns int)) {
 	loop := &t.loop
-	loop.Simplify()
-	loop.Follow(0)
 	loop.Simplify()
 	crossed := pairCrossedAxis(loop)
 	if !crossed {

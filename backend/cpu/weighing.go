@@ -34,8 +34,9 @@ func (c *convShape) denseWeights() (p picture) {
 }
 
 // weightsIn returns the picture of an operand that is the weights or their gradient.
-func (c *convShape) weightsIn(o *backend.Operand) picture {
-	p, in, out := pictureOf(o, 1), o.Strides[1], o.Strides[0]
+func (c *convShape) weightsIn(o *backend.Operand) (p picture) {
+	in, out := o.Strides[1], o.Strides[0]
+	p.show(o, 1)
 	p.box = c.weightsOf(&box{size: c.grid.size})
 	if p.strides[groupAxis] = p.size[channelAxis] * out; c.op == backend.ConvTranspose {
 		p.strides[groupAxis], in, out = p.size[imageAxis]*out, out, in

@@ -24,6 +24,8 @@ type windows[T kernel.Number] struct {
 	kind kernel.WindowKind
 	// The offsets, in bytes, of the taps, and of the rows in the left side and in the sums.
 	taps, reads, writes []int
+	// fresh are more taps, for the kinds that do not mix to prefetch.
+	fresh []int
 	// A tile is width columns. Its part of the right side has rows that are down
 	// bytes apart, and is next bytes before the following tile's.
 	width, down, next int
@@ -107,6 +109,10 @@ func (w *windows[T]) pass(t *terms[T], taps []int, columns int, floor T) {
 	}
 	whole, last := w.width/set.Lanes-1, (columns-(panels-1)*w.width-1)/set.Lanes
 	ahead := uintptr(unsafe.Pointer(t.right)) + uintptr((panels-1)*w.next+k*w.down)
+	fetched := uintptr(step * k)
+	if len(w.fresh) > 0 {
+		ahead, step = uintptr(unsafe.Pointer(&w.fresh[0])), len(w.fresh)
+	}
 	for strip, row := 0, 0; strip < strips; strip, row = strip+most, row+most*tall {
 		if w.steps += k * panels * most; w.steps > patience {
 			if w.cancelled() {
@@ -124,7 +130,7 @@ func (w *windows[T]) pass(t *terms[T], taps []int, columns int, floor T) {
 			}
 			tile(k, unsafe.SliceData(taps), advance(t.left, at*across), reads, past(t.right, panel*w.next), w.down, advance(t.sums, at), writes,
 				on(t.bias, at), on(t.partial, at), on(t.residual, at), floor, count, ahead, step)
-			ahead += uintptr(step * k)
+			ahead += fetched
 		}
 	}
 }

@@ -130,7 +130,7 @@ var bigOps = []struct {
 		gradient(s, tensor.Clone(s, shaped(s, x, 32, 32, 3, 3)), func(w value) value { return nn.Conv(s, shaped(s, x, 1, 32, 1024, 512), w, none, padded) })
 	}},
 	{"MaxPool", func(s scope, x value) { nn.MaxPool(s, shaped(s, x, 1, 16, 2048, 2048), pooled) }},
-	{"MaxPoolIndex", func(s scope, x value) { nn.MaxPoolIndex(s, shaped(s, x, 1, 16, 2048, 2048), pooled) }},
+	{"MaxPoolWithIndices", func(s scope, x value) { nn.MaxPoolWithIndices(s, shaped(s, x, 1, 16, 2048, 2048), pooled) }},
 	{"MaxPoolAdjoint", func(s scope, x value) {
 		gradient(s, shaped(s, x, 1, 16, 1024, 1024), func(x value) value { return nn.MaxPool(s, x, pooled) })
 	}},

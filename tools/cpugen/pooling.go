@@ -55,7 +55,7 @@ func (s strip) greatest(a []Int) [][]Vec {
 	return greatest
 }
 
-// places needs no fresh start for the careful turn, which names some tap wherever the first did.
+// places is greatest, and stores the places too. It needs no fresh start for the careful turn, which names some tap wherever the first did.
 func (s strip) places(a []Int) [][]Vec {
 	var place Vec
 	greatest, places := zeros(s, s.rows, s.vectors), zeros(s, s.rows, s.vectors)
@@ -70,7 +70,26 @@ func (s strip) places(a []Int) [][]Vec {
 		}
 		s.Set(found, next)
 	})
-	return places
+	s.eachOf("residual", func(row, v int, at Mem) { s.Store(at, Single, places[row][v]) })
+	return greatest
+}
+
+// addPlaces makes 64-bit integers of whole floats that are not negative, and adds a start to them.
+func addPlaces(m Machine, _ int) {
+	dst, steps, zero := m.Arg("dst"), m.Arg("steps"), m.Zero()
+	m.Use(Int64)
+	start := m.FloatArg("start")
+	m.Use(Float32)
+	m.While(m.Arg("n"), m.Lanes(), func() {
+		first, second := m.Zip(m.ToInt(m.Load(steps.At(0), Single)), zero)
+		m.Use(Int64)
+		m.Store(dst.At(0), Single, m.Add(first, start))
+		m.Store(dst.At(m.Width()), Single, m.Add(second, start))
+		m.Use(Float32)
+		m.Advance(steps, m.Width())
+		m.Advance(dst, 2*m.Width())
+	})
+	m.Return()
 }
 
 // route gives each lane of dy to the first tap that holds the lane's greatest, and leaves zero for the rest.

@@ -42,7 +42,9 @@ func windowKernels(t Target) (kernels []kernel) {
 			}
 		}
 	}
-	return append(kernels, kernel{name: "windowRoute", slot: "F32.Route", signature: "k int, taps, dxTaps *int, x, dx, y, dy *float32, n int", describe: route})
+	return append(kernels,
+		kernel{name: "windowRoute", slot: "F32.Route", signature: "k int, taps, dxTaps *int, x, dx, y, dy *float32, n int", describe: route},
+		kernel{name: "windowAddPlaces", slot: "F32.AddPlaces", signature: "dst *int64, steps *float32, n int, start int64", describe: addPlaces})
 }
 
 // A strip is a tile whose left operand is gathered through tables of offsets.
@@ -109,8 +111,25 @@ func (s strip) describe() {
 		a = append(a, s.LoadInt(table.At(8*row)))
 		s.AdvanceBy(a[row], first)
 	}
+	if !s.kind.mixes {
+		s.fetchTaps(a)
+	}
 	results := s.kind.results(s, a)
 	s.eachOf("c", func(row, v int, at Mem) { s.Store(at, Single, results[row][v]) })
+}
+
+// fetchTaps prefetches what lies at each offset of a table, from each row.
+func (s strip) fetchTaps(a []Int) {
+	table := s.Arg("ahead")
+	s.While(s.Arg("step"), 1, func() {
+		offset := s.LoadInt(table.At(0))
+		for _, row := range a {
+			for line := 0; line < s.vectors*s.Width(); line += cacheLine {
+				s.Prefetch(row.At(line).Plus(offset))
+			}
+		}
+		s.Advance(table, 8)
+	})
 }
 
 // sums multiplies the taps by b, adds the other terms, and applies the floor.

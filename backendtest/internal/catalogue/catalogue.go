@@ -78,6 +78,11 @@ func (c Case) Bind(operands []T, sizes []int) func(S) []T {
 		return func(s S) []T { results[0] = call(s, operands[0], operands[1]); return results }
 	case func(S, T, T, T) T:
 		return func(s S) []T { results[0] = call(s, operands[0], operands[1], operands[2]); return results }
+	case func(S, T, int, int) T:
+		return func(s S) []T { results[0] = call(s, operands[0], sizes[0], sizes[1]); return results }
+	case func(S, T) (T, T):
+		both := make([]T, 2)
+		return func(s S) []T { both[0], both[1] = call(s, operands[0]); return both }
 	}
 	call, args := reflect.ValueOf(c.Call), []reflect.Value{{}}
 	for _, x := range operands {

@@ -7,8 +7,7 @@ import (
 
 var poolCases = []Case{
 	{Name: "max pool 2d", Call: func(s S, x T) (T, T) {
-		opts := nn.PoolOptions{Kernel: []int{3}, Stride: []int{2}, Padding: []int{1}}
-		return nn.MaxPool(s, x, opts), nn.MaxPoolIndex(s, x, opts)
+		return nn.MaxPoolWithIndices(s, x, nn.PoolOptions{Kernel: []int{3}, Stride: []int{2}, Padding: []int{1}})
 	}},
 	{Name: "max pool 2d: dilated, rounding up", Call: func(s S, x T) T {
 		return nn.MaxPool(s, x, nn.PoolOptions{Kernel: []int{2}, Stride: []int{3}, Padding: []int{1}, Dilation: []int{2}, Ceil: true})

@@ -141,10 +141,13 @@ type Set[T Number] struct {
 	// Dots is indexed by b's format and the rows less one.
 	Dots [formats][MaxRows]Dot[T]
 	// Windows is indexed as Tiles is, by kind. Mixing and Paired have any number of rows, Place has PlaceRows, and the others Rows.
-	Windows [windowKinds][MaxRows][MaxVectors]Window[T]
-	Route   Route[T]
-	Blend   Blend[T]
-	Fourier Fourier[T]
+	Windows   [windowKinds][MaxRows][MaxVectors]Window[T]
+	Route     Route[T]
+	AddPlaces AddPlaces[T]
+	Blend     Blend[T]
+	// ShortBlends has a faster Blend, or nil, for rows of exactly so many vectors.
+	ShortBlends [7]Blend[T]
+	Fourier     Fourier[T]
 }
 
 // The kernels in use.

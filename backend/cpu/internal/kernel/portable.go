@@ -32,7 +32,7 @@ func portable[T Number]() Set[T] {
 		set.Edges[rows][0] = portableEdge[T](rows + 1)
 	}
 	set.Weigh, set.Settle, set.Unweigh = weigh[T], settle[T], unweigh[T]
-	set.Blend = blend[T]
+	set.Blend, set.AddPlaces = blend[T], addPlaces[T]
 	set.Route, set.Fourier = route[T], portableFourier[T]()
 	return set
 }

@@ -21,7 +21,8 @@ const (
 	Uniform
 	// Greatest takes the greatest of such taps and of the partial result, or NaN, and ignores b and the other terms.
 	Greatest
-	// Place gives the value in b, which is dense and starts with zero, of the first such tap that is NaN, or else of the first greatest.
+	// Place is Greatest with no partial result. It also stores, where the residual would be read, the value
+	// in b, which is dense and starts with zero, of the first tap that is NaN, or else of the first greatest.
 	Place
 	windowKinds
 )
@@ -33,13 +34,17 @@ const PlaceRows = 2
 // a + aRows[r] + taps[i], and its result at c + cRows[r]. Offsets are in bytes.
 // It adds a bias for each column, and a partial sum and a residual that lie as
 // c does, any of which may be nil, and stores nothing less than floor. Rows may repeat.
-// The first two kinds prefetch. The others do not, and go on through the tables for so many strips of rows.
+// The first two kinds prefetch as a Tile does. The others go on through the tables for so many strips
+// of rows. For them ahead is a table of step more taps, which they only prefetch.
 type Window[T Number] func(k int, taps *int, a *T, aRows *int, b *T, ldb int, c *T, cRows *int, bias, partial, residual *T, floor T, strips int, ahead uintptr, step int)
 
 // Route is the adjoint of Greatest for one window of n columns, which are whole
 // vectors. It adds each dy to dx at the first tap where x is NaN or equals y.
 // The taps of x and of dx have a table each.
 type Route[T Number] func(k int, taps, dxTaps *int, x, dx, y, dy *T, n int)
+
+// AddPlaces adds start to each of n results of Place, which are whole vectors.
+type AddPlaces[T Number] func(dst *int64, steps *T, n int, start int64)
 
 // Squares is a row of squares, each of whose elements is a run of values. Its strides are in bytes.
 type Squares struct {
@@ -81,7 +86,8 @@ func portableWindow[T Number](kind WindowKind, rows int) Window[T] {
 				case Paired:
 					sums[row] = pairTaps[T](offsets, unsafe.Pointer(past(a, from[row])), unsafe.Pointer(b), ldb)
 				case Place:
-					sums[row] = placeTaps(offsets, a, from[row], b)
+					sums[row], *vectorAt(residual, to[row]) = placeTaps(offsets, a, from[row], b)
+					continue
 				default:
 					sums[row] = laneTaps(kind, offsets, a, from[row], b, ldb)
 				}
@@ -111,14 +117,22 @@ func pairTaps[T Number](taps []int, a, b unsafe.Pointer, ldb int) (sums vector[T
 	return sums
 }
 
-func placeTaps[T Number](taps []int, a *T, row int, b *T) (places vector[T]) {
-	for lane, greatest := range laneTaps(Greatest, taps, a, row, nil, 0) {
+func placeTaps[T Number](taps []int, a *T, row int, b *T) (values, places vector[T]) {
+	values = laneTaps(Greatest, taps, a, row, nil, 0)
+	for lane, greatest := range values {
 		places[lane] = unsafe.Slice(b, len(taps))[slices.IndexFunc(taps, func(tap int) bool {
 			v := vectorAt(a, row+tap)[lane]
 			return v == greatest || math.IsNaN(float64(v))
 		})]
 	}
-	return places
+	return values, places
+}
+
+func addPlaces[T Number](dst *int64, steps *T, n int, start int64) {
+	places := unsafe.Slice(dst, n)
+	for i, step := range unsafe.Slice(steps, n) {
+		places[i] = start + int64(step)
+	}
 }
 
 func (v *vector[T]) add(term *T, bytes int) {

@@ -305,6 +305,7 @@ func installAVX2() {
 	F32.Windows[Place][1][0] = windowPlace2x1AVX2
 	F32.Windows[Place][1][1] = windowPlace2x2AVX2
 	F32.Route = windowRouteAVX2
+	F32.AddPlaces = windowAddPlacesAVX2
 	Winograd.Image = winogradImageAVX2
 	Winograd.Weights = winogradWeightsAVX2
 	Winograd.Gradient = winogradGradientAVX2
@@ -362,6 +363,12 @@ func installAVX2() {
 	F32.Fourier.Untangle = fourierUntangleAVX2
 	F32.Fourier.Twist = fourierTwistAVX2
 	F32.Blend = blendAVX2
+	F32.ShortBlends[1] = blend1AVX2
+	F32.ShortBlends[2] = blend2AVX2
+	F32.ShortBlends[3] = blend3AVX2
+	F32.ShortBlends[4] = blend4AVX2
+	F32.ShortBlends[5] = blend5AVX2
+	F32.ShortBlends[6] = blend6AVX2
 	F32.Turns.Halves = turnHalvesAVX2
 	F32.Turns.Neighbours = turnNeighboursAVX2
 	F32.Turns.Complex = turnComplexAVX2
@@ -638,6 +645,7 @@ func windowGreatest6x2AVX2(k int, taps *int, a *float32, aRows *int, b *float32,
 func windowPlace2x1AVX2(k int, taps *int, a *float32, aRows *int, b *float32, ldb int, c *float32, cRows *int, bias, partial, residual *float32, floor float32, strips int, ahead uintptr, step int)
 func windowPlace2x2AVX2(k int, taps *int, a *float32, aRows *int, b *float32, ldb int, c *float32, cRows *int, bias, partial, residual *float32, floor float32, strips int, ahead uintptr, step int)
 func windowRouteAVX2(k int, taps, dxTaps *int, x, dx, y, dy *float32, n int)
+func windowAddPlacesAVX2(dst *int64, steps *float32, n int, start int64)
 func winogradImageAVX2(dst *float32, dstDown, dstAcross, dstNext int, src *float32, srcDown, srcAcross, srcNext, count, n int, work, bias *float32, floor float32) float32
 func winogradWeightsAVX2(dst *float32, dstDown, dstAcross, dstNext int, src *float32, srcDown, srcAcross, srcNext, count, n int, work, bias *float32, floor float32) float32
 func winogradGradientAVX2(dst *float32, dstDown, dstAcross, dstNext int, src *float32, srcDown, srcAcross, srcNext, count, n int, work, bias *float32, floor float32) float32
@@ -690,6 +698,12 @@ func fourierFinal5AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, pla
 func fourierUntangleAVX2(dst, src, twiddles *float32, pairs, width, plane, pitch, back, last int)
 func fourierTwistAVX2(x, factors *float32, points, width, plane, pitch int)
 func blendAVX2(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func blend1AVX2(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func blend2AVX2(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func blend3AVX2(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func blend4AVX2(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func blend5AVX2(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func blend6AVX2(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
 func turnHalvesAVX2(dst *float32, ldd int, x *float32, ldx int, cos *float32, ldc int, sin *float32, lds, rows, n int, direction float32)
 func turnNeighboursAVX2(dst *float32, ldd int, x *float32, ldx int, cos *float32, ldc int, sin *float32, lds, rows, n int, direction float32)
 func turnComplexAVX2(dst *float32, ldd int, x *float32, ldx int, cos *float32, ldc int, sin *float32, lds, rows, n int, direction float32)

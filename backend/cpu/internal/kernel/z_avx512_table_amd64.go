@@ -438,6 +438,7 @@ func installAVX512() {
 	F32.Windows[Place][1][2] = windowPlace2x3AVX512
 	F32.Windows[Place][1][3] = windowPlace2x4AVX512
 	F32.Route = windowRouteAVX512
+	F32.AddPlaces = windowAddPlacesAVX512
 	Winograd.Image = winogradImageAVX512
 	Winograd.Weights = winogradWeightsAVX512
 	Winograd.Gradient = winogradGradientAVX512
@@ -511,6 +512,12 @@ func installAVX512() {
 	F32.Fourier.Untangle = fourierUntangleAVX512
 	F32.Fourier.Twist = fourierTwistAVX512
 	F32.Blend = blendAVX512
+	F32.ShortBlends[1] = blend1AVX512
+	F32.ShortBlends[2] = blend2AVX512
+	F32.ShortBlends[3] = blend3AVX512
+	F32.ShortBlends[4] = blend4AVX512
+	F32.ShortBlends[5] = blend5AVX512
+	F32.ShortBlends[6] = blend6AVX512
 	F32.Turns.Halves = turnHalvesAVX512
 	F32.Turns.Neighbours = turnNeighboursAVX512
 	F32.Turns.Complex = turnComplexAVX512
@@ -921,6 +928,7 @@ func windowPlace2x2AVX512(k int, taps *int, a *float32, aRows *int, b *float32, 
 func windowPlace2x3AVX512(k int, taps *int, a *float32, aRows *int, b *float32, ldb int, c *float32, cRows *int, bias, partial, residual *float32, floor float32, strips int, ahead uintptr, step int)
 func windowPlace2x4AVX512(k int, taps *int, a *float32, aRows *int, b *float32, ldb int, c *float32, cRows *int, bias, partial, residual *float32, floor float32, strips int, ahead uintptr, step int)
 func windowRouteAVX512(k int, taps, dxTaps *int, x, dx, y, dy *float32, n int)
+func windowAddPlacesAVX512(dst *int64, steps *float32, n int, start int64)
 func winogradImageAVX512(dst *float32, dstDown, dstAcross, dstNext int, src *float32, srcDown, srcAcross, srcNext, count, n int, work, bias *float32, floor float32) float32
 func winogradWeightsAVX512(dst *float32, dstDown, dstAcross, dstNext int, src *float32, srcDown, srcAcross, srcNext, count, n int, work, bias *float32, floor float32) float32
 func winogradGradientAVX512(dst *float32, dstDown, dstAcross, dstNext int, src *float32, srcDown, srcAcross, srcNext, count, n int, work, bias *float32, floor float32) float32
@@ -989,6 +997,12 @@ func fourierFinal8AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, p
 func fourierUntangleAVX512(dst, src, twiddles *float32, pairs, width, plane, pitch, back, last int)
 func fourierTwistAVX512(x, factors *float32, points, width, plane, pitch int)
 func blendAVX512(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func blend1AVX512(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func blend2AVX512(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func blend3AVX512(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func blend4AVX512(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func blend5AVX512(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func blend6AVX512(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
 func turnHalvesAVX512(dst *float32, ldd int, x *float32, ldx int, cos *float32, ldc int, sin *float32, lds, rows, n int, direction float32)
 func turnNeighboursAVX512(dst *float32, ldd int, x *float32, ldx int, cos *float32, ldc int, sin *float32, lds, rows, n int, direction float32)
 func turnComplexAVX512(dst *float32, ldd int, x *float32, ldx int, cos *float32, ldc int, sin *float32, lds, rows, n int, direction float32)

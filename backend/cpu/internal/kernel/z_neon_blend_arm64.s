@@ -27,12 +27,12 @@ loop1:
 	BLT done4
 	PCALIGN $16
 loop3:
+	MOVD R3, R8
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
-	MOVD R3, R8
-	WORD $0xf9400069 // ldr x9, [x3]
+	WORD $0xf9400109 // ldr x9, [x8]
 	SUBS $16, R9
 	BLT done6
 	PCALIGN $16
@@ -65,9 +65,9 @@ done4:
 	BLT done8
 	PCALIGN $16
 loop7:
-	WORD $0x6f00e401 // movi v1.2d, #0
 	MOVD R3, R8
-	WORD $0xf9400069 // ldr x9, [x3]
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0xf9400109 // ldr x9, [x8]
 	SUBS $16, R9
 	BLT done10
 	PCALIGN $16
@@ -92,9 +92,9 @@ done8:
 	WORD $0x4e040ce1 // dup v1.4s, w7
 	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
 	MOVD R7, R7
-	WORD $0x6f00e401 // movi v1.2d, #0
 	MOVD R3, R8
-	WORD $0xf9400069 // ldr x9, [x3]
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0xf9400109 // ldr x9, [x8]
 	SUBS $16, R9
 	BLT done13
 	PCALIGN $16
@@ -133,6 +133,278 @@ tail15:
 skip11:
 	WORD $0xf9400065 // ldr x5, [x3]
 	ADD R5, R3
+	ADD $16, R3
+	ADD R1, R0
+	SUBS $1, R4
+	BGE loop1
+done2:
+	ADD $1, R4
+	RET
+
+TEXT ·blend1NEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD ldd+8(FP), R1
+	MOVD src+16(FP), R2
+	MOVD table+32(FP), R3
+	MOVD shift+24(FP), R4
+	ADD R4, R2
+	MOVD rows+40(FP), R4
+	SUBS $1, R4
+	BLT done2
+	PCALIGN $16
+loop1:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0xf9400065 // ldr x5, [x3]
+	SUBS $16, R5
+	BLT done4
+	PCALIGN $16
+loop3:
+	ADD $16, R3
+	WORD $0xf9400066 // ldr x6, [x3]
+	WORD $0xbd400861 // ldr s1, [x3, #8]
+	WORD $0x3ce66842 // ldr q2, [x2, x6]
+	WORD $0x4f811040 // fmla v0.4s, v2.4s, v1.s[0]
+	SUBS $16, R5
+	BGE loop3
+done4:
+	ADD $16, R5
+	WORD $0x3d800000 // str q0, [x0]
+	ADD $16, R3
+	ADD R1, R0
+	SUBS $1, R4
+	BGE loop1
+done2:
+	ADD $1, R4
+	RET
+
+TEXT ·blend2NEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD ldd+8(FP), R1
+	MOVD src+16(FP), R2
+	MOVD table+32(FP), R3
+	MOVD shift+24(FP), R4
+	ADD R4, R2
+	MOVD rows+40(FP), R4
+	SUBS $1, R4
+	BLT done2
+	PCALIGN $16
+loop1:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0xf9400065 // ldr x5, [x3]
+	SUBS $16, R5
+	BLT done4
+	PCALIGN $16
+loop3:
+	ADD $16, R3
+	WORD $0xf9400066 // ldr x6, [x3]
+	WORD $0xbd400862 // ldr s2, [x3, #8]
+	WORD $0x3ce66843 // ldr q3, [x2, x6]
+	WORD $0x4f821060 // fmla v0.4s, v3.4s, v2.s[0]
+	ADD R6, R2, R27
+	WORD $0x3dc00763 // ldr q3, [x27, #16]
+	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
+	SUBS $16, R5
+	BGE loop3
+done4:
+	ADD $16, R5
+	WORD $0xad000400 // stp q0, q1, [x0]
+	ADD $16, R3
+	ADD R1, R0
+	SUBS $1, R4
+	BGE loop1
+done2:
+	ADD $1, R4
+	RET
+
+TEXT ·blend3NEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD ldd+8(FP), R1
+	MOVD src+16(FP), R2
+	MOVD table+32(FP), R3
+	MOVD shift+24(FP), R4
+	ADD R4, R2
+	MOVD rows+40(FP), R4
+	SUBS $1, R4
+	BLT done2
+	PCALIGN $16
+loop1:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0xf9400065 // ldr x5, [x3]
+	SUBS $16, R5
+	BLT done4
+	PCALIGN $16
+loop3:
+	ADD $16, R3
+	WORD $0xf9400066 // ldr x6, [x3]
+	WORD $0xbd400863 // ldr s3, [x3, #8]
+	WORD $0x3ce66844 // ldr q4, [x2, x6]
+	WORD $0x4f831080 // fmla v0.4s, v4.4s, v3.s[0]
+	ADD R6, R2, R27
+	WORD $0x3dc00764 // ldr q4, [x27, #16]
+	WORD $0x4f831081 // fmla v1.4s, v4.4s, v3.s[0]
+	WORD $0x3dc00b64 // ldr q4, [x27, #32]
+	WORD $0x4f831082 // fmla v2.4s, v4.4s, v3.s[0]
+	SUBS $16, R5
+	BGE loop3
+done4:
+	ADD $16, R5
+	WORD $0xad000400 // stp q0, q1, [x0]
+	WORD $0x3d800802 // str q2, [x0, #32]
+	ADD $16, R3
+	ADD R1, R0
+	SUBS $1, R4
+	BGE loop1
+done2:
+	ADD $1, R4
+	RET
+
+TEXT ·blend4NEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD ldd+8(FP), R1
+	MOVD src+16(FP), R2
+	MOVD table+32(FP), R3
+	MOVD shift+24(FP), R4
+	ADD R4, R2
+	MOVD rows+40(FP), R4
+	SUBS $1, R4
+	BLT done2
+	PCALIGN $16
+loop1:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0xf9400065 // ldr x5, [x3]
+	SUBS $16, R5
+	BLT done4
+	PCALIGN $16
+loop3:
+	ADD $16, R3
+	WORD $0xf9400066 // ldr x6, [x3]
+	WORD $0xbd400864 // ldr s4, [x3, #8]
+	WORD $0x3ce66845 // ldr q5, [x2, x6]
+	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
+	ADD R6, R2, R27
+	WORD $0x3dc00765 // ldr q5, [x27, #16]
+	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
+	WORD $0x3dc00b65 // ldr q5, [x27, #32]
+	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
+	WORD $0x3dc00f65 // ldr q5, [x27, #48]
+	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	SUBS $16, R5
+	BGE loop3
+done4:
+	ADD $16, R5
+	WORD $0xad000400 // stp q0, q1, [x0]
+	WORD $0xad010c02 // stp q2, q3, [x0, #32]
+	ADD $16, R3
+	ADD R1, R0
+	SUBS $1, R4
+	BGE loop1
+done2:
+	ADD $1, R4
+	RET
+
+TEXT ·blend5NEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD ldd+8(FP), R1
+	MOVD src+16(FP), R2
+	MOVD table+32(FP), R3
+	MOVD shift+24(FP), R4
+	ADD R4, R2
+	MOVD rows+40(FP), R4
+	SUBS $1, R4
+	BLT done2
+	PCALIGN $16
+loop1:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0xf9400065 // ldr x5, [x3]
+	SUBS $16, R5
+	BLT done4
+	PCALIGN $16
+loop3:
+	ADD $16, R3
+	WORD $0xf9400066 // ldr x6, [x3]
+	WORD $0xbd400865 // ldr s5, [x3, #8]
+	WORD $0x3ce66846 // ldr q6, [x2, x6]
+	WORD $0x4f8510c0 // fmla v0.4s, v6.4s, v5.s[0]
+	ADD R6, R2, R27
+	WORD $0x3dc00766 // ldr q6, [x27, #16]
+	WORD $0x4f8510c1 // fmla v1.4s, v6.4s, v5.s[0]
+	WORD $0x3dc00b66 // ldr q6, [x27, #32]
+	WORD $0x4f8510c2 // fmla v2.4s, v6.4s, v5.s[0]
+	WORD $0x3dc00f66 // ldr q6, [x27, #48]
+	WORD $0x4f8510c3 // fmla v3.4s, v6.4s, v5.s[0]
+	WORD $0x3dc01366 // ldr q6, [x27, #64]
+	WORD $0x4f8510c4 // fmla v4.4s, v6.4s, v5.s[0]
+	SUBS $16, R5
+	BGE loop3
+done4:
+	ADD $16, R5
+	WORD $0xad000400 // stp q0, q1, [x0]
+	WORD $0xad010c02 // stp q2, q3, [x0, #32]
+	WORD $0x3d801004 // str q4, [x0, #64]
+	ADD $16, R3
+	ADD R1, R0
+	SUBS $1, R4
+	BGE loop1
+done2:
+	ADD $1, R4
+	RET
+
+TEXT ·blend6NEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD ldd+8(FP), R1
+	MOVD src+16(FP), R2
+	MOVD table+32(FP), R3
+	MOVD shift+24(FP), R4
+	ADD R4, R2
+	MOVD rows+40(FP), R4
+	SUBS $1, R4
+	BLT done2
+	PCALIGN $16
+loop1:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0xf9400065 // ldr x5, [x3]
+	SUBS $16, R5
+	BLT done4
+	PCALIGN $16
+loop3:
+	ADD $16, R3
+	WORD $0xf9400066 // ldr x6, [x3]
+	WORD $0xbd400866 // ldr s6, [x3, #8]
+	WORD $0x3ce66847 // ldr q7, [x2, x6]
+	WORD $0x4f8610e0 // fmla v0.4s, v7.4s, v6.s[0]
+	ADD R6, R2, R27
+	WORD $0x3dc00767 // ldr q7, [x27, #16]
+	WORD $0x4f8610e1 // fmla v1.4s, v7.4s, v6.s[0]
+	WORD $0x3dc00b67 // ldr q7, [x27, #32]
+	WORD $0x4f8610e2 // fmla v2.4s, v7.4s, v6.s[0]
+	WORD $0x3dc00f67 // ldr q7, [x27, #48]
+	WORD $0x4f8610e3 // fmla v3.4s, v7.4s, v6.s[0]
+	WORD $0x3dc01367 // ldr q7, [x27, #64]
+	WORD $0x4f8610e4 // fmla v4.4s, v7.4s, v6.s[0]
+	WORD $0x3dc01767 // ldr q7, [x27, #80]
+	WORD $0x4f8610e5 // fmla v5.4s, v7.4s, v6.s[0]
+	SUBS $16, R5
+	BGE loop3
+done4:
+	ADD $16, R5
+	WORD $0xad000400 // stp q0, q1, [x0]
+	WORD $0xad010c02 // stp q2, q3, [x0, #32]
+	WORD $0xad021404 // stp q4, q5, [x0, #64]
 	ADD $16, R3
 	ADD R1, R0
 	SUBS $1, R4

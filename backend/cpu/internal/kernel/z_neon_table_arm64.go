@@ -388,6 +388,7 @@ func installNEON() {
 	F32.Windows[Place][1][2] = windowPlace2x3NEON
 	F32.Windows[Place][1][3] = windowPlace2x4NEON
 	F32.Route = windowRouteNEON
+	F32.AddPlaces = windowAddPlacesNEON
 	Winograd.Image = winogradImageNEON
 	Winograd.Weights = winogradWeightsNEON
 	Winograd.Gradient = winogradGradientNEON
@@ -461,6 +462,12 @@ func installNEON() {
 	F32.Fourier.Untangle = fourierUntangleNEON
 	F32.Fourier.Twist = fourierTwistNEON
 	F32.Blend = blendNEON
+	F32.ShortBlends[1] = blend1NEON
+	F32.ShortBlends[2] = blend2NEON
+	F32.ShortBlends[3] = blend3NEON
+	F32.ShortBlends[4] = blend4NEON
+	F32.ShortBlends[5] = blend5NEON
+	F32.ShortBlends[6] = blend6NEON
 	F32.Turns.Halves = turnHalvesNEON
 	F32.Turns.Neighbours = turnNeighboursNEON
 	F32.Turns.Complex = turnComplexNEON
@@ -820,6 +827,7 @@ func windowPlace2x2NEON(k int, taps *int, a *float32, aRows *int, b *float32, ld
 func windowPlace2x3NEON(k int, taps *int, a *float32, aRows *int, b *float32, ldb int, c *float32, cRows *int, bias, partial, residual *float32, floor float32, strips int, ahead uintptr, step int)
 func windowPlace2x4NEON(k int, taps *int, a *float32, aRows *int, b *float32, ldb int, c *float32, cRows *int, bias, partial, residual *float32, floor float32, strips int, ahead uintptr, step int)
 func windowRouteNEON(k int, taps, dxTaps *int, x, dx, y, dy *float32, n int)
+func windowAddPlacesNEON(dst *int64, steps *float32, n int, start int64)
 func winogradImageNEON(dst *float32, dstDown, dstAcross, dstNext int, src *float32, srcDown, srcAcross, srcNext, count, n int, work, bias *float32, floor float32) float32
 func winogradWeightsNEON(dst *float32, dstDown, dstAcross, dstNext int, src *float32, srcDown, srcAcross, srcNext, count, n int, work, bias *float32, floor float32) float32
 func winogradGradientNEON(dst *float32, dstDown, dstAcross, dstNext int, src *float32, srcDown, srcAcross, srcNext, count, n int, work, bias *float32, floor float32) float32
@@ -888,6 +896,12 @@ func fourierFinal8NEON(dst, src, twiddles *float32, groups, run, lanes, hop, pla
 func fourierUntangleNEON(dst, src, twiddles *float32, pairs, width, plane, pitch, back, last int)
 func fourierTwistNEON(x, factors *float32, points, width, plane, pitch int)
 func blendNEON(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func blend1NEON(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func blend2NEON(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func blend3NEON(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func blend4NEON(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func blend5NEON(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
+func blend6NEON(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)
 func turnHalvesNEON(dst *float32, ldd int, x *float32, ldx int, cos *float32, ldc int, sin *float32, lds, rows, n int, direction float32)
 func turnNeighboursNEON(dst *float32, ldd int, x *float32, ldx int, cos *float32, ldc int, sin *float32, lds, rows, n int, direction float32)
 func turnComplexNEON(dst *float32, ldd int, x *float32, ldx int, cos *float32, ldc int, sin *float32, lds, rows, n int, direction float32)

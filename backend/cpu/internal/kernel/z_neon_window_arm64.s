@@ -5115,6 +5115,24 @@ skip3:
 	ADD R2, R8
 	WORD $0xf9401463 // ldr x3, [x3, #40]
 	ADD R2, R3
+	MOVD ahead+104(FP), R2
+	MOVD step+112(FP), R9
+	SUBS $1, R9
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0xf940004a // ldr x10, [x2]
+	WORD $0xf8aa6882 // prfm pldl2keep, [x4, x10]
+	WORD $0xf8aa68a2 // prfm pldl2keep, [x5, x10]
+	WORD $0xf8aa68c2 // prfm pldl2keep, [x6, x10]
+	WORD $0xf8aa68e2 // prfm pldl2keep, [x7, x10]
+	WORD $0xf8aa6902 // prfm pldl2keep, [x8, x10]
+	WORD $0xf8aa6862 // prfm pldl2keep, [x3, x10]
+	ADD $8, R2
+	SUBS $1, R9
+	BGE loop4
+done5:
+	ADD $1, R9
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -5128,9 +5146,9 @@ skip3:
 	MOVD step+112(FP), R11
 	MOVD k+0(FP), R11
 	SUBS $1, R11
-	BLT done5
+	BLT done7
 	PCALIGN $16
-loop4:
+loop6:
 	WORD $0xf940004c // ldr x12, [x2]
 	WORD $0x3dc00126 // ldr q6, [x9]
 	ADD R10, R9
@@ -5148,43 +5166,10 @@ loop4:
 	WORD $0x4e26cce5 // fmla v5.4s, v7.4s, v6.4s
 	ADD $8, R2
 	SUBS $1, R11
-	BGE loop4
-done5:
+	BGE loop6
+done7:
 	ADD $1, R11
 	MOVD partial+72(FP), R2
-	CBZ R2, skip6
-	MOVD cRows+56(FP), R3
-	ADD R0, R3
-	WORD $0xf9400064 // ldr x4, [x3]
-	WORD $0x3ce46846 // ldr q6, [x2, x4]
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	WORD $0xf9400464 // ldr x4, [x3, #8]
-	WORD $0x3ce46846 // ldr q6, [x2, x4]
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	WORD $0xf9400864 // ldr x4, [x3, #16]
-	WORD $0x3ce46846 // ldr q6, [x2, x4]
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0xf9400c64 // ldr x4, [x3, #24]
-	WORD $0x3ce46846 // ldr q6, [x2, x4]
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	WORD $0xf9401064 // ldr x4, [x3, #32]
-	WORD $0x3ce46846 // ldr q6, [x2, x4]
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0xf9401463 // ldr x3, [x3, #40]
-	WORD $0x3ce36846 // ldr q6, [x2, x3]
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-skip6:
-	MOVD bias+64(FP), R2
-	CBZ R2, skip7
-	WORD $0x3dc00046 // ldr q6, [x2]
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-skip7:
-	MOVD residual+80(FP), R2
 	CBZ R2, skip8
 	MOVD cRows+56(FP), R3
 	ADD R0, R3
@@ -5207,6 +5192,39 @@ skip7:
 	WORD $0x3ce36846 // ldr q6, [x2, x3]
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 skip8:
+	MOVD bias+64(FP), R2
+	CBZ R2, skip9
+	WORD $0x3dc00046 // ldr q6, [x2]
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+skip9:
+	MOVD residual+80(FP), R2
+	CBZ R2, skip10
+	MOVD cRows+56(FP), R3
+	ADD R0, R3
+	WORD $0xf9400064 // ldr x4, [x3]
+	WORD $0x3ce46846 // ldr q6, [x2, x4]
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0xf9400464 // ldr x4, [x3, #8]
+	WORD $0x3ce46846 // ldr q6, [x2, x4]
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0xf9400864 // ldr x4, [x3, #16]
+	WORD $0x3ce46846 // ldr q6, [x2, x4]
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0xf9400c64 // ldr x4, [x3, #24]
+	WORD $0x3ce46846 // ldr q6, [x2, x4]
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0xf9401064 // ldr x4, [x3, #32]
+	WORD $0x3ce46846 // ldr q6, [x2, x4]
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0xf9401463 // ldr x3, [x3, #40]
+	WORD $0x3ce36846 // ldr q6, [x2, x3]
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+skip10:
 	FMOVS floor+88(FP), F6
 	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
 	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
@@ -5291,6 +5309,24 @@ skip3:
 	ADD R2, R8
 	WORD $0xf9401463 // ldr x3, [x3, #40]
 	ADD R2, R3
+	MOVD ahead+104(FP), R2
+	MOVD step+112(FP), R9
+	SUBS $1, R9
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0xf940004a // ldr x10, [x2]
+	WORD $0xf8aa6882 // prfm pldl2keep, [x4, x10]
+	WORD $0xf8aa68a2 // prfm pldl2keep, [x5, x10]
+	WORD $0xf8aa68c2 // prfm pldl2keep, [x6, x10]
+	WORD $0xf8aa68e2 // prfm pldl2keep, [x7, x10]
+	WORD $0xf8aa6902 // prfm pldl2keep, [x8, x10]
+	WORD $0xf8aa6862 // prfm pldl2keep, [x3, x10]
+	ADD $8, R2
+	SUBS $1, R9
+	BGE loop4
+done5:
+	ADD $1, R9
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -5310,9 +5346,9 @@ skip3:
 	MOVD step+112(FP), R11
 	MOVD k+0(FP), R11
 	SUBS $1, R11
-	BLT done5
+	BLT done7
 	PCALIGN $16
-loop4:
+loop6:
 	WORD $0xf940004c // ldr x12, [x2]
 	WORD $0xad40352c // ldp q12, q13, [x9]
 	ADD R10, R9
@@ -5348,68 +5384,10 @@ loop4:
 	WORD $0x4e2dcd8b // fmla v11.4s, v12.4s, v13.4s
 	ADD $8, R2
 	SUBS $1, R11
-	BGE loop4
-done5:
+	BGE loop6
+done7:
 	ADD $1, R11
 	MOVD partial+72(FP), R2
-	CBZ R2, skip6
-	MOVD cRows+56(FP), R3
-	ADD R0, R3
-	WORD $0xf9400064 // ldr x4, [x3]
-	WORD $0x3ce4684c // ldr q12, [x2, x4]
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	ADD R4, R2, R27
-	WORD $0x3dc0076c // ldr q12, [x27, #16]
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	WORD $0xf9400464 // ldr x4, [x3, #8]
-	WORD $0x3ce4684c // ldr q12, [x2, x4]
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	ADD R4, R2, R27
-	WORD $0x3dc0076c // ldr q12, [x27, #16]
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	WORD $0xf9400864 // ldr x4, [x3, #16]
-	WORD $0x3ce4684c // ldr q12, [x2, x4]
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	ADD R4, R2, R27
-	WORD $0x3dc0076c // ldr q12, [x27, #16]
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	WORD $0xf9400c64 // ldr x4, [x3, #24]
-	WORD $0x3ce4684c // ldr q12, [x2, x4]
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	ADD R4, R2, R27
-	WORD $0x3dc0076c // ldr q12, [x27, #16]
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	WORD $0xf9401064 // ldr x4, [x3, #32]
-	WORD $0x3ce4684c // ldr q12, [x2, x4]
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	ADD R4, R2, R27
-	WORD $0x3dc0076c // ldr q12, [x27, #16]
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	WORD $0xf9401463 // ldr x3, [x3, #40]
-	WORD $0x3ce3684c // ldr q12, [x2, x3]
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	ADD R3, R2, R27
-	WORD $0x3dc0076c // ldr q12, [x27, #16]
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-skip6:
-	MOVD bias+64(FP), R2
-	CBZ R2, skip7
-	WORD $0x3dc0004c // ldr q12, [x2]
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x3dc0044c // ldr q12, [x2, #16]
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-skip7:
-	MOVD residual+80(FP), R2
 	CBZ R2, skip8
 	MOVD cRows+56(FP), R3
 	ADD R0, R3
@@ -5450,6 +5428,64 @@ skip7:
 	WORD $0x3dc0076c // ldr q12, [x27, #16]
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 skip8:
+	MOVD bias+64(FP), R2
+	CBZ R2, skip9
+	WORD $0x3dc0004c // ldr q12, [x2]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x3dc0044c // ldr q12, [x2, #16]
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+skip9:
+	MOVD residual+80(FP), R2
+	CBZ R2, skip10
+	MOVD cRows+56(FP), R3
+	ADD R0, R3
+	WORD $0xf9400064 // ldr x4, [x3]
+	WORD $0x3ce4684c // ldr q12, [x2, x4]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	ADD R4, R2, R27
+	WORD $0x3dc0076c // ldr q12, [x27, #16]
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0xf9400464 // ldr x4, [x3, #8]
+	WORD $0x3ce4684c // ldr q12, [x2, x4]
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	ADD R4, R2, R27
+	WORD $0x3dc0076c // ldr q12, [x27, #16]
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0xf9400864 // ldr x4, [x3, #16]
+	WORD $0x3ce4684c // ldr q12, [x2, x4]
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	ADD R4, R2, R27
+	WORD $0x3dc0076c // ldr q12, [x27, #16]
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0xf9400c64 // ldr x4, [x3, #24]
+	WORD $0x3ce4684c // ldr q12, [x2, x4]
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	ADD R4, R2, R27
+	WORD $0x3dc0076c // ldr q12, [x27, #16]
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0xf9401064 // ldr x4, [x3, #32]
+	WORD $0x3ce4684c // ldr q12, [x2, x4]
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	ADD R4, R2, R27
+	WORD $0x3dc0076c // ldr q12, [x27, #16]
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0xf9401463 // ldr x3, [x3, #40]
+	WORD $0x3ce3684c // ldr q12, [x2, x3]
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	ADD R3, R2, R27
+	WORD $0x3dc0076c // ldr q12, [x27, #16]
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+skip10:
 	FMOVS floor+88(FP), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
 	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
@@ -5546,6 +5582,24 @@ skip3:
 	ADD R2, R8
 	WORD $0xf9401463 // ldr x3, [x3, #40]
 	ADD R2, R3
+	MOVD ahead+104(FP), R2
+	MOVD step+112(FP), R9
+	SUBS $1, R9
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0xf940004a // ldr x10, [x2]
+	WORD $0xf8aa6882 // prfm pldl2keep, [x4, x10]
+	WORD $0xf8aa68a2 // prfm pldl2keep, [x5, x10]
+	WORD $0xf8aa68c2 // prfm pldl2keep, [x6, x10]
+	WORD $0xf8aa68e2 // prfm pldl2keep, [x7, x10]
+	WORD $0xf8aa6902 // prfm pldl2keep, [x8, x10]
+	WORD $0xf8aa6862 // prfm pldl2keep, [x3, x10]
+	ADD $8, R2
+	SUBS $1, R9
+	BGE loop4
+done5:
+	ADD $1, R9
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -5571,9 +5625,9 @@ skip3:
 	MOVD step+112(FP), R11
 	MOVD k+0(FP), R11
 	SUBS $1, R11
-	BLT done5
+	BLT done7
 	PCALIGN $16
-loop4:
+loop6:
 	WORD $0xf940004c // ldr x12, [x2]
 	WORD $0xad404d32 // ldp q18, q19, [x9]
 	WORD $0x3dc00934 // ldr q20, [x9, #32]
@@ -5622,87 +5676,10 @@ loop4:
 	WORD $0x4e34ce51 // fmla v17.4s, v18.4s, v20.4s
 	ADD $8, R2
 	SUBS $1, R11
-	BGE loop4
-done5:
+	BGE loop6
+done7:
 	ADD $1, R11
 	MOVD partial+72(FP), R2
-	CBZ R2, skip6
-	MOVD cRows+56(FP), R3
-	ADD R0, R3
-	WORD $0xf9400064 // ldr x4, [x3]
-	WORD $0x3ce46852 // ldr q18, [x2, x4]
-	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
-	ADD R4, R2, R27
-	WORD $0x3dc00772 // ldr q18, [x27, #16]
-	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
-	WORD $0x3dc00b72 // ldr q18, [x27, #32]
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0xf9400464 // ldr x4, [x3, #8]
-	WORD $0x3ce46852 // ldr q18, [x2, x4]
-	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
-	ADD R4, R2, R27
-	WORD $0x3dc00772 // ldr q18, [x27, #16]
-	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	WORD $0x3dc00b72 // ldr q18, [x27, #32]
-	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	WORD $0xf9400864 // ldr x4, [x3, #16]
-	WORD $0x3ce46852 // ldr q18, [x2, x4]
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	ADD R4, R2, R27
-	WORD $0x3dc00772 // ldr q18, [x27, #16]
-	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	WORD $0x3dc00b72 // ldr q18, [x27, #32]
-	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	WORD $0xf9400c64 // ldr x4, [x3, #24]
-	WORD $0x3ce46852 // ldr q18, [x2, x4]
-	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	ADD R4, R2, R27
-	WORD $0x3dc00772 // ldr q18, [x27, #16]
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x3dc00b72 // ldr q18, [x27, #32]
-	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	WORD $0xf9401064 // ldr x4, [x3, #32]
-	WORD $0x3ce46852 // ldr q18, [x2, x4]
-	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	ADD R4, R2, R27
-	WORD $0x3dc00772 // ldr q18, [x27, #16]
-	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	WORD $0x3dc00b72 // ldr q18, [x27, #32]
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	WORD $0xf9401463 // ldr x3, [x3, #40]
-	WORD $0x3ce36852 // ldr q18, [x2, x3]
-	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	ADD R3, R2, R27
-	WORD $0x3dc00772 // ldr q18, [x27, #16]
-	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	WORD $0x3dc00b72 // ldr q18, [x27, #32]
-	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-skip6:
-	MOVD bias+64(FP), R2
-	CBZ R2, skip7
-	WORD $0x3dc00052 // ldr q18, [x2]
-	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
-	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	WORD $0x3dc00452 // ldr q18, [x2, #16]
-	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
-	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	WORD $0x3dc00852 // ldr q18, [x2, #32]
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-skip7:
-	MOVD residual+80(FP), R2
 	CBZ R2, skip8
 	MOVD cRows+56(FP), R3
 	ADD R0, R3
@@ -5755,6 +5732,83 @@ skip7:
 	WORD $0x3dc00b72 // ldr q18, [x27, #32]
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 skip8:
+	MOVD bias+64(FP), R2
+	CBZ R2, skip9
+	WORD $0x3dc00052 // ldr q18, [x2]
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	WORD $0x3dc00452 // ldr q18, [x2, #16]
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x3dc00852 // ldr q18, [x2, #32]
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+skip9:
+	MOVD residual+80(FP), R2
+	CBZ R2, skip10
+	MOVD cRows+56(FP), R3
+	ADD R0, R3
+	WORD $0xf9400064 // ldr x4, [x3]
+	WORD $0x3ce46852 // ldr q18, [x2, x4]
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	ADD R4, R2, R27
+	WORD $0x3dc00772 // ldr q18, [x27, #16]
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x3dc00b72 // ldr q18, [x27, #32]
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0xf9400464 // ldr x4, [x3, #8]
+	WORD $0x3ce46852 // ldr q18, [x2, x4]
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	ADD R4, R2, R27
+	WORD $0x3dc00772 // ldr q18, [x27, #16]
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x3dc00b72 // ldr q18, [x27, #32]
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	WORD $0xf9400864 // ldr x4, [x3, #16]
+	WORD $0x3ce46852 // ldr q18, [x2, x4]
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	ADD R4, R2, R27
+	WORD $0x3dc00772 // ldr q18, [x27, #16]
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	WORD $0x3dc00b72 // ldr q18, [x27, #32]
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	WORD $0xf9400c64 // ldr x4, [x3, #24]
+	WORD $0x3ce46852 // ldr q18, [x2, x4]
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	ADD R4, R2, R27
+	WORD $0x3dc00772 // ldr q18, [x27, #16]
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x3dc00b72 // ldr q18, [x27, #32]
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	WORD $0xf9401064 // ldr x4, [x3, #32]
+	WORD $0x3ce46852 // ldr q18, [x2, x4]
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	ADD R4, R2, R27
+	WORD $0x3dc00772 // ldr q18, [x27, #16]
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	WORD $0x3dc00b72 // ldr q18, [x27, #32]
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0xf9401463 // ldr x3, [x3, #40]
+	WORD $0x3ce36852 // ldr q18, [x2, x3]
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	ADD R3, R2, R27
+	WORD $0x3dc00772 // ldr q18, [x27, #16]
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x3dc00b72 // ldr q18, [x27, #32]
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+skip10:
 	FMOVS floor+88(FP), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4e20f640 // fmax v0.4s, v18.4s, v0.4s
@@ -5863,6 +5917,24 @@ skip3:
 	ADD R2, R8
 	WORD $0xf9401463 // ldr x3, [x3, #40]
 	ADD R2, R3
+	MOVD ahead+104(FP), R2
+	MOVD step+112(FP), R9
+	SUBS $1, R9
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0xf940004a // ldr x10, [x2]
+	WORD $0xf8aa6882 // prfm pldl2keep, [x4, x10]
+	WORD $0xf8aa68a2 // prfm pldl2keep, [x5, x10]
+	WORD $0xf8aa68c2 // prfm pldl2keep, [x6, x10]
+	WORD $0xf8aa68e2 // prfm pldl2keep, [x7, x10]
+	WORD $0xf8aa6902 // prfm pldl2keep, [x8, x10]
+	WORD $0xf8aa6862 // prfm pldl2keep, [x3, x10]
+	ADD $8, R2
+	SUBS $1, R9
+	BGE loop4
+done5:
+	ADD $1, R9
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -5894,9 +5966,9 @@ skip3:
 	MOVD step+112(FP), R11
 	MOVD k+0(FP), R11
 	SUBS $1, R11
-	BLT done5
+	BLT done7
 	PCALIGN $16
-loop4:
+loop6:
 	WORD $0xf940004c // ldr x12, [x2]
 	WORD $0xad406538 // ldp q24, q25, [x9]
 	WORD $0xad416d3a // ldp q26, q27, [x9, #32]
@@ -5957,106 +6029,10 @@ loop4:
 	WORD $0x4e3bcf17 // fmla v23.4s, v24.4s, v27.4s
 	ADD $8, R2
 	SUBS $1, R11
-	BGE loop4
-done5:
+	BGE loop6
+done7:
 	ADD $1, R11
 	MOVD partial+72(FP), R2
-	CBZ R2, skip6
-	MOVD cRows+56(FP), R3
-	ADD R0, R3
-	WORD $0xf9400064 // ldr x4, [x3]
-	WORD $0x3ce46858 // ldr q24, [x2, x4]
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	ADD R4, R2, R27
-	WORD $0x3dc00778 // ldr q24, [x27, #16]
-	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
-	WORD $0x3dc00b78 // ldr q24, [x27, #32]
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x3dc00f78 // ldr q24, [x27, #48]
-	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
-	WORD $0xf9400464 // ldr x4, [x3, #8]
-	WORD $0x3ce46858 // ldr q24, [x2, x4]
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	ADD R4, R2, R27
-	WORD $0x3dc00778 // ldr q24, [x27, #16]
-	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
-	WORD $0x3dc00b78 // ldr q24, [x27, #32]
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x3dc00f78 // ldr q24, [x27, #48]
-	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
-	WORD $0xf9400864 // ldr x4, [x3, #16]
-	WORD $0x3ce46858 // ldr q24, [x2, x4]
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	ADD R4, R2, R27
-	WORD $0x3dc00778 // ldr q24, [x27, #16]
-	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
-	WORD $0x3dc00b78 // ldr q24, [x27, #32]
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x3dc00f78 // ldr q24, [x27, #48]
-	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
-	WORD $0xf9400c64 // ldr x4, [x3, #24]
-	WORD $0x3ce46858 // ldr q24, [x2, x4]
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	ADD R4, R2, R27
-	WORD $0x3dc00778 // ldr q24, [x27, #16]
-	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
-	WORD $0x3dc00b78 // ldr q24, [x27, #32]
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x3dc00f78 // ldr q24, [x27, #48]
-	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
-	WORD $0xf9401064 // ldr x4, [x3, #32]
-	WORD $0x3ce46858 // ldr q24, [x2, x4]
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	ADD R4, R2, R27
-	WORD $0x3dc00778 // ldr q24, [x27, #16]
-	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
-	WORD $0x3dc00b78 // ldr q24, [x27, #32]
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x3dc00f78 // ldr q24, [x27, #48]
-	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
-	WORD $0xf9401463 // ldr x3, [x3, #40]
-	WORD $0x3ce36858 // ldr q24, [x2, x3]
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	ADD R3, R2, R27
-	WORD $0x3dc00778 // ldr q24, [x27, #16]
-	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	WORD $0x3dc00b78 // ldr q24, [x27, #32]
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x3dc00f78 // ldr q24, [x27, #48]
-	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
-skip6:
-	MOVD bias+64(FP), R2
-	CBZ R2, skip7
-	WORD $0x3dc00058 // ldr q24, [x2]
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x3dc00458 // ldr q24, [x2, #16]
-	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
-	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
-	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
-	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
-	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
-	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	WORD $0x3dc00858 // ldr q24, [x2, #32]
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x3dc00c58 // ldr q24, [x2, #48]
-	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
-	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
-	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
-	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
-	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
-	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
-skip7:
-	MOVD residual+80(FP), R2
 	CBZ R2, skip8
 	MOVD cRows+56(FP), R3
 	ADD R0, R3
@@ -6121,6 +6097,102 @@ skip7:
 	WORD $0x3dc00f78 // ldr q24, [x27, #48]
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 skip8:
+	MOVD bias+64(FP), R2
+	CBZ R2, skip9
+	WORD $0x3dc00058 // ldr q24, [x2]
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x3dc00458 // ldr q24, [x2, #16]
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	WORD $0x3dc00858 // ldr q24, [x2, #32]
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x3dc00c58 // ldr q24, [x2, #48]
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+skip9:
+	MOVD residual+80(FP), R2
+	CBZ R2, skip10
+	MOVD cRows+56(FP), R3
+	ADD R0, R3
+	WORD $0xf9400064 // ldr x4, [x3]
+	WORD $0x3ce46858 // ldr q24, [x2, x4]
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	ADD R4, R2, R27
+	WORD $0x3dc00778 // ldr q24, [x27, #16]
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x3dc00b78 // ldr q24, [x27, #32]
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x3dc00f78 // ldr q24, [x27, #48]
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0xf9400464 // ldr x4, [x3, #8]
+	WORD $0x3ce46858 // ldr q24, [x2, x4]
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	ADD R4, R2, R27
+	WORD $0x3dc00778 // ldr q24, [x27, #16]
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x3dc00b78 // ldr q24, [x27, #32]
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x3dc00f78 // ldr q24, [x27, #48]
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0xf9400864 // ldr x4, [x3, #16]
+	WORD $0x3ce46858 // ldr q24, [x2, x4]
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	ADD R4, R2, R27
+	WORD $0x3dc00778 // ldr q24, [x27, #16]
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x3dc00b78 // ldr q24, [x27, #32]
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x3dc00f78 // ldr q24, [x27, #48]
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0xf9400c64 // ldr x4, [x3, #24]
+	WORD $0x3ce46858 // ldr q24, [x2, x4]
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	ADD R4, R2, R27
+	WORD $0x3dc00778 // ldr q24, [x27, #16]
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x3dc00b78 // ldr q24, [x27, #32]
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x3dc00f78 // ldr q24, [x27, #48]
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0xf9401064 // ldr x4, [x3, #32]
+	WORD $0x3ce46858 // ldr q24, [x2, x4]
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	ADD R4, R2, R27
+	WORD $0x3dc00778 // ldr q24, [x27, #16]
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x3dc00b78 // ldr q24, [x27, #32]
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x3dc00f78 // ldr q24, [x27, #48]
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0xf9401463 // ldr x3, [x3, #40]
+	WORD $0x3ce36858 // ldr q24, [x2, x3]
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	ADD R3, R2, R27
+	WORD $0x3dc00778 // ldr q24, [x27, #16]
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	WORD $0x3dc00b78 // ldr q24, [x27, #32]
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x3dc00f78 // ldr q24, [x27, #48]
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+skip10:
 	FMOVS floor+88(FP), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
@@ -6235,6 +6307,24 @@ skip3:
 	ADD R2, R8
 	WORD $0xf9401463 // ldr x3, [x3, #40]
 	ADD R2, R3
+	MOVD ahead+104(FP), R2
+	MOVD step+112(FP), R9
+	SUBS $1, R9
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0xf940004a // ldr x10, [x2]
+	WORD $0xf8aa6882 // prfm pldl2keep, [x4, x10]
+	WORD $0xf8aa68a2 // prfm pldl2keep, [x5, x10]
+	WORD $0xf8aa68c2 // prfm pldl2keep, [x6, x10]
+	WORD $0xf8aa68e2 // prfm pldl2keep, [x7, x10]
+	WORD $0xf8aa6902 // prfm pldl2keep, [x8, x10]
+	WORD $0xf8aa6862 // prfm pldl2keep, [x3, x10]
+	ADD $8, R2
+	SUBS $1, R9
+	BGE loop4
+done5:
+	ADD $1, R9
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -6248,9 +6338,9 @@ skip3:
 	MOVD step+112(FP), R11
 	MOVD k+0(FP), R11
 	SUBS $1, R11
-	BLT done5
+	BLT done7
 	PCALIGN $16
-loop4:
+loop6:
 	WORD $0xf940004c // ldr x12, [x2]
 	WORD $0xbd400126 // ldr s6, [x9]
 	ADD R10, R9
@@ -6268,43 +6358,10 @@ loop4:
 	WORD $0x4f8610e5 // fmla v5.4s, v7.4s, v6.s[0]
 	ADD $8, R2
 	SUBS $1, R11
-	BGE loop4
-done5:
+	BGE loop6
+done7:
 	ADD $1, R11
 	MOVD partial+72(FP), R2
-	CBZ R2, skip6
-	MOVD cRows+56(FP), R3
-	ADD R0, R3
-	WORD $0xf9400064 // ldr x4, [x3]
-	WORD $0x3ce46846 // ldr q6, [x2, x4]
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	WORD $0xf9400464 // ldr x4, [x3, #8]
-	WORD $0x3ce46846 // ldr q6, [x2, x4]
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	WORD $0xf9400864 // ldr x4, [x3, #16]
-	WORD $0x3ce46846 // ldr q6, [x2, x4]
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0xf9400c64 // ldr x4, [x3, #24]
-	WORD $0x3ce46846 // ldr q6, [x2, x4]
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	WORD $0xf9401064 // ldr x4, [x3, #32]
-	WORD $0x3ce46846 // ldr q6, [x2, x4]
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0xf9401463 // ldr x3, [x3, #40]
-	WORD $0x3ce36846 // ldr q6, [x2, x3]
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-skip6:
-	MOVD bias+64(FP), R2
-	CBZ R2, skip7
-	WORD $0x3dc00046 // ldr q6, [x2]
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-skip7:
-	MOVD residual+80(FP), R2
 	CBZ R2, skip8
 	MOVD cRows+56(FP), R3
 	ADD R0, R3
@@ -6327,6 +6384,39 @@ skip7:
 	WORD $0x3ce36846 // ldr q6, [x2, x3]
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 skip8:
+	MOVD bias+64(FP), R2
+	CBZ R2, skip9
+	WORD $0x3dc00046 // ldr q6, [x2]
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+skip9:
+	MOVD residual+80(FP), R2
+	CBZ R2, skip10
+	MOVD cRows+56(FP), R3
+	ADD R0, R3
+	WORD $0xf9400064 // ldr x4, [x3]
+	WORD $0x3ce46846 // ldr q6, [x2, x4]
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0xf9400464 // ldr x4, [x3, #8]
+	WORD $0x3ce46846 // ldr q6, [x2, x4]
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0xf9400864 // ldr x4, [x3, #16]
+	WORD $0x3ce46846 // ldr q6, [x2, x4]
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0xf9400c64 // ldr x4, [x3, #24]
+	WORD $0x3ce46846 // ldr q6, [x2, x4]
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0xf9401064 // ldr x4, [x3, #32]
+	WORD $0x3ce46846 // ldr q6, [x2, x4]
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0xf9401463 // ldr x3, [x3, #40]
+	WORD $0x3ce36846 // ldr q6, [x2, x3]
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+skip10:
 	FMOVS floor+88(FP), F6
 	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
 	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
@@ -6411,6 +6501,24 @@ skip3:
 	ADD R2, R8
 	WORD $0xf9401463 // ldr x3, [x3, #40]
 	ADD R2, R3
+	MOVD ahead+104(FP), R2
+	MOVD step+112(FP), R9
+	SUBS $1, R9
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0xf940004a // ldr x10, [x2]
+	WORD $0xf8aa6882 // prfm pldl2keep, [x4, x10]
+	WORD $0xf8aa68a2 // prfm pldl2keep, [x5, x10]
+	WORD $0xf8aa68c2 // prfm pldl2keep, [x6, x10]
+	WORD $0xf8aa68e2 // prfm pldl2keep, [x7, x10]
+	WORD $0xf8aa6902 // prfm pldl2keep, [x8, x10]
+	WORD $0xf8aa6862 // prfm pldl2keep, [x3, x10]
+	ADD $8, R2
+	SUBS $1, R9
+	BGE loop4
+done5:
+	ADD $1, R9
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -6430,9 +6538,9 @@ skip3:
 	MOVD step+112(FP), R11
 	MOVD k+0(FP), R11
 	SUBS $1, R11
-	BLT done5
+	BLT done7
 	PCALIGN $16
-loop4:
+loop6:
 	WORD $0xf940004c // ldr x12, [x2]
 	WORD $0xbd40012c // ldr s12, [x9]
 	ADD R10, R9
@@ -6468,68 +6576,10 @@ loop4:
 	WORD $0x4f8c11ab // fmla v11.4s, v13.4s, v12.s[0]
 	ADD $8, R2
 	SUBS $1, R11
-	BGE loop4
-done5:
+	BGE loop6
+done7:
 	ADD $1, R11
 	MOVD partial+72(FP), R2
-	CBZ R2, skip6
-	MOVD cRows+56(FP), R3
-	ADD R0, R3
-	WORD $0xf9400064 // ldr x4, [x3]
-	WORD $0x3ce4684c // ldr q12, [x2, x4]
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	ADD R4, R2, R27
-	WORD $0x3dc0076c // ldr q12, [x27, #16]
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	WORD $0xf9400464 // ldr x4, [x3, #8]
-	WORD $0x3ce4684c // ldr q12, [x2, x4]
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	ADD R4, R2, R27
-	WORD $0x3dc0076c // ldr q12, [x27, #16]
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	WORD $0xf9400864 // ldr x4, [x3, #16]
-	WORD $0x3ce4684c // ldr q12, [x2, x4]
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	ADD R4, R2, R27
-	WORD $0x3dc0076c // ldr q12, [x27, #16]
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	WORD $0xf9400c64 // ldr x4, [x3, #24]
-	WORD $0x3ce4684c // ldr q12, [x2, x4]
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	ADD R4, R2, R27
-	WORD $0x3dc0076c // ldr q12, [x27, #16]
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	WORD $0xf9401064 // ldr x4, [x3, #32]
-	WORD $0x3ce4684c // ldr q12, [x2, x4]
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	ADD R4, R2, R27
-	WORD $0x3dc0076c // ldr q12, [x27, #16]
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	WORD $0xf9401463 // ldr x3, [x3, #40]
-	WORD $0x3ce3684c // ldr q12, [x2, x3]
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	ADD R3, R2, R27
-	WORD $0x3dc0076c // ldr q12, [x27, #16]
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-skip6:
-	MOVD bias+64(FP), R2
-	CBZ R2, skip7
-	WORD $0x3dc0004c // ldr q12, [x2]
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x3dc0044c // ldr q12, [x2, #16]
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-skip7:
-	MOVD residual+80(FP), R2
 	CBZ R2, skip8
 	MOVD cRows+56(FP), R3
 	ADD R0, R3
@@ -6570,6 +6620,64 @@ skip7:
 	WORD $0x3dc0076c // ldr q12, [x27, #16]
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 skip8:
+	MOVD bias+64(FP), R2
+	CBZ R2, skip9
+	WORD $0x3dc0004c // ldr q12, [x2]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x3dc0044c // ldr q12, [x2, #16]
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+skip9:
+	MOVD residual+80(FP), R2
+	CBZ R2, skip10
+	MOVD cRows+56(FP), R3
+	ADD R0, R3
+	WORD $0xf9400064 // ldr x4, [x3]
+	WORD $0x3ce4684c // ldr q12, [x2, x4]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	ADD R4, R2, R27
+	WORD $0x3dc0076c // ldr q12, [x27, #16]
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0xf9400464 // ldr x4, [x3, #8]
+	WORD $0x3ce4684c // ldr q12, [x2, x4]
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	ADD R4, R2, R27
+	WORD $0x3dc0076c // ldr q12, [x27, #16]
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0xf9400864 // ldr x4, [x3, #16]
+	WORD $0x3ce4684c // ldr q12, [x2, x4]
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	ADD R4, R2, R27
+	WORD $0x3dc0076c // ldr q12, [x27, #16]
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0xf9400c64 // ldr x4, [x3, #24]
+	WORD $0x3ce4684c // ldr q12, [x2, x4]
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	ADD R4, R2, R27
+	WORD $0x3dc0076c // ldr q12, [x27, #16]
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0xf9401064 // ldr x4, [x3, #32]
+	WORD $0x3ce4684c // ldr q12, [x2, x4]
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	ADD R4, R2, R27
+	WORD $0x3dc0076c // ldr q12, [x27, #16]
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0xf9401463 // ldr x3, [x3, #40]
+	WORD $0x3ce3684c // ldr q12, [x2, x3]
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	ADD R3, R2, R27
+	WORD $0x3dc0076c // ldr q12, [x27, #16]
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+skip10:
 	FMOVS floor+88(FP), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
 	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
@@ -6666,6 +6774,24 @@ skip3:
 	ADD R2, R8
 	WORD $0xf9401463 // ldr x3, [x3, #40]
 	ADD R2, R3
+	MOVD ahead+104(FP), R2
+	MOVD step+112(FP), R9
+	SUBS $1, R9
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0xf940004a // ldr x10, [x2]
+	WORD $0xf8aa6882 // prfm pldl2keep, [x4, x10]
+	WORD $0xf8aa68a2 // prfm pldl2keep, [x5, x10]
+	WORD $0xf8aa68c2 // prfm pldl2keep, [x6, x10]
+	WORD $0xf8aa68e2 // prfm pldl2keep, [x7, x10]
+	WORD $0xf8aa6902 // prfm pldl2keep, [x8, x10]
+	WORD $0xf8aa6862 // prfm pldl2keep, [x3, x10]
+	ADD $8, R2
+	SUBS $1, R9
+	BGE loop4
+done5:
+	ADD $1, R9
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -6691,9 +6817,9 @@ skip3:
 	MOVD step+112(FP), R11
 	MOVD k+0(FP), R11
 	SUBS $1, R11
-	BLT done5
+	BLT done7
 	PCALIGN $16
-loop4:
+loop6:
 	WORD $0xf940004c // ldr x12, [x2]
 	WORD $0xbd400132 // ldr s18, [x9]
 	ADD R10, R9
@@ -6741,87 +6867,10 @@ loop4:
 	WORD $0x4f921271 // fmla v17.4s, v19.4s, v18.s[0]
 	ADD $8, R2
 	SUBS $1, R11
-	BGE loop4
-done5:
+	BGE loop6
+done7:
 	ADD $1, R11
 	MOVD partial+72(FP), R2
-	CBZ R2, skip6
-	MOVD cRows+56(FP), R3
-	ADD R0, R3
-	WORD $0xf9400064 // ldr x4, [x3]
-	WORD $0x3ce46852 // ldr q18, [x2, x4]
-	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
-	ADD R4, R2, R27
-	WORD $0x3dc00772 // ldr q18, [x27, #16]
-	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
-	WORD $0x3dc00b72 // ldr q18, [x27, #32]
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0xf9400464 // ldr x4, [x3, #8]
-	WORD $0x3ce46852 // ldr q18, [x2, x4]
-	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
-	ADD R4, R2, R27
-	WORD $0x3dc00772 // ldr q18, [x27, #16]
-	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	WORD $0x3dc00b72 // ldr q18, [x27, #32]
-	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	WORD $0xf9400864 // ldr x4, [x3, #16]
-	WORD $0x3ce46852 // ldr q18, [x2, x4]
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	ADD R4, R2, R27
-	WORD $0x3dc00772 // ldr q18, [x27, #16]
-	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	WORD $0x3dc00b72 // ldr q18, [x27, #32]
-	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	WORD $0xf9400c64 // ldr x4, [x3, #24]
-	WORD $0x3ce46852 // ldr q18, [x2, x4]
-	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	ADD R4, R2, R27
-	WORD $0x3dc00772 // ldr q18, [x27, #16]
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x3dc00b72 // ldr q18, [x27, #32]
-	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	WORD $0xf9401064 // ldr x4, [x3, #32]
-	WORD $0x3ce46852 // ldr q18, [x2, x4]
-	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	ADD R4, R2, R27
-	WORD $0x3dc00772 // ldr q18, [x27, #16]
-	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	WORD $0x3dc00b72 // ldr q18, [x27, #32]
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	WORD $0xf9401463 // ldr x3, [x3, #40]
-	WORD $0x3ce36852 // ldr q18, [x2, x3]
-	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	ADD R3, R2, R27
-	WORD $0x3dc00772 // ldr q18, [x27, #16]
-	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	WORD $0x3dc00b72 // ldr q18, [x27, #32]
-	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-skip6:
-	MOVD bias+64(FP), R2
-	CBZ R2, skip7
-	WORD $0x3dc00052 // ldr q18, [x2]
-	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
-	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	WORD $0x3dc00452 // ldr q18, [x2, #16]
-	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
-	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	WORD $0x3dc00852 // ldr q18, [x2, #32]
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-skip7:
-	MOVD residual+80(FP), R2
 	CBZ R2, skip8
 	MOVD cRows+56(FP), R3
 	ADD R0, R3
@@ -6874,6 +6923,83 @@ skip7:
 	WORD $0x3dc00b72 // ldr q18, [x27, #32]
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 skip8:
+	MOVD bias+64(FP), R2
+	CBZ R2, skip9
+	WORD $0x3dc00052 // ldr q18, [x2]
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	WORD $0x3dc00452 // ldr q18, [x2, #16]
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x3dc00852 // ldr q18, [x2, #32]
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+skip9:
+	MOVD residual+80(FP), R2
+	CBZ R2, skip10
+	MOVD cRows+56(FP), R3
+	ADD R0, R3
+	WORD $0xf9400064 // ldr x4, [x3]
+	WORD $0x3ce46852 // ldr q18, [x2, x4]
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	ADD R4, R2, R27
+	WORD $0x3dc00772 // ldr q18, [x27, #16]
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x3dc00b72 // ldr q18, [x27, #32]
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0xf9400464 // ldr x4, [x3, #8]
+	WORD $0x3ce46852 // ldr q18, [x2, x4]
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	ADD R4, R2, R27
+	WORD $0x3dc00772 // ldr q18, [x27, #16]
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x3dc00b72 // ldr q18, [x27, #32]
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	WORD $0xf9400864 // ldr x4, [x3, #16]
+	WORD $0x3ce46852 // ldr q18, [x2, x4]
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	ADD R4, R2, R27
+	WORD $0x3dc00772 // ldr q18, [x27, #16]
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	WORD $0x3dc00b72 // ldr q18, [x27, #32]
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	WORD $0xf9400c64 // ldr x4, [x3, #24]
+	WORD $0x3ce46852 // ldr q18, [x2, x4]
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	ADD R4, R2, R27
+	WORD $0x3dc00772 // ldr q18, [x27, #16]
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x3dc00b72 // ldr q18, [x27, #32]
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	WORD $0xf9401064 // ldr x4, [x3, #32]
+	WORD $0x3ce46852 // ldr q18, [x2, x4]
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	ADD R4, R2, R27
+	WORD $0x3dc00772 // ldr q18, [x27, #16]
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	WORD $0x3dc00b72 // ldr q18, [x27, #32]
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0xf9401463 // ldr x3, [x3, #40]
+	WORD $0x3ce36852 // ldr q18, [x2, x3]
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	ADD R3, R2, R27
+	WORD $0x3dc00772 // ldr q18, [x27, #16]
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x3dc00b72 // ldr q18, [x27, #32]
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+skip10:
 	FMOVS floor+88(FP), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4e20f640 // fmax v0.4s, v18.4s, v0.4s
@@ -6982,6 +7108,24 @@ skip3:
 	ADD R2, R8
 	WORD $0xf9401463 // ldr x3, [x3, #40]
 	ADD R2, R3
+	MOVD ahead+104(FP), R2
+	MOVD step+112(FP), R9
+	SUBS $1, R9
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0xf940004a // ldr x10, [x2]
+	WORD $0xf8aa6882 // prfm pldl2keep, [x4, x10]
+	WORD $0xf8aa68a2 // prfm pldl2keep, [x5, x10]
+	WORD $0xf8aa68c2 // prfm pldl2keep, [x6, x10]
+	WORD $0xf8aa68e2 // prfm pldl2keep, [x7, x10]
+	WORD $0xf8aa6902 // prfm pldl2keep, [x8, x10]
+	WORD $0xf8aa6862 // prfm pldl2keep, [x3, x10]
+	ADD $8, R2
+	SUBS $1, R9
+	BGE loop4
+done5:
+	ADD $1, R9
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -7013,9 +7157,9 @@ skip3:
 	MOVD step+112(FP), R11
 	MOVD k+0(FP), R11
 	SUBS $1, R11
-	BLT done5
+	BLT done7
 	PCALIGN $16
-loop4:
+loop6:
 	WORD $0xf940004c // ldr x12, [x2]
 	WORD $0xbd400138 // ldr s24, [x9]
 	ADD R10, R9
@@ -7075,106 +7219,10 @@ loop4:
 	WORD $0x4f981337 // fmla v23.4s, v25.4s, v24.s[0]
 	ADD $8, R2
 	SUBS $1, R11
-	BGE loop4
-done5:
+	BGE loop6
+done7:
 	ADD $1, R11
 	MOVD partial+72(FP), R2
-	CBZ R2, skip6
-	MOVD cRows+56(FP), R3
-	ADD R0, R3
-	WORD $0xf9400064 // ldr x4, [x3]
-	WORD $0x3ce46858 // ldr q24, [x2, x4]
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	ADD R4, R2, R27
-	WORD $0x3dc00778 // ldr q24, [x27, #16]
-	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
-	WORD $0x3dc00b78 // ldr q24, [x27, #32]
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x3dc00f78 // ldr q24, [x27, #48]
-	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
-	WORD $0xf9400464 // ldr x4, [x3, #8]
-	WORD $0x3ce46858 // ldr q24, [x2, x4]
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	ADD R4, R2, R27
-	WORD $0x3dc00778 // ldr q24, [x27, #16]
-	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
-	WORD $0x3dc00b78 // ldr q24, [x27, #32]
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x3dc00f78 // ldr q24, [x27, #48]
-	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
-	WORD $0xf9400864 // ldr x4, [x3, #16]
-	WORD $0x3ce46858 // ldr q24, [x2, x4]
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	ADD R4, R2, R27
-	WORD $0x3dc00778 // ldr q24, [x27, #16]
-	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
-	WORD $0x3dc00b78 // ldr q24, [x27, #32]
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x3dc00f78 // ldr q24, [x27, #48]
-	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
-	WORD $0xf9400c64 // ldr x4, [x3, #24]
-	WORD $0x3ce46858 // ldr q24, [x2, x4]
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	ADD R4, R2, R27
-	WORD $0x3dc00778 // ldr q24, [x27, #16]
-	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
-	WORD $0x3dc00b78 // ldr q24, [x27, #32]
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x3dc00f78 // ldr q24, [x27, #48]
-	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
-	WORD $0xf9401064 // ldr x4, [x3, #32]
-	WORD $0x3ce46858 // ldr q24, [x2, x4]
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	ADD R4, R2, R27
-	WORD $0x3dc00778 // ldr q24, [x27, #16]
-	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
-	WORD $0x3dc00b78 // ldr q24, [x27, #32]
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x3dc00f78 // ldr q24, [x27, #48]
-	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
-	WORD $0xf9401463 // ldr x3, [x3, #40]
-	WORD $0x3ce36858 // ldr q24, [x2, x3]
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	ADD R3, R2, R27
-	WORD $0x3dc00778 // ldr q24, [x27, #16]
-	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	WORD $0x3dc00b78 // ldr q24, [x27, #32]
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x3dc00f78 // ldr q24, [x27, #48]
-	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
-skip6:
-	MOVD bias+64(FP), R2
-	CBZ R2, skip7
-	WORD $0x3dc00058 // ldr q24, [x2]
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x3dc00458 // ldr q24, [x2, #16]
-	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
-	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
-	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
-	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
-	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
-	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	WORD $0x3dc00858 // ldr q24, [x2, #32]
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x3dc00c58 // ldr q24, [x2, #48]
-	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
-	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
-	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
-	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
-	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
-	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
-skip7:
-	MOVD residual+80(FP), R2
 	CBZ R2, skip8
 	MOVD cRows+56(FP), R3
 	ADD R0, R3
@@ -7239,6 +7287,102 @@ skip7:
 	WORD $0x3dc00f78 // ldr q24, [x27, #48]
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 skip8:
+	MOVD bias+64(FP), R2
+	CBZ R2, skip9
+	WORD $0x3dc00058 // ldr q24, [x2]
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x3dc00458 // ldr q24, [x2, #16]
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	WORD $0x3dc00858 // ldr q24, [x2, #32]
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x3dc00c58 // ldr q24, [x2, #48]
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+skip9:
+	MOVD residual+80(FP), R2
+	CBZ R2, skip10
+	MOVD cRows+56(FP), R3
+	ADD R0, R3
+	WORD $0xf9400064 // ldr x4, [x3]
+	WORD $0x3ce46858 // ldr q24, [x2, x4]
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	ADD R4, R2, R27
+	WORD $0x3dc00778 // ldr q24, [x27, #16]
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x3dc00b78 // ldr q24, [x27, #32]
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x3dc00f78 // ldr q24, [x27, #48]
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0xf9400464 // ldr x4, [x3, #8]
+	WORD $0x3ce46858 // ldr q24, [x2, x4]
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	ADD R4, R2, R27
+	WORD $0x3dc00778 // ldr q24, [x27, #16]
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x3dc00b78 // ldr q24, [x27, #32]
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x3dc00f78 // ldr q24, [x27, #48]
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0xf9400864 // ldr x4, [x3, #16]
+	WORD $0x3ce46858 // ldr q24, [x2, x4]
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	ADD R4, R2, R27
+	WORD $0x3dc00778 // ldr q24, [x27, #16]
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x3dc00b78 // ldr q24, [x27, #32]
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x3dc00f78 // ldr q24, [x27, #48]
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0xf9400c64 // ldr x4, [x3, #24]
+	WORD $0x3ce46858 // ldr q24, [x2, x4]
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	ADD R4, R2, R27
+	WORD $0x3dc00778 // ldr q24, [x27, #16]
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x3dc00b78 // ldr q24, [x27, #32]
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x3dc00f78 // ldr q24, [x27, #48]
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0xf9401064 // ldr x4, [x3, #32]
+	WORD $0x3ce46858 // ldr q24, [x2, x4]
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	ADD R4, R2, R27
+	WORD $0x3dc00778 // ldr q24, [x27, #16]
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x3dc00b78 // ldr q24, [x27, #32]
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x3dc00f78 // ldr q24, [x27, #48]
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0xf9401463 // ldr x3, [x3, #40]
+	WORD $0x3ce36858 // ldr q24, [x2, x3]
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	ADD R3, R2, R27
+	WORD $0x3dc00778 // ldr q24, [x27, #16]
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	WORD $0x3dc00b78 // ldr q24, [x27, #32]
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x3dc00f78 // ldr q24, [x27, #48]
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+skip10:
 	FMOVS floor+88(FP), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
@@ -7354,6 +7498,24 @@ skip3:
 	ADD R3, R9
 	WORD $0xf9401484 // ldr x4, [x4, #40]
 	ADD R3, R4
+	MOVD ahead+104(FP), R3
+	MOVD step+112(FP), R10
+	SUBS $1, R10
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0xf940006b // ldr x11, [x3]
+	WORD $0xf8ab68a2 // prfm pldl2keep, [x5, x11]
+	WORD $0xf8ab68c2 // prfm pldl2keep, [x6, x11]
+	WORD $0xf8ab68e2 // prfm pldl2keep, [x7, x11]
+	WORD $0xf8ab6902 // prfm pldl2keep, [x8, x11]
+	WORD $0xf8ab6922 // prfm pldl2keep, [x9, x11]
+	WORD $0xf8ab6882 // prfm pldl2keep, [x4, x11]
+	ADD $8, R3
+	SUBS $1, R10
+	BGE loop4
+done5:
+	ADD $1, R10
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -7372,9 +7534,9 @@ skip3:
 	MOVD b+32(FP), R10
 	MOVD k+0(FP), R11
 	SUBS $1, R11
-	BLT done5
+	BLT done7
 	PCALIGN $16
-loop4:
+loop6:
 	WORD $0xf940006c // ldr x12, [x3]
 	WORD $0x3cec68a8 // ldr q8, [x5, x12]
 	WORD $0x4e28f400 // fmax v0.4s, v0.4s, v8.4s
@@ -7397,8 +7559,8 @@ loop4:
 	ADD $8, R3
 	ADD $4, R10
 	SUBS $1, R11
-	BGE loop4
-done5:
+	BGE loop6
+done7:
 	ADD $1, R11
 	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
 	WORD $0x4e27e4e7 // fcmeq v7.4s, v7.4s, v7.4s
@@ -7406,7 +7568,7 @@ done5:
 	WORD $0x0e6128c6 // xtn v6.4h, v6.4s
 	WORD $0x9e6600c3 // fmov x3, d6
 	MVN R3, R3
-	CBZ R3, skip6
+	CBZ R3, skip8
 	RBIT R3, R3
 	CLZ R3, R3
 	LSR $4, R3, R3
@@ -7420,9 +7582,9 @@ done5:
 	MOVD b+32(FP), R10
 	MOVD k+0(FP), R11
 	SUBS $1, R11
-	BLT done8
+	BLT done10
 	PCALIGN $16
-loop7:
+loop9:
 	WORD $0xf940006c // ldr x12, [x3]
 	WORD $0x3cec68a6 // ldr q6, [x5, x12]
 	WORD $0x4e20e407 // fcmeq v7.4s, v0.4s, v0.4s
@@ -7457,12 +7619,12 @@ loop7:
 	ADD $8, R3
 	ADD $4, R10
 	SUBS $1, R11
-	BGE loop7
-done8:
+	BGE loop9
+done10:
 	ADD $1, R11
-skip6:
+skip8:
 	MOVD partial+72(FP), R3
-	CBZ R3, skip9
+	CBZ R3, skip11
 	MOVD cRows+56(FP), R4
 	ADD R1, R4
 	WORD $0xf9400085 // ldr x5, [x4]
@@ -7501,7 +7663,7 @@ skip6:
 	WORD $0x4e26f4a6 // fmax v6.4s, v5.4s, v6.4s
 	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
 	WORD $0x4ea71ce5 // mov v5.16b, v7.16b
-skip9:
+skip11:
 	MOVD c+48(FP), R3
 	MOVD cRows+56(FP), R4
 	ADD R1, R4
@@ -7579,6 +7741,24 @@ skip3:
 	ADD R3, R9
 	WORD $0xf9401484 // ldr x4, [x4, #40]
 	ADD R3, R4
+	MOVD ahead+104(FP), R3
+	MOVD step+112(FP), R10
+	SUBS $1, R10
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0xf940006b // ldr x11, [x3]
+	WORD $0xf8ab68a2 // prfm pldl2keep, [x5, x11]
+	WORD $0xf8ab68c2 // prfm pldl2keep, [x6, x11]
+	WORD $0xf8ab68e2 // prfm pldl2keep, [x7, x11]
+	WORD $0xf8ab6902 // prfm pldl2keep, [x8, x11]
+	WORD $0xf8ab6922 // prfm pldl2keep, [x9, x11]
+	WORD $0xf8ab6882 // prfm pldl2keep, [x4, x11]
+	ADD $8, R3
+	SUBS $1, R10
+	BGE loop4
+done5:
+	ADD $1, R10
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -7609,9 +7789,9 @@ skip3:
 	MOVD b+32(FP), R10
 	MOVD k+0(FP), R11
 	SUBS $1, R11
-	BLT done5
+	BLT done7
 	PCALIGN $16
-loop4:
+loop6:
 	WORD $0xf940006c // ldr x12, [x3]
 	WORD $0x3cec68ae // ldr q14, [x5, x12]
 	WORD $0x4e2ef400 // fmax v0.4s, v0.4s, v14.4s
@@ -7658,8 +7838,8 @@ loop4:
 	ADD $8, R3
 	ADD $4, R10
 	SUBS $1, R11
-	BGE loop4
-done5:
+	BGE loop6
+done7:
 	ADD $1, R11
 	WORD $0x4e2ce58c // fcmeq v12.4s, v12.4s, v12.4s
 	WORD $0x4e2de5ad // fcmeq v13.4s, v13.4s, v13.4s
@@ -7667,7 +7847,7 @@ done5:
 	WORD $0x0e61298c // xtn v12.4h, v12.4s
 	WORD $0x9e660183 // fmov x3, d12
 	MVN R3, R3
-	CBZ R3, skip6
+	CBZ R3, skip8
 	RBIT R3, R3
 	CLZ R3, R3
 	LSR $4, R3, R3
@@ -7687,9 +7867,9 @@ done5:
 	MOVD b+32(FP), R10
 	MOVD k+0(FP), R11
 	SUBS $1, R11
-	BLT done8
+	BLT done10
 	PCALIGN $16
-loop7:
+loop9:
 	WORD $0xf940006c // ldr x12, [x3]
 	WORD $0x3cec68ac // ldr q12, [x5, x12]
 	WORD $0x4e20e40d // fcmeq v13.4s, v0.4s, v0.4s
@@ -7760,12 +7940,12 @@ loop7:
 	ADD $8, R3
 	ADD $4, R10
 	SUBS $1, R11
-	BGE loop7
-done8:
+	BGE loop9
+done10:
 	ADD $1, R11
-skip6:
+skip8:
 	MOVD partial+72(FP), R3
-	CBZ R3, skip9
+	CBZ R3, skip11
 	MOVD cRows+56(FP), R4
 	ADD R1, R4
 	WORD $0xf9400085 // ldr x5, [x4]
@@ -7840,7 +8020,7 @@ skip6:
 	WORD $0x4e2cf56c // fmax v12.4s, v11.4s, v12.4s
 	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
 	WORD $0x4ead1dab // mov v11.16b, v13.16b
-skip9:
+skip11:
 	MOVD c+48(FP), R3
 	MOVD cRows+56(FP), R4
 	ADD R1, R4
@@ -7924,6 +8104,24 @@ skip3:
 	ADD R3, R9
 	WORD $0xf9401484 // ldr x4, [x4, #40]
 	ADD R3, R4
+	MOVD ahead+104(FP), R3
+	MOVD step+112(FP), R10
+	SUBS $1, R10
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0xf940006b // ldr x11, [x3]
+	WORD $0xf8ab68a2 // prfm pldl2keep, [x5, x11]
+	WORD $0xf8ab68c2 // prfm pldl2keep, [x6, x11]
+	WORD $0xf8ab68e2 // prfm pldl2keep, [x7, x11]
+	WORD $0xf8ab6902 // prfm pldl2keep, [x8, x11]
+	WORD $0xf8ab6922 // prfm pldl2keep, [x9, x11]
+	WORD $0xf8ab6882 // prfm pldl2keep, [x4, x11]
+	ADD $8, R3
+	SUBS $1, R10
+	BGE loop4
+done5:
+	ADD $1, R10
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -7966,9 +8164,9 @@ skip3:
 	MOVD b+32(FP), R10
 	MOVD k+0(FP), R11
 	SUBS $1, R11
-	BLT done5
+	BLT done7
 	PCALIGN $16
-loop4:
+loop6:
 	WORD $0xf940006c // ldr x12, [x3]
 	WORD $0x3cec68b4 // ldr q20, [x5, x12]
 	WORD $0x4e34f400 // fmax v0.4s, v0.4s, v20.4s
@@ -8033,8 +8231,8 @@ loop4:
 	ADD $8, R3
 	ADD $4, R10
 	SUBS $1, R11
-	BGE loop4
-done5:
+	BGE loop6
+done7:
 	ADD $1, R11
 	WORD $0x4e32e652 // fcmeq v18.4s, v18.4s, v18.4s
 	WORD $0x4e33e673 // fcmeq v19.4s, v19.4s, v19.4s
@@ -8042,7 +8240,7 @@ done5:
 	WORD $0x0e612a52 // xtn v18.4h, v18.4s
 	WORD $0x9e660243 // fmov x3, d18
 	MVN R3, R3
-	CBZ R3, skip6
+	CBZ R3, skip8
 	RBIT R3, R3
 	CLZ R3, R3
 	LSR $4, R3, R3
@@ -8068,9 +8266,9 @@ done5:
 	MOVD b+32(FP), R10
 	MOVD k+0(FP), R11
 	SUBS $1, R11
-	BLT done8
+	BLT done10
 	PCALIGN $16
-loop7:
+loop9:
 	WORD $0xf940006c // ldr x12, [x3]
 	WORD $0x3cec68b2 // ldr q18, [x5, x12]
 	WORD $0x4e20e413 // fcmeq v19.4s, v0.4s, v0.4s
@@ -8171,12 +8369,12 @@ loop7:
 	ADD $8, R3
 	ADD $4, R10
 	SUBS $1, R11
-	BGE loop7
-done8:
+	BGE loop9
+done10:
 	ADD $1, R11
-skip6:
+skip8:
 	MOVD partial+72(FP), R3
-	CBZ R3, skip9
+	CBZ R3, skip11
 	MOVD cRows+56(FP), R4
 	ADD R1, R4
 	WORD $0xf9400085 // ldr x5, [x4]
@@ -8281,7 +8479,7 @@ skip6:
 	WORD $0x4e32f632 // fmax v18.4s, v17.4s, v18.4s
 	WORD $0x6e711e53 // bsl v19.16b, v18.16b, v17.16b
 	WORD $0x4eb31e71 // mov v17.16b, v19.16b
-skip9:
+skip11:
 	MOVD c+48(FP), R3
 	MOVD cRows+56(FP), R4
 	ADD R1, R4
@@ -8371,6 +8569,24 @@ skip3:
 	ADD R3, R9
 	WORD $0xf9401484 // ldr x4, [x4, #40]
 	ADD R3, R4
+	MOVD ahead+104(FP), R3
+	MOVD step+112(FP), R10
+	SUBS $1, R10
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0xf940006b // ldr x11, [x3]
+	WORD $0xf8ab68a2 // prfm pldl2keep, [x5, x11]
+	WORD $0xf8ab68c2 // prfm pldl2keep, [x6, x11]
+	WORD $0xf8ab68e2 // prfm pldl2keep, [x7, x11]
+	WORD $0xf8ab6902 // prfm pldl2keep, [x8, x11]
+	WORD $0xf8ab6922 // prfm pldl2keep, [x9, x11]
+	WORD $0xf8ab6882 // prfm pldl2keep, [x4, x11]
+	ADD $8, R3
+	SUBS $1, R10
+	BGE loop4
+done5:
+	ADD $1, R10
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -8425,9 +8641,9 @@ skip3:
 	MOVD b+32(FP), R10
 	MOVD k+0(FP), R11
 	SUBS $1, R11
-	BLT done5
+	BLT done7
 	PCALIGN $16
-loop4:
+loop6:
 	WORD $0xf940006c // ldr x12, [x3]
 	WORD $0x3cec68ba // ldr q26, [x5, x12]
 	WORD $0x4e3af400 // fmax v0.4s, v0.4s, v26.4s
@@ -8510,8 +8726,8 @@ loop4:
 	ADD $8, R3
 	ADD $4, R10
 	SUBS $1, R11
-	BGE loop4
-done5:
+	BGE loop6
+done7:
 	ADD $1, R11
 	WORD $0x4e38e718 // fcmeq v24.4s, v24.4s, v24.4s
 	WORD $0x4e39e739 // fcmeq v25.4s, v25.4s, v25.4s
@@ -8519,7 +8735,7 @@ done5:
 	WORD $0x0e612b18 // xtn v24.4h, v24.4s
 	WORD $0x9e660303 // fmov x3, d24
 	MVN R3, R3
-	CBZ R3, skip6
+	CBZ R3, skip8
 	RBIT R3, R3
 	CLZ R3, R3
 	LSR $4, R3, R3
@@ -8551,9 +8767,9 @@ done5:
 	MOVD b+32(FP), R10
 	MOVD k+0(FP), R11
 	SUBS $1, R11
-	BLT done8
+	BLT done10
 	PCALIGN $16
-loop7:
+loop9:
 	WORD $0xf940006c // ldr x12, [x3]
 	WORD $0x3cec68b8 // ldr q24, [x5, x12]
 	WORD $0x4e20e419 // fcmeq v25.4s, v0.4s, v0.4s
@@ -8684,12 +8900,12 @@ loop7:
 	ADD $8, R3
 	ADD $4, R10
 	SUBS $1, R11
-	BGE loop7
-done8:
+	BGE loop9
+done10:
 	ADD $1, R11
-skip6:
+skip8:
 	MOVD partial+72(FP), R3
-	CBZ R3, skip9
+	CBZ R3, skip11
 	MOVD cRows+56(FP), R4
 	ADD R1, R4
 	WORD $0xf9400085 // ldr x5, [x4]
@@ -8824,7 +9040,7 @@ skip6:
 	WORD $0x4e38f6f8 // fmax v24.4s, v23.4s, v24.4s
 	WORD $0x6e771f19 // bsl v25.16b, v24.16b, v23.16b
 	WORD $0x4eb91f37 // mov v23.16b, v25.16b
-skip9:
+skip11:
 	MOVD c+48(FP), R3
 	MOVD cRows+56(FP), R4
 	ADD R1, R4
@@ -8890,6 +9106,20 @@ skip3:
 	ADD R3, R5
 	WORD $0xf9400484 // ldr x4, [x4, #8]
 	ADD R3, R4
+	MOVD ahead+104(FP), R3
+	MOVD step+112(FP), R6
+	SUBS $1, R6
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0xf9400067 // ldr x7, [x3]
+	WORD $0xf8a768a2 // prfm pldl2keep, [x5, x7]
+	WORD $0xf8a76882 // prfm pldl2keep, [x4, x7]
+	ADD $8, R3
+	SUBS $1, R6
+	BGE loop4
+done5:
+	ADD $1, R6
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -8902,9 +9132,9 @@ skip3:
 	MOVD b+32(FP), R6
 	MOVD k+0(FP), R7
 	SUBS $1, R7
-	BLT done5
+	BLT done7
 	PCALIGN $16
-loop4:
+loop6:
 	WORD $0xf9400068 // ldr x8, [x3]
 	WORD $0x3ce868a6 // ldr q6, [x5, x8]
 	WORD $0x4d40c8c7 // ld1r {v7.4s}, [x6]
@@ -8922,8 +9152,8 @@ loop4:
 	ADD $8, R3
 	ADD $4, R6
 	SUBS $1, R7
-	BGE loop4
-done5:
+	BGE loop6
+done7:
 	ADD $1, R7
 	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
 	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
@@ -8931,7 +9161,7 @@ done5:
 	WORD $0x0e612884 // xtn v4.4h, v4.4s
 	WORD $0x9e660083 // fmov x3, d4
 	MVN R3, R3
-	CBZ R3, skip6
+	CBZ R3, skip8
 	RBIT R3, R3
 	CLZ R3, R3
 	LSR $4, R3, R3
@@ -8941,9 +9171,9 @@ done5:
 	MOVD b+32(FP), R6
 	MOVD k+0(FP), R7
 	SUBS $1, R7
-	BLT done8
+	BLT done10
 	PCALIGN $16
-loop7:
+loop9:
 	WORD $0xf9400068 // ldr x8, [x3]
 	WORD $0x3ce868a4 // ldr q4, [x5, x8]
 	WORD $0x4d40c8c5 // ld1r {v5.4s}, [x6]
@@ -8973,17 +9203,26 @@ loop7:
 	ADD $8, R3
 	ADD $4, R6
 	SUBS $1, R7
-	BGE loop7
-done8:
+	BGE loop9
+done10:
 	ADD $1, R7
-skip6:
-	MOVD c+48(FP), R3
+skip8:
+	MOVD residual+80(FP), R3
+	CBZ R3, skip11
 	MOVD cRows+56(FP), R4
 	ADD R1, R4
 	WORD $0xf9400085 // ldr x5, [x4]
 	WORD $0x3ca56862 // str q2, [x3, x5]
 	WORD $0xf9400484 // ldr x4, [x4, #8]
 	WORD $0x3ca46863 // str q3, [x3, x4]
+skip11:
+	MOVD c+48(FP), R3
+	MOVD cRows+56(FP), R4
+	ADD R1, R4
+	WORD $0xf9400085 // ldr x5, [x4]
+	WORD $0x3ca56860 // str q0, [x3, x5]
+	WORD $0xf9400484 // ldr x4, [x4, #8]
+	WORD $0x3ca46861 // str q1, [x3, x4]
 	ADD $16, R1
 	SUBS $1, R2
 	BGE loop1
@@ -9022,6 +9261,20 @@ skip3:
 	ADD R3, R5
 	WORD $0xf9400484 // ldr x4, [x4, #8]
 	ADD R3, R4
+	MOVD ahead+104(FP), R3
+	MOVD step+112(FP), R6
+	SUBS $1, R6
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0xf9400067 // ldr x7, [x3]
+	WORD $0xf8a768a2 // prfm pldl2keep, [x5, x7]
+	WORD $0xf8a76882 // prfm pldl2keep, [x4, x7]
+	ADD $8, R3
+	SUBS $1, R6
+	BGE loop4
+done5:
+	ADD $1, R6
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -9040,9 +9293,9 @@ skip3:
 	MOVD b+32(FP), R6
 	MOVD k+0(FP), R7
 	SUBS $1, R7
-	BLT done5
+	BLT done7
 	PCALIGN $16
-loop4:
+loop6:
 	WORD $0xf9400068 // ldr x8, [x3]
 	WORD $0x3ce868aa // ldr q10, [x5, x8]
 	WORD $0x4d40c8cb // ld1r {v11.4s}, [x6]
@@ -9074,8 +9327,8 @@ loop4:
 	ADD $8, R3
 	ADD $4, R6
 	SUBS $1, R7
-	BGE loop4
-done5:
+	BGE loop6
+done7:
 	ADD $1, R7
 	WORD $0x4e28e508 // fcmeq v8.4s, v8.4s, v8.4s
 	WORD $0x4e29e529 // fcmeq v9.4s, v9.4s, v9.4s
@@ -9083,7 +9336,7 @@ done5:
 	WORD $0x0e612908 // xtn v8.4h, v8.4s
 	WORD $0x9e660103 // fmov x3, d8
 	MVN R3, R3
-	CBZ R3, skip6
+	CBZ R3, skip8
 	RBIT R3, R3
 	CLZ R3, R3
 	LSR $4, R3, R3
@@ -9095,9 +9348,9 @@ done5:
 	MOVD b+32(FP), R6
 	MOVD k+0(FP), R7
 	SUBS $1, R7
-	BLT done8
+	BLT done10
 	PCALIGN $16
-loop7:
+loop9:
 	WORD $0xf9400068 // ldr x8, [x3]
 	WORD $0x3ce868a8 // ldr q8, [x5, x8]
 	WORD $0x4d40c8c9 // ld1r {v9.4s}, [x6]
@@ -9153,11 +9406,12 @@ loop7:
 	ADD $8, R3
 	ADD $4, R6
 	SUBS $1, R7
-	BGE loop7
-done8:
+	BGE loop9
+done10:
 	ADD $1, R7
-skip6:
-	MOVD c+48(FP), R3
+skip8:
+	MOVD residual+80(FP), R3
+	CBZ R3, skip11
 	MOVD cRows+56(FP), R4
 	ADD R1, R4
 	WORD $0xf9400085 // ldr x5, [x4]
@@ -9166,6 +9420,16 @@ skip6:
 	WORD $0xf9400484 // ldr x4, [x4, #8]
 	ADD R4, R3, R27
 	WORD $0xad001f66 // stp q6, q7, [x27]
+skip11:
+	MOVD c+48(FP), R3
+	MOVD cRows+56(FP), R4
+	ADD R1, R4
+	WORD $0xf9400085 // ldr x5, [x4]
+	ADD R5, R3, R27
+	WORD $0xad000760 // stp q0, q1, [x27]
+	WORD $0xf9400484 // ldr x4, [x4, #8]
+	ADD R4, R3, R27
+	WORD $0xad000f62 // stp q2, q3, [x27]
 	ADD $16, R1
 	SUBS $1, R2
 	BGE loop1
@@ -9204,6 +9468,20 @@ skip3:
 	ADD R3, R5
 	WORD $0xf9400484 // ldr x4, [x4, #8]
 	ADD R3, R4
+	MOVD ahead+104(FP), R3
+	MOVD step+112(FP), R6
+	SUBS $1, R6
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0xf9400067 // ldr x7, [x3]
+	WORD $0xf8a768a2 // prfm pldl2keep, [x5, x7]
+	WORD $0xf8a76882 // prfm pldl2keep, [x4, x7]
+	ADD $8, R3
+	SUBS $1, R6
+	BGE loop4
+done5:
+	ADD $1, R6
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -9228,9 +9506,9 @@ skip3:
 	MOVD b+32(FP), R6
 	MOVD k+0(FP), R7
 	SUBS $1, R7
-	BLT done5
+	BLT done7
 	PCALIGN $16
-loop4:
+loop6:
 	WORD $0xf9400068 // ldr x8, [x3]
 	WORD $0x3ce868ae // ldr q14, [x5, x8]
 	WORD $0x4d40c8cf // ld1r {v15.4s}, [x6]
@@ -9274,8 +9552,8 @@ loop4:
 	ADD $8, R3
 	ADD $4, R6
 	SUBS $1, R7
-	BGE loop4
-done5:
+	BGE loop6
+done7:
 	ADD $1, R7
 	WORD $0x4e2ce58c // fcmeq v12.4s, v12.4s, v12.4s
 	WORD $0x4e2de5ad // fcmeq v13.4s, v13.4s, v13.4s
@@ -9283,7 +9561,7 @@ done5:
 	WORD $0x0e61298c // xtn v12.4h, v12.4s
 	WORD $0x9e660183 // fmov x3, d12
 	MVN R3, R3
-	CBZ R3, skip6
+	CBZ R3, skip8
 	RBIT R3, R3
 	CLZ R3, R3
 	LSR $4, R3, R3
@@ -9297,9 +9575,9 @@ done5:
 	MOVD b+32(FP), R6
 	MOVD k+0(FP), R7
 	SUBS $1, R7
-	BLT done8
+	BLT done10
 	PCALIGN $16
-loop7:
+loop9:
 	WORD $0xf9400068 // ldr x8, [x3]
 	WORD $0x3ce868ac // ldr q12, [x5, x8]
 	WORD $0x4d40c8cd // ld1r {v13.4s}, [x6]
@@ -9379,11 +9657,12 @@ loop7:
 	ADD $8, R3
 	ADD $4, R6
 	SUBS $1, R7
-	BGE loop7
-done8:
+	BGE loop9
+done10:
 	ADD $1, R7
-skip6:
-	MOVD c+48(FP), R3
+skip8:
+	MOVD residual+80(FP), R3
+	CBZ R3, skip11
 	MOVD cRows+56(FP), R4
 	ADD R1, R4
 	WORD $0xf9400085 // ldr x5, [x4]
@@ -9394,6 +9673,18 @@ skip6:
 	ADD R4, R3, R27
 	WORD $0xad002b69 // stp q9, q10, [x27]
 	WORD $0x3d800b6b // str q11, [x27, #32]
+skip11:
+	MOVD c+48(FP), R3
+	MOVD cRows+56(FP), R4
+	ADD R1, R4
+	WORD $0xf9400085 // ldr x5, [x4]
+	ADD R5, R3, R27
+	WORD $0xad000760 // stp q0, q1, [x27]
+	WORD $0x3d800b62 // str q2, [x27, #32]
+	WORD $0xf9400484 // ldr x4, [x4, #8]
+	ADD R4, R3, R27
+	WORD $0xad001363 // stp q3, q4, [x27]
+	WORD $0x3d800b65 // str q5, [x27, #32]
 	ADD $16, R1
 	SUBS $1, R2
 	BGE loop1
@@ -9432,6 +9723,20 @@ skip3:
 	ADD R3, R5
 	WORD $0xf9400484 // ldr x4, [x4, #8]
 	ADD R3, R4
+	MOVD ahead+104(FP), R3
+	MOVD step+112(FP), R6
+	SUBS $1, R6
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0xf9400067 // ldr x7, [x3]
+	WORD $0xf8a768a2 // prfm pldl2keep, [x5, x7]
+	WORD $0xf8a76882 // prfm pldl2keep, [x4, x7]
+	ADD $8, R3
+	SUBS $1, R6
+	BGE loop4
+done5:
+	ADD $1, R6
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -9462,9 +9767,9 @@ skip3:
 	MOVD b+32(FP), R6
 	MOVD k+0(FP), R7
 	SUBS $1, R7
-	BLT done5
+	BLT done7
 	PCALIGN $16
-loop4:
+loop6:
 	WORD $0xf9400068 // ldr x8, [x3]
 	WORD $0x3ce868b2 // ldr q18, [x5, x8]
 	WORD $0x4d40c8d3 // ld1r {v19.4s}, [x6]
@@ -9520,8 +9825,8 @@ loop4:
 	ADD $8, R3
 	ADD $4, R6
 	SUBS $1, R7
-	BGE loop4
-done5:
+	BGE loop6
+done7:
 	ADD $1, R7
 	WORD $0x4e30e610 // fcmeq v16.4s, v16.4s, v16.4s
 	WORD $0x4e31e631 // fcmeq v17.4s, v17.4s, v17.4s
@@ -9529,7 +9834,7 @@ done5:
 	WORD $0x0e612a10 // xtn v16.4h, v16.4s
 	WORD $0x9e660203 // fmov x3, d16
 	MVN R3, R3
-	CBZ R3, skip6
+	CBZ R3, skip8
 	RBIT R3, R3
 	CLZ R3, R3
 	LSR $4, R3, R3
@@ -9545,9 +9850,9 @@ done5:
 	MOVD b+32(FP), R6
 	MOVD k+0(FP), R7
 	SUBS $1, R7
-	BLT done8
+	BLT done10
 	PCALIGN $16
-loop7:
+loop9:
 	WORD $0xf9400068 // ldr x8, [x3]
 	WORD $0x3ce868b0 // ldr q16, [x5, x8]
 	WORD $0x4d40c8d1 // ld1r {v17.4s}, [x6]
@@ -9651,11 +9956,12 @@ loop7:
 	ADD $8, R3
 	ADD $4, R6
 	SUBS $1, R7
-	BGE loop7
-done8:
+	BGE loop9
+done10:
 	ADD $1, R7
-skip6:
-	MOVD c+48(FP), R3
+skip8:
+	MOVD residual+80(FP), R3
+	CBZ R3, skip11
 	MOVD cRows+56(FP), R4
 	ADD R1, R4
 	WORD $0xf9400085 // ldr x5, [x4]
@@ -9666,6 +9972,18 @@ skip6:
 	ADD R4, R3, R27
 	WORD $0xad00376c // stp q12, q13, [x27]
 	WORD $0xad013f6e // stp q14, q15, [x27, #32]
+skip11:
+	MOVD c+48(FP), R3
+	MOVD cRows+56(FP), R4
+	ADD R1, R4
+	WORD $0xf9400085 // ldr x5, [x4]
+	ADD R5, R3, R27
+	WORD $0xad000760 // stp q0, q1, [x27]
+	WORD $0xad010f62 // stp q2, q3, [x27, #32]
+	WORD $0xf9400484 // ldr x4, [x4, #8]
+	ADD R4, R3, R27
+	WORD $0xad001764 // stp q4, q5, [x27]
+	WORD $0xad011f66 // stp q6, q7, [x27, #32]
 	ADD $16, R1
 	SUBS $1, R2
 	BGE loop1
@@ -9719,4 +10037,31 @@ done4:
 	BGE loop1
 done2:
 	ADD $4, R4
+	RET
+
+TEXT ·windowAddPlacesNEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD steps+8(FP), R1
+	WORD $0x6f00e400 // movi v0.2d, #0
+	FMOVD start+24(FP), F1
+	WORD $0x4e080421 // dup v1.2d, v1.d[0]
+	MOVD n+16(FP), R2
+	SUBS $4, R2
+	BLT done2
+	PCALIGN $16
+loop1:
+	WORD $0x3dc00022 // ldr q2, [x1]
+	WORD $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD $0x4e803843 // zip1 v3.4s, v2.4s, v0.4s
+	WORD $0x4e807842 // zip2 v2.4s, v2.4s, v0.4s
+	WORD $0x4ee18463 // add v3.2d, v3.2d, v1.2d
+	WORD $0x3d800003 // str q3, [x0]
+	WORD $0x4ee18442 // add v2.2d, v2.2d, v1.2d
+	WORD $0x3d800402 // str q2, [x0, #16]
+	ADD $16, R1
+	ADD $32, R0
+	SUBS $4, R2
+	BGE loop1
+done2:
+	ADD $4, R2
 	RET
