@@ -26,7 +26,8 @@ func ConvexUpsample(s tensor.Scope, x, mask tensor.Tensor, k int) tensor.Tensor 
 	}
 	c := s.Child().On(x.Device())
 	defer c.Close()
-	weights := nn.Softmax(c, tensor.Reshape(c, compose.Widen(c, mask), n, 9, k, k, height, width), 1)
+	// With its channels last, the mask would make every row below k long.
+	weights := nn.Softmax(c, tensor.Reshape(c, tensor.Contiguous(c, compose.Widen(c, mask)), n, 9, k, k, height, width), 1)
 	padded := tensor.Pad(c, compose.Widen(c, x), []int{1, 1, 1, 1}, tensor.PadOptions{Mode: tensor.PadReplicate})
 	padded = tensor.Reshape(c, padded, n, channels, 1, 1, height+2, width+2)
 	y := tensor.Zeros(c, x.DType().Wide())

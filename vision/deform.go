@@ -52,47 +52,60 @@ func DeformConv(s tensor.Scope, x, offset, w, bias tensor.Tensor, opts DeformCon
 	// A sample is then a row of a table, where each plane ends with a row of zeros.
 	table := tensor.Transpose(c, tensor.Reshape(c, compose.Widen(c, x), n*parts, channels/parts, pixels), 1, 2)
 	table = tensor.Reshape(c, tensor.Pad(c, table, []int{0, 0, 0, 1}, tensor.PadOptions{}), n*parts*(pixels+1), channels/parts)
-	planes := tensor.Reshape(c, tensor.Scale(c, tensor.Arange(c, dtype.I64, 0, float64(n*parts), 1), float64(pixels+1)), n, 1, 1, parts, 1)
-	// byTap turns [N, parts taps values, H', W'] into [taps, values, N, H', W', parts, 1].
-	byTap := func(t tensor.Tensor, values int) tensor.Tensor {
-		return tensor.Permute(c, tensor.Reshape(c, compose.Widen(c, t), n, parts, taps, values, rows, columns, 1), 2, 3, 0, 4, 5, 1, 6)
-	}
-	offsets, mask := byTap(offset, 2), tensor.Expand(c, tensor.Ones(c, wide), taps)
+	planes := tensor.Reshape(c, tensor.Arange(c, dtype.I64, 0, float64(n*parts*(pixels+1)), float64(pixels+1)), n, parts, 1, 1, 1)
+	offsets := tensor.Reshape(c, compose.Widen(c, offset), n, parts, taps, 2, rows, columns)
+	mask := tensor.Expand(c, tensor.Ones(c, wide), n, parts, taps, rows, columns)
 	if !opts.Mask.IsZero() {
-		mask = byTap(opts.Mask, 1)
+		mask = tensor.Reshape(c, compose.Widen(c, opts.Mask), n, parts, taps, rows, columns)
 	}
-	weights := tensor.Permute(c, tensor.Reshape(c, compose.Widen(c, w), groups, out/groups, w.Dim(1), taps), 3, 0, 2, 1)
-	y := tensor.Zeros(c, wide)
-	if !bias.IsZero() {
-		y = tensor.Reshape(c, compose.Widen(c, bias), groups, 1, out/groups)
-	}
-	for tap := 0; tap < taps && c.Err() == nil; tap++ { // one at a time, so that the windows are never all in memory
-		t := c.Child()
-		moves := tensor.Select(t, offsets, 0, tap)
-		down, across := tensor.Select(t, moves, 0, 0), tensor.Select(t, moves, 0, 1)
-		index := tensor.MapWith(t, cornerOf, []float64{float64(x.Dim(2)), float64(x.Dim(3))},
-			tensor.Detach(t, down), compose.Constant(t, places(window, 0, tap/w.Dim(3)), wide, 2, 1, 1, rows, 1, 1, 1),
-			tensor.Detach(t, across), compose.Constant(t, places(window, 1, tap%w.Dim(3)), wide, 2, 1, 1, columns, 1, 1))
-		index = tensor.Reshape(t, tensor.Add(t, tensor.Cast(t, index, dtype.I64), planes), 4, n, rows, columns, parts)
-		corners := tensor.IndexSelect(t, table, 0, index)
-		corner := func(i int) tensor.Tensor { return tensor.Select(t, corners, 0, i) }
-		samples := tensor.Map(t, bilinear, corner(0), corner(1), corner(2), corner(3), down, across, tensor.Select(t, mask, 0, tap))
-		samples = tensor.Transpose(t, tensor.Reshape(t, samples, n*rows*columns, groups, w.Dim(1)), 0, 1)
-		sum := tensor.Add(c, tensor.MatMul(t, samples, tensor.Select(t, weights, 0, tap)), y)
-		tensor.Free(y)
-		y = sum
+	tops := compose.Constant(c, places(window, 0), wide, 2, 1, 1, 1, taps, rows, 1)
+	lefts := compose.Constant(c, places(window, 1), wide, 2, 1, 1, taps, 1, columns)
+	weights := tensor.Permute(c, tensor.Reshape(c, compose.Widen(c, w), groups, out/groups, w.Dim(1), taps), 0, 3, 2, 1)
+	weights = tensor.Reshape(c, weights, groups, taps*w.Dim(1), out/groups)
+
+	// Large images go a band of rows at a time, so that the windows are never all in memory.
+	var bands []tensor.Tensor
+	for lo, each := 0, max(bandSamples/max(n*columns*taps*channels, 1), rows/mostBands, 1); lo < rows && c.Err() == nil; lo += each {
+		t, hi := c.Child(), min(lo+each, rows)
+		band := func(x tensor.Tensor) tensor.Tensor { return tensor.Slice(t, x, -2, lo, hi) }
+		// byPixel turns [... N, parts, taps, rows, columns] into [... N, rows, columns, taps, parts].
+		byPixel := func(x tensor.Tensor) tensor.Tensor {
+			return tensor.Permute(t, x, []int{0, 1, -5, -2, -1, -3, -4}[7-x.Rank():]...)
+		}
+		down, across := tensor.Select(t, band(offsets), 3, 0), tensor.Select(t, band(offsets), 3, 1)
+		index := tensor.MapWith(t, cornerOf, []float64{float64(x.Dim(2)), float64(x.Dim(3))}, tensor.Detach(t, down), band(tops), tensor.Detach(t, across), lefts)
+		corners := tensor.IndexSelect(t, table, 0, byPixel(tensor.Add(t, tensor.Cast(t, index, dtype.I64), planes)))
+		var operands []tensor.Tensor
+		for corner := range 4 {
+			operands = append(operands, tensor.Select(t, tensor.Select(t, corners, 0, corner/2), 0, corner%2))
+		}
+		for _, v := range []tensor.Tensor{down, across, band(mask)} {
+			operands = append(operands, tensor.Unsqueeze(t, tensor.Contiguous(t, byPixel(v)), -1))
+		}
+		samples := tensor.Reshape(t, tensor.Map(t, bilinear, operands...), n, (hi-lo)*columns, taps, groups, w.Dim(1))
+		samples = tensor.Reshape(t, tensor.Permute(t, samples, 0, 3, 1, 2, 4), n, groups, (hi-lo)*columns, taps*w.Dim(1))
+		bands = append(bands, tensor.MatMul(c, samples, weights))
 		t.Close()
 	}
-	y = tensor.Permute(c, tensor.Reshape(c, y, groups, n, rows*columns, out/groups), 1, 0, 3, 2)
-	return compose.Round(s, tensor.Reshape(c, y, n, out, rows, columns), x.DType())
+	y := tensor.Concat(c, 2, bands...)
+	if !bias.IsZero() {
+		y = tensor.Add(c, y, tensor.Reshape(c, compose.Widen(c, bias), groups, 1, out/groups))
+	}
+	return compose.Round(s, tensor.Reshape(c, tensor.Transpose(c, y, 2, 3), n, out, rows, columns), x.DType())
 }
 
-// places returns where a tap of each window lies along an axis, and then the places after those.
-func places(w *backend.Sliding, axis, tap int) []float64 {
-	count := w.Positions[axis]
-	all := make([]float64, 2*count)
-	for i := range all {
-		all[i] = float64(i%count*w.Stride[axis] - w.Padding[axis] + tap*w.Dilation[axis] + i/count)
+// A band has about bandSamples. Each costs the gradient a pass over the image, so their number is about mostBands at most.
+const bandSamples, mostBands = 32 << 10, 8
+
+// places returns [2, taps, positions]: where each tap of each window lies along an axis, and then the places after those.
+func places(w *backend.Sliding, axis int) []float64 {
+	taps := w.Kernel[0] * w.Kernel[1]
+	all := make([]float64, 0, 2*taps*w.Positions[axis])
+	for i := range 2 * taps {
+		tap := [2]int{i % taps / w.Kernel[1], i % w.Kernel[1]}[axis]
+		for position := range w.Positions[axis] {
+			all = append(all, float64(position*w.Stride[axis]-w.Padding[axis]+tap*w.Dilation[axis]+i/taps))
+		}
 	}
 	return all
 }
