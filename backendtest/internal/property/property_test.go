@@ -70,8 +70,11 @@ func subjects(t *testing.T) (all []subject) {
 		}
 	}
 	for _, op := range everyOp {
-		if op.name == "tensor.Fold" {
+		switch op.name {
+		case "tensor.Fold":
 			op.call = foldOrRefold
+		case "tensor.FuseIndexed":
+			op.call = fuseOrPool
 		}
 		all = append(all, subject{op: op, examples: examples[op.name]})
 	}
@@ -84,6 +87,16 @@ func foldOrRefold(s Scope, x Tensor, w tensor.Window, size ...int) Tensor {
 		x, size = tensor.Unfold(s.Child(), x, w), x.Shape()[2:]
 	}
 	return tensor.Fold(s, x, w, size...)
+}
+
+// fuseOrPool is tensor.FuseIndexed. Random parameters never suit it, so given one operand it pools that.
+func fuseOrPool(s Scope, params backend.Params, operands ...Tensor) (y, positions Tensor, done bool) {
+	if len(operands) == 1 && operands[0].Rank() == 3 {
+		params = backend.Params{Op: backend.MaxPoolIndex}
+		params.Sliding, _ = backend.NewSliding([]int{1}, nil, nil, nil)
+		_ = params.Sliding.Fit(operands[0].Shape()[2:], params.Sliding.Padding)
+	}
+	return tensor.FuseIndexed(s, params, operands...)
 }
 
 func TestNoArgumentMakesAnOpPanicOrLeak(t *testing.T) {
@@ -202,7 +215,7 @@ func (u *subject) run(s Scope, arguments []reflect.Value) []Tensor {
 		call = reflect.Value.CallSlice
 	}
 	results := call(f, append([]reflect.Value{reflect.ValueOf(s)}, arguments...))
-	if u.name == "tensor.Fuse" && !results[1].Bool() {
+	if strings.HasPrefix(u.name, "tensor.Fuse") && !results[len(results)-1].Bool() {
 		return nil
 	}
 	return tensorsAmong(results)
