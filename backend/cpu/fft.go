@@ -90,7 +90,7 @@ func (f *fourier[T]) Task(task int, local *pool.Local) {
 		src, dst := at.block(&f.in.In[0], 0), at.block(&f.in.Out[0], 1)
 		src.down, dst.down = 1, 1 // each transform is a column
 		if count >= minAbreast {
-			wanted := [2]stretch{f.reach(src, lanes, f.reads*f.step/2), f.reach(dst, 0, f.writes)}
+			wanted := [2]region{f.reach(src, lanes, f.reads*f.step/2), f.reach(dst, 0, f.writes)}
 			f.abreast(&workspace[T]{values, spare, lanes, 2 * lanes, lanes, wanted}, dst, src, count)
 		} else {
 			for i := range count {
@@ -102,11 +102,11 @@ func (f *fourier[T]) Task(task int, local *pool.Local) {
 }
 
 // reach returns the memory of a vector's worth of columns from one on, each of which spans so many numbers, unless they lie apart.
-func (f *fourier[T]) reach(b block, first, length int) stretch {
+func (f *fourier[T]) reach(b block, first, length int) region {
 	if b.across > 2*length {
-		return stretch{}
+		return region{}
 	}
-	return stretch{uintptr(b.first) + uintptr(f.dtype.Bytes(first*b.across)), f.dtype.Bytes((f.kernels.Lanes-1)*b.across + length)}
+	return region{uintptr(b.first) + uintptr(f.dtype.Bytes(first*b.across)), f.dtype.Bytes((f.kernels.Lanes-1)*b.across + length)}
 }
 
 // isReal reports whether the numbers on one side of an instruction are real parts alone.

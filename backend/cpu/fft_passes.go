@@ -109,11 +109,11 @@ type workspace[T kernel.Number] struct {
 	// points are pitch numbers apart, and the imaginary parts are plane after them.
 	width, pitch, plane int
 	// wanted is memory that will be needed next. Passes keep to the cache, so they fetch it as they go.
-	wanted [2]stretch
+	wanted [2]region
 }
 
-// A stretch is so many bytes of memory.
-type stretch struct {
+// A region is so many bytes of memory.
+type region struct {
 	first uintptr
 	bytes int
 }
@@ -122,7 +122,7 @@ type stretch struct {
 func (w *workspace[T]) fetch(bytes int) uintptr {
 	for i := range w.wanted {
 		if next := w.wanted[i]; next.bytes > 0 {
-			w.wanted[i] = stretch{next.first + uintptr(bytes), next.bytes - bytes}
+			w.wanted[i] = region{next.first + uintptr(bytes), next.bytes - bytes}
 			return next.first
 		}
 	}
