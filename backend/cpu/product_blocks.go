@@ -50,7 +50,8 @@ func blockProductNeeds(in *backend.Instr) backend.Needs {
 		needs.Dense = others
 	}
 	rows := in.Out[0].Len() / in.In[1].Shape[0]
-	needs.Scratch = roundUp(rows, kernel.Coded.Rows) * (x.Shape[x.Rank-1] / kernel.RunLength) * kernel.RecordSize
+	layout, _ := kernel.BlocksOf(in.In[1].DType)
+	needs.Scratch = roundUp(rows, kernel.Coded.Rows) * (x.Shape[x.Rank-1] / kernel.RunLength) * layout.RecordSize
 	return needs
 }
 
@@ -93,7 +94,7 @@ func (b *blockProduct) records(row, k int) (first unsafe.Pointer, height int) {
 	if height = b.height; b.streams {
 		height = min(height, b.m-row)
 	}
-	return unsafe.Add(b.in.Scratch.Host, (row*b.k+height*k)/kernel.RunLength*kernel.RecordSize), height
+	return unsafe.Add(b.in.Scratch.Host, (row*b.k+height*k)/kernel.RunLength*b.kernels.RecordSize), height
 }
 
 func (b *blockProduct) round(task int) {
@@ -103,7 +104,7 @@ func (b *blockProduct) round(task int) {
 		for i := range height {
 			row := min(strip*b.height+i, b.m-1) // a tile's spare rows repeat the last
 			x := (*float32)(b.at(&w, productLeft, row, 0).first)
-			b.kernels.Round(b.k/b.in.In[1].DType.BlockLen(), unsafe.Add(first, i*kernel.RecordSize), height*kernel.RecordSize, x)
+			b.kernels.Round(b.k/b.in.In[1].DType.BlockLen(), unsafe.Add(first, i*b.kernels.RecordSize), height*b.kernels.RecordSize, x)
 		}
 	}
 }

@@ -62,7 +62,7 @@ type blockFormat struct {
 	halves, words int
 	// runs is the runs in a block, and groups the scales in a run.
 	runs, groups int
-	zero         int
+	most, zero   int // of the codes
 	signed       bool
 	codes        func(b packedBlock, run, step int) Vec
 	// scale takes the block's first half, and minimum, if there is one, its second.
@@ -93,23 +93,23 @@ func sixBits(which int) func(packedBlock, Vec, int) Vec {
 }
 
 var blockFormats = []*blockFormat{
-	{name: "Q8_0", halves: 1, words: 8, runs: 1, groups: 1, signed: true, scale: wholeBlock,
+	{name: "Q8_0", halves: 1, words: 8, runs: 1, groups: 1, most: 127, signed: true, scale: wholeBlock,
 		codes: func(b packedBlock, _, step int) Vec { return b.word(step) }},
-	{name: "Q4_0", halves: 1, words: 4, runs: 1, groups: 1, zero: 8, scale: wholeBlock,
+	{name: "Q4_0", halves: 1, words: 4, runs: 1, groups: 1, most: 15, zero: 8, scale: wholeBlock,
 		codes: func(b packedBlock, _, step int) Vec { return halvesOfRun(b, 0, step) }},
-	{name: "Q5_0", halves: 1, words: 5, runs: 1, groups: 1, zero: 16, scale: wholeBlock,
+	{name: "Q5_0", halves: 1, words: 5, runs: 1, groups: 1, most: 31, zero: 16, scale: wholeBlock,
 		codes: func(b packedBlock, _, step int) Vec {
 			// The product puts each of four bits in a byte of its own.
 			spread := b.m.MulInts(b.field(b.word(0), 4*step, 15, 0), b.m.Bits(0x00204081<<4))
 			return b.m.Or(halvesOfRun(b, 1, step), b.field(spread, 4, everyByte, 4))
 		}},
-	{name: "Q4_K", halves: 2, words: 35, runs: 8, groups: 1, scale: sixBits(0), minimum: sixBits(1),
+	{name: "Q4_K", halves: 2, words: 35, runs: 8, groups: 1, most: 15, scale: sixBits(0), minimum: sixBits(1),
 		codes: func(b packedBlock, run, step int) Vec { return pairsOfRuns(b, 3, run, step) }},
-	{name: "Q5_K", halves: 2, words: 43, runs: 8, groups: 1, scale: sixBits(0), minimum: sixBits(1),
+	{name: "Q5_K", halves: 2, words: 43, runs: 8, groups: 1, most: 31, scale: sixBits(0), minimum: sixBits(1),
 		codes: func(b packedBlock, run, step int) Vec {
 			return b.m.Or(pairsOfRuns(b, 11, run, step), b.field(b.word(3+step), run, everyByte, 4))
 		}},
-	{name: "Q6_K", halves: 1, words: 52, runs: 8, groups: 2, zero: 32,
+	{name: "Q6_K", halves: 1, words: 52, runs: 8, groups: 2, most: 63, zero: 32,
 		codes: func(b packedBlock, run, step int) Vec {
 			half, quarter := run/4, run%4
 			low := b.field(b.word(16*half+8*(quarter%2)+step), 4*(quarter/2), nibbles, 0)
@@ -119,12 +119,4 @@ var blockFormats = []*blockFormat{
 			m := b.m
 			return m.Mul(factor, m.ToFloat(m.ShiftRight(m.ShiftLeft(b.word(48+group/4), 24-8*(group%4)), 24)))
 		}},
-}
-
-// multiplier returns what adds the products of codes and activations to a sum.
-func (f *blockFormat) multiplier(m Machine, codes Vec) func(sum, activations Vec) {
-	if f.signed {
-		return m.Signed(codes)
-	}
-	return func(sum, activations Vec) { m.DotSmall(sum, codes, activations) }
 }

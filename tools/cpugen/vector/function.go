@@ -113,6 +113,13 @@ func (f *function) move(mnemonic string, from, to any) {
 	f.code = append(f.code, instruction{mnemonic, []any{from, to}, true})
 }
 
+// hoist moves what body emits to the start of the function.
+func (f *function) hoist(body func()) {
+	start := len(f.code)
+	body()
+	f.hoisted, f.code = append(f.hoisted, f.code[start:]...), f.code[:start]
+}
+
 func (f *function) newLabel(name string) string {
 	f.label++
 	return fmt.Sprintf("%s%d", name, f.label)

@@ -181,12 +181,12 @@ type Shuffles interface {
 // Bytes multiplies the four bytes of each lane by another vector's, which are
 // from -127 to 127, and adds the four products to the lane of a sum.
 type Bytes interface {
-	// DotSmall takes bytes from 0 to 127.
+	// DotSmall takes bytes from 0 to 127. On a target without ShortTallies, it also
+	// takes any signed bytes, stored plus the target's SignedBias.
 	DotSmall(sum, small, signed Vec)
-	// Signed takes any signed bytes, stored plus SignedBias, and returns what
-	// multiplies by them as they are stored.
-	Signed(weights Vec) func(sum, signed Vec)
-	SignedBias() int
+	// SmallTally starts a sum of what DotSmall would add, for bytes up to most, which needs
+	// no Carry. Start, unless it is nil, gives what to begin from. Total ends it.
+	SmallTally(most int, start func() Vec) Tally
 	// Tally starts a sum of products of levels and signed weights.
 	Tally() Tally
 	// Carry must follow every TallyRun calls of each tally's Add, or fewer.

@@ -116,10 +116,6 @@ func (n *neon) Transpose(rows []Vec) []Vec {
 
 func (n *neon) DotSmall(sum, small, signed Vec) { n.emit("sdot", small, signed, sum) }
 
-func (n *neon) Signed(weights Vec) func(sum, signed Vec) {
-	return func(sum, signed Vec) { n.DotSmall(sum, weights, signed) }
-}
-
 func (*neon) HasPairs() bool             { return false }
 func (*neon) DotPairs(_, _, _ Vec)       { panic("NEON has no products of bfloat16") }
 func (n *neon) StoreBrain(to Mem, v Vec) { n.Store(to, Brain, v) }

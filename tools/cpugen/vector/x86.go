@@ -41,6 +41,7 @@ type x86 struct {
 	constants map[uint64]Vec
 	// tallies is where the present function's are kept, if that is in its frame.
 	tallies Int
+	spare   []Mem // places there that are free again
 }
 
 func (x *x86) Name() string {
@@ -56,6 +57,7 @@ func (x *x86) Registers() int { return 2 * x.lanes }
 
 func (x *x86) Function(name string, params []Param, result string, describe func(Machine)) (string, error) {
 	x.function, x.constants = &function{params: params, result: result, spell: spellEVEX}, map[uint64]Vec{}
+	x.spare = nil
 	describe(x)
 	x.Use(Float32)
 	// BP is the frame pointer, and dynamic linking takes R15.

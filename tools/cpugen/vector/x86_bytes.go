@@ -31,13 +31,5 @@ func (x *x86) DotSmall(sum, small, signed Vec) {
 	}
 	// Pairs of products are summed in 16 bits, which 128 times 127 twice still fits.
 	pairs := x.vector("VPMADDUBSW", signed, small)
-	x.Set(sum, x.AddInts(sum, x.vector("VPMADDWD", x.Bits(0x00010001), pairs)))
-}
-
-func (x *x86) Signed(weights Vec) func(sum, signed Vec) {
-	if x.wide {
-		return func(sum, signed Vec) { x.DotSmall(sum, weights, signed) }
-	}
-	magnitudes := x.vector("VPABSB", weights)
-	return func(sum, signed Vec) { x.DotSmall(sum, magnitudes, x.vector("VPSIGNB", weights, signed)) }
+	x.Set(sum, x.AddInts(sum, x.vector("VPMADDWD", x.Bits(halvesOfOne), pairs)))
 }

@@ -11,11 +11,22 @@ func (x *x86) repeated(bits uint64) Vec {
 	if v, ok := x.constants[bits]; ok {
 		return v
 	}
-	v := x.vector("VBROADCASTSS", x.constant([]uint32{uint32(bits), uint32(bits >> 32)}[:x.element.Size()/4]...))
-	if last := len(x.code) - 1; x.wide && len(x.constants) < hoistedConstants {
-		x.constants[bits], x.hoisted, x.code = v, append(x.hoisted, x.code[last]), x.code[:last]
+	if !x.wide || len(x.constants) >= hoistedConstants {
+		return x.loadConstant(bits)
 	}
-	return v
+	x.hoist(func() { x.constants[bits] = x.loadConstant(bits) })
+	return x.constants[bits]
+}
+
+func (x *x86) loadConstant(bits uint64) Vec {
+	return x.vector("VBROADCASTSS", x.constant([]uint32{uint32(bits), uint32(bits >> 32)}[:x.element.Size()/4]...))
+}
+
+// keep gives a constant a register from the start of the function, even with AVX2.
+func (x *x86) keep(bits uint32) {
+	if _, ok := x.constants[twice(bits)]; !ok {
+		x.hoist(func() { x.constants[twice(bits)] = x.loadConstant(twice(bits)) })
+	}
 }
 
 func (x *x86) Zero() Vec {

@@ -10,8 +10,7 @@ import (
 // their layouts: packed blocks, which interleave Lanes rows of a weight;
 // records, which hold a run of a row of activations; and expanded lines.
 const (
-	RunLength  = 32
-	RecordSize = RunLength + 12
+	RunLength = 32
 	// MaxRunLines is the most lines that a run expands to.
 	MaxRunLines = RunLength/4 + 2
 )
@@ -20,13 +19,14 @@ const (
 // with strides in bytes. The records of the rows that one call takes are
 // interleaved, a run at a time.
 type Blocks struct {
+	RecordSize int // in bytes
 	// Round turns a row of activations into records, stride bytes apart.
 	Round func(blocks int, records unsafe.Pointer, stride int, x *float32)
 	// Stream, indexed by the rows less one, reads packed blocks, for Lanes columns.
 	Stream [MaxRows]func(blocks int, records, w unsafe.Pointer, c *float32, ldc int, add *float32, ldadd int)
 	// Expand writes packed blocks to one vector of each line of a tile's weights.
 	Expand func(blocks int, dst, w unsafe.Pointer)
-	// Tile reads expanded lines, for Rows rows of Vectors vectors. Work has room for a tile.
+	// Tile reads expanded lines, for Rows rows of Vectors vectors. Work has room for two tiles.
 	Tile func(blocks int, records, w unsafe.Pointer, work, c *float32, ldc int, add *float32, ldadd int)
 
 	// decode reads blocks that are not packed, from the words of the first, given their halves as floats.

@@ -450,6 +450,7 @@ func installAVX512() {
 	Coded.Vectors = 2
 	Coded.SignedBias = 128
 	PeakInt8 = peakInt8AVX512
+	Coded.Q80.RecordSize = 44
 	Coded.Q80.Round = roundQ80AVX512
 	Coded.Q80.Expand = expandQ80AVX512
 	Coded.Q80.Tile = tileQ80AVX512
@@ -457,6 +458,7 @@ func installAVX512() {
 	Coded.Q80.Stream[1] = stream2Q80AVX512
 	Coded.Q80.Stream[2] = stream3Q80AVX512
 	Coded.Q80.Stream[3] = stream4Q80AVX512
+	Coded.Q40.RecordSize = 44
 	Coded.Q40.Round = roundQ40AVX512
 	Coded.Q40.Expand = expandQ40AVX512
 	Coded.Q40.Tile = tileQ40AVX512
@@ -464,6 +466,7 @@ func installAVX512() {
 	Coded.Q40.Stream[1] = stream2Q40AVX512
 	Coded.Q40.Stream[2] = stream3Q40AVX512
 	Coded.Q40.Stream[3] = stream4Q40AVX512
+	Coded.Q50.RecordSize = 44
 	Coded.Q50.Round = roundQ50AVX512
 	Coded.Q50.Expand = expandQ50AVX512
 	Coded.Q50.Tile = tileQ50AVX512
@@ -471,6 +474,7 @@ func installAVX512() {
 	Coded.Q50.Stream[1] = stream2Q50AVX512
 	Coded.Q50.Stream[2] = stream3Q50AVX512
 	Coded.Q50.Stream[3] = stream4Q50AVX512
+	Coded.Q4K.RecordSize = 44
 	Coded.Q4K.Round = roundQ4KAVX512
 	Coded.Q4K.Expand = expandQ4KAVX512
 	Coded.Q4K.Tile = tileQ4KAVX512
@@ -478,6 +482,7 @@ func installAVX512() {
 	Coded.Q4K.Stream[1] = stream2Q4KAVX512
 	Coded.Q4K.Stream[2] = stream3Q4KAVX512
 	Coded.Q4K.Stream[3] = stream4Q4KAVX512
+	Coded.Q5K.RecordSize = 44
 	Coded.Q5K.Round = roundQ5KAVX512
 	Coded.Q5K.Expand = expandQ5KAVX512
 	Coded.Q5K.Tile = tileQ5KAVX512
@@ -485,6 +490,7 @@ func installAVX512() {
 	Coded.Q5K.Stream[1] = stream2Q5KAVX512
 	Coded.Q5K.Stream[2] = stream3Q5KAVX512
 	Coded.Q5K.Stream[3] = stream4Q5KAVX512
+	Coded.Q6K.RecordSize = 44
 	Coded.Q6K.Round = roundQ6KAVX512
 	Coded.Q6K.Expand = expandQ6KAVX512
 	Coded.Q6K.Tile = tileQ6KAVX512

@@ -398,44 +398,44 @@ loop1:
 	WORD $0xad486418 // ldp q24, q25, [x0, #256]
 	WORD $0xbd40203a // ldr s26, [x1, #32]
 	WORD $0x4f9a931b // fmul v27.4s, v24.4s, v26.s[0]
-	WORD $0x4f9a933a // fmul v26.4s, v25.4s, v26.s[0]
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x4e3bcd80 // fmla v0.4s, v12.4s, v27.4s
-	WORD $0x4e21d9ac // scvtf v12.4s, v13.4s
-	WORD $0x4e3acd81 // fmla v1.4s, v12.4s, v26.4s
+	WORD $0x4f9a932c // fmul v12.4s, v25.4s, v26.s[0]
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda1 // fmla v1.4s, v13.4s, v12.4s
 	WORD $0xbd404c2c // ldr s12, [x1, #76]
 	WORD $0x4f8c930d // fmul v13.4s, v24.4s, v12.s[0]
-	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x4e2dcdc2 // fmla v2.4s, v14.4s, v13.4s
+	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21d9ed // scvtf v13.4s, v15.4s
 	WORD $0x4e2ccda3 // fmla v3.4s, v13.4s, v12.4s
 	WORD $0xbd40782c // ldr s12, [x1, #120]
 	WORD $0x4f8c930d // fmul v13.4s, v24.4s, v12.s[0]
-	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21da0e // scvtf v14.4s, v16.4s
 	WORD $0x4e2dcdc4 // fmla v4.4s, v14.4s, v13.4s
+	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21da2d // scvtf v13.4s, v17.4s
 	WORD $0x4e2ccda5 // fmla v5.4s, v13.4s, v12.4s
 	WORD $0xbd40a42c // ldr s12, [x1, #164]
 	WORD $0x4f8c930d // fmul v13.4s, v24.4s, v12.s[0]
-	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21da4e // scvtf v14.4s, v18.4s
 	WORD $0x4e2dcdc6 // fmla v6.4s, v14.4s, v13.4s
+	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21da6d // scvtf v13.4s, v19.4s
 	WORD $0x4e2ccda7 // fmla v7.4s, v13.4s, v12.4s
 	WORD $0xbd40d02c // ldr s12, [x1, #208]
 	WORD $0x4f8c930d // fmul v13.4s, v24.4s, v12.s[0]
-	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21da8e // scvtf v14.4s, v20.4s
 	WORD $0x4e2dcdc8 // fmla v8.4s, v14.4s, v13.4s
+	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21daad // scvtf v13.4s, v21.4s
 	WORD $0x4e2ccda9 // fmla v9.4s, v13.4s, v12.4s
 	WORD $0xbd40fc2c // ldr s12, [x1, #252]
 	WORD $0x4f8c930d // fmul v13.4s, v24.4s, v12.s[0]
-	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21dace // scvtf v14.4s, v22.4s
 	WORD $0x4e2dcdca // fmla v10.4s, v14.4s, v13.4s
+	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21daed // scvtf v13.4s, v23.4s
 	WORD $0x4e2ccdab // fmla v11.4s, v13.4s, v12.4s
 	ADD $288, R0
@@ -1193,44 +1193,44 @@ loop1:
 	WORD $0xad486418 // ldp q24, q25, [x0, #256]
 	WORD $0xbd40203a // ldr s26, [x1, #32]
 	WORD $0x4f9a931b // fmul v27.4s, v24.4s, v26.s[0]
-	WORD $0x4f9a933a // fmul v26.4s, v25.4s, v26.s[0]
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x4e3bcd80 // fmla v0.4s, v12.4s, v27.4s
-	WORD $0x4e21d9ac // scvtf v12.4s, v13.4s
-	WORD $0x4e3acd81 // fmla v1.4s, v12.4s, v26.4s
+	WORD $0x4f9a932c // fmul v12.4s, v25.4s, v26.s[0]
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda1 // fmla v1.4s, v13.4s, v12.4s
 	WORD $0xbd404c2c // ldr s12, [x1, #76]
 	WORD $0x4f8c930d // fmul v13.4s, v24.4s, v12.s[0]
-	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x4e2dcdc2 // fmla v2.4s, v14.4s, v13.4s
+	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21d9ed // scvtf v13.4s, v15.4s
 	WORD $0x4e2ccda3 // fmla v3.4s, v13.4s, v12.4s
 	WORD $0xbd40782c // ldr s12, [x1, #120]
 	WORD $0x4f8c930d // fmul v13.4s, v24.4s, v12.s[0]
-	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21da0e // scvtf v14.4s, v16.4s
 	WORD $0x4e2dcdc4 // fmla v4.4s, v14.4s, v13.4s
+	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21da2d // scvtf v13.4s, v17.4s
 	WORD $0x4e2ccda5 // fmla v5.4s, v13.4s, v12.4s
 	WORD $0xbd40a42c // ldr s12, [x1, #164]
 	WORD $0x4f8c930d // fmul v13.4s, v24.4s, v12.s[0]
-	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21da4e // scvtf v14.4s, v18.4s
 	WORD $0x4e2dcdc6 // fmla v6.4s, v14.4s, v13.4s
+	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21da6d // scvtf v13.4s, v19.4s
 	WORD $0x4e2ccda7 // fmla v7.4s, v13.4s, v12.4s
 	WORD $0xbd40d02c // ldr s12, [x1, #208]
 	WORD $0x4f8c930d // fmul v13.4s, v24.4s, v12.s[0]
-	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21da8e // scvtf v14.4s, v20.4s
 	WORD $0x4e2dcdc8 // fmla v8.4s, v14.4s, v13.4s
+	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21daad // scvtf v13.4s, v21.4s
 	WORD $0x4e2ccda9 // fmla v9.4s, v13.4s, v12.4s
 	WORD $0xbd40fc2c // ldr s12, [x1, #252]
 	WORD $0x4f8c930d // fmul v13.4s, v24.4s, v12.s[0]
-	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21dace // scvtf v14.4s, v22.4s
 	WORD $0x4e2dcdca // fmla v10.4s, v14.4s, v13.4s
+	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21daed // scvtf v13.4s, v23.4s
 	WORD $0x4e2ccdab // fmla v11.4s, v13.4s, v12.4s
 	ADD $288, R0
@@ -2090,44 +2090,44 @@ loop1:
 	WORD $0xad486418 // ldp q24, q25, [x0, #256]
 	WORD $0xbd40203a // ldr s26, [x1, #32]
 	WORD $0x4f9a931b // fmul v27.4s, v24.4s, v26.s[0]
-	WORD $0x4f9a933a // fmul v26.4s, v25.4s, v26.s[0]
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x4e3bcd80 // fmla v0.4s, v12.4s, v27.4s
-	WORD $0x4e21d9ac // scvtf v12.4s, v13.4s
-	WORD $0x4e3acd81 // fmla v1.4s, v12.4s, v26.4s
+	WORD $0x4f9a932c // fmul v12.4s, v25.4s, v26.s[0]
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda1 // fmla v1.4s, v13.4s, v12.4s
 	WORD $0xbd404c2c // ldr s12, [x1, #76]
 	WORD $0x4f8c930d // fmul v13.4s, v24.4s, v12.s[0]
-	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x4e2dcdc2 // fmla v2.4s, v14.4s, v13.4s
+	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21d9ed // scvtf v13.4s, v15.4s
 	WORD $0x4e2ccda3 // fmla v3.4s, v13.4s, v12.4s
 	WORD $0xbd40782c // ldr s12, [x1, #120]
 	WORD $0x4f8c930d // fmul v13.4s, v24.4s, v12.s[0]
-	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21da0e // scvtf v14.4s, v16.4s
 	WORD $0x4e2dcdc4 // fmla v4.4s, v14.4s, v13.4s
+	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21da2d // scvtf v13.4s, v17.4s
 	WORD $0x4e2ccda5 // fmla v5.4s, v13.4s, v12.4s
 	WORD $0xbd40a42c // ldr s12, [x1, #164]
 	WORD $0x4f8c930d // fmul v13.4s, v24.4s, v12.s[0]
-	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21da4e // scvtf v14.4s, v18.4s
 	WORD $0x4e2dcdc6 // fmla v6.4s, v14.4s, v13.4s
+	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21da6d // scvtf v13.4s, v19.4s
 	WORD $0x4e2ccda7 // fmla v7.4s, v13.4s, v12.4s
 	WORD $0xbd40d02c // ldr s12, [x1, #208]
 	WORD $0x4f8c930d // fmul v13.4s, v24.4s, v12.s[0]
-	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21da8e // scvtf v14.4s, v20.4s
 	WORD $0x4e2dcdc8 // fmla v8.4s, v14.4s, v13.4s
+	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21daad // scvtf v13.4s, v21.4s
 	WORD $0x4e2ccda9 // fmla v9.4s, v13.4s, v12.4s
 	WORD $0xbd40fc2c // ldr s12, [x1, #252]
 	WORD $0x4f8c930d // fmul v13.4s, v24.4s, v12.s[0]
-	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21dace // scvtf v14.4s, v22.4s
 	WORD $0x4e2dcdca // fmla v10.4s, v14.4s, v13.4s
+	WORD $0x4f8c932c // fmul v12.4s, v25.4s, v12.s[0]
 	WORD $0x4e21daed // scvtf v13.4s, v23.4s
 	WORD $0x4e2ccdab // fmla v11.4s, v13.4s, v12.4s
 	ADD $288, R0
@@ -3520,12 +3520,30 @@ TEXT ·tileQ4KNEON(SB), NOSPLIT, $0-64
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0xad000440 // stp q0, q1, [x2]
-	WORD $0xad010c42 // stp q2, q3, [x2, #32]
-	WORD $0xad021444 // stp q4, q5, [x2, #64]
-	WORD $0xad031c46 // stp q6, q7, [x2, #96]
-	WORD $0xad042448 // stp q8, q9, [x2, #128]
-	WORD $0xad052c4a // stp q10, q11, [x2, #160]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80304c // str q12, [x2, #192]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80344c // str q12, [x2, #208]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80384c // str q12, [x2, #224]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d803c4c // str q12, [x2, #240]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80404c // str q12, [x2, #256]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80444c // str q12, [x2, #272]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80484c // str q12, [x2, #288]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d804c4c // str q12, [x2, #304]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80504c // str q12, [x2, #320]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80544c // str q12, [x2, #336]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80584c // str q12, [x2, #352]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d805c4c // str q12, [x2, #368]
 	MOVD blocks+0(FP), R3
 	SUBS $1, R3
 	BLT done2
@@ -3665,49 +3683,49 @@ loop3:
 	WORD $0x4fbfeb16 // sdot v22.4s, v24.16b, v31.4b[3]
 	WORD $0x4fbfeb37 // sdot v23.4s, v25.16b, v31.4b[3]
 	WORD $0xad486418 // ldp q24, q25, [x0, #256]
+	WORD $0xad496c1a // ldp q26, q27, [x0, #288]
+	WORD $0xbd40243c // ldr s28, [x1, #36]
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x4e38cd80 // fmla v0.4s, v12.4s, v24.4s
+	WORD $0x4f9c1340 // fmla v0.4s, v26.4s, v28.s[0]
 	WORD $0x4e21d9ac // scvtf v12.4s, v13.4s
 	WORD $0x4e39cd81 // fmla v1.4s, v12.4s, v25.4s
-	WORD $0x4e21d9cc // scvtf v12.4s, v14.4s
-	WORD $0x4e38cd82 // fmla v2.4s, v12.4s, v24.4s
-	WORD $0x4e21d9ec // scvtf v12.4s, v15.4s
-	WORD $0x4e39cd83 // fmla v3.4s, v12.4s, v25.4s
-	WORD $0x4e21da0c // scvtf v12.4s, v16.4s
-	WORD $0x4e38cd84 // fmla v4.4s, v12.4s, v24.4s
-	WORD $0x4e21da2c // scvtf v12.4s, v17.4s
-	WORD $0x4e39cd85 // fmla v5.4s, v12.4s, v25.4s
-	WORD $0x4e21da4c // scvtf v12.4s, v18.4s
-	WORD $0x4e38cd86 // fmla v6.4s, v12.4s, v24.4s
-	WORD $0x4e21da6c // scvtf v12.4s, v19.4s
-	WORD $0x4e39cd87 // fmla v7.4s, v12.4s, v25.4s
-	WORD $0x4e21da8c // scvtf v12.4s, v20.4s
-	WORD $0x4e38cd88 // fmla v8.4s, v12.4s, v24.4s
-	WORD $0x4e21daac // scvtf v12.4s, v21.4s
-	WORD $0x4e39cd89 // fmla v9.4s, v12.4s, v25.4s
-	WORD $0x4e21dacc // scvtf v12.4s, v22.4s
-	WORD $0x4e38cd8a // fmla v10.4s, v12.4s, v24.4s
-	WORD $0x4e21daec // scvtf v12.4s, v23.4s
-	WORD $0x4e39cd8b // fmla v11.4s, v12.4s, v25.4s
-	WORD $0xad49340c // ldp q12, q13, [x0, #288]
-	WORD $0xbd40242e // ldr s14, [x1, #36]
-	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
-	WORD $0xbd40502e // ldr s14, [x1, #80]
-	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
-	WORD $0xbd407c2e // ldr s14, [x1, #124]
-	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
-	WORD $0xbd40a82e // ldr s14, [x1, #168]
-	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a7 // fmla v7.4s, v13.4s, v14.s[0]
-	WORD $0xbd40d42e // ldr s14, [x1, #212]
-	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
-	WORD $0xbd41002e // ldr s14, [x1, #256]
-	WORD $0x4f8e118a // fmla v10.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11ab // fmla v11.4s, v13.4s, v14.s[0]
+	WORD $0x4f9c1361 // fmla v1.4s, v27.4s, v28.s[0]
+	WORD $0xbd40502c // ldr s12, [x1, #80]
+	WORD $0x4e21d9cd // scvtf v13.4s, v14.4s
+	WORD $0x4e38cda2 // fmla v2.4s, v13.4s, v24.4s
+	WORD $0x4f8c1342 // fmla v2.4s, v26.4s, v12.s[0]
+	WORD $0x4e21d9ed // scvtf v13.4s, v15.4s
+	WORD $0x4e39cda3 // fmla v3.4s, v13.4s, v25.4s
+	WORD $0x4f8c1363 // fmla v3.4s, v27.4s, v12.s[0]
+	WORD $0xbd407c2c // ldr s12, [x1, #124]
+	WORD $0x4e21da0d // scvtf v13.4s, v16.4s
+	WORD $0x4e38cda4 // fmla v4.4s, v13.4s, v24.4s
+	WORD $0x4f8c1344 // fmla v4.4s, v26.4s, v12.s[0]
+	WORD $0x4e21da2d // scvtf v13.4s, v17.4s
+	WORD $0x4e39cda5 // fmla v5.4s, v13.4s, v25.4s
+	WORD $0x4f8c1365 // fmla v5.4s, v27.4s, v12.s[0]
+	WORD $0xbd40a82c // ldr s12, [x1, #168]
+	WORD $0x4e21da4d // scvtf v13.4s, v18.4s
+	WORD $0x4e38cda6 // fmla v6.4s, v13.4s, v24.4s
+	WORD $0x4f8c1346 // fmla v6.4s, v26.4s, v12.s[0]
+	WORD $0x4e21da6d // scvtf v13.4s, v19.4s
+	WORD $0x4e39cda7 // fmla v7.4s, v13.4s, v25.4s
+	WORD $0x4f8c1367 // fmla v7.4s, v27.4s, v12.s[0]
+	WORD $0xbd40d42c // ldr s12, [x1, #212]
+	WORD $0x4e21da8d // scvtf v13.4s, v20.4s
+	WORD $0x4e38cda8 // fmla v8.4s, v13.4s, v24.4s
+	WORD $0x4f8c1348 // fmla v8.4s, v26.4s, v12.s[0]
+	WORD $0x4e21daad // scvtf v13.4s, v21.4s
+	WORD $0x4e39cda9 // fmla v9.4s, v13.4s, v25.4s
+	WORD $0x4f8c1369 // fmla v9.4s, v27.4s, v12.s[0]
+	WORD $0xbd41002c // ldr s12, [x1, #256]
+	WORD $0x4e21dacd // scvtf v13.4s, v22.4s
+	WORD $0x4e38cdaa // fmla v10.4s, v13.4s, v24.4s
+	WORD $0x4f8c134a // fmla v10.4s, v26.4s, v12.s[0]
+	WORD $0x4e21daed // scvtf v13.4s, v23.4s
+	WORD $0x4e39cdab // fmla v11.4s, v13.4s, v25.4s
+	WORD $0x4f8c136b // fmla v11.4s, v27.4s, v12.s[0]
 	ADD $320, R0
 	ADD $264, R1
 	SUBS $1, R4
@@ -3715,64 +3733,64 @@ loop3:
 done4:
 	ADD $1, R4
 	WORD $0xbc51802c // ldur s12, [x1, #-232]
-	WORD $0x3dc0004d // ldr q13, [x2]
+	WORD $0x3dc0304d // ldr q13, [x2, #192]
 	WORD $0x4f8c100d // fmla v13.4s, v0.4s, v12.s[0]
-	WORD $0x3d80004d // str q13, [x2]
+	WORD $0x3d80304d // str q13, [x2, #192]
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0xbc51802c // ldur s12, [x1, #-232]
-	WORD $0x3dc0044d // ldr q13, [x2, #16]
+	WORD $0x3dc0344d // ldr q13, [x2, #208]
 	WORD $0x4f8c102d // fmla v13.4s, v1.4s, v12.s[0]
-	WORD $0x3d80044d // str q13, [x2, #16]
+	WORD $0x3d80344d // str q13, [x2, #208]
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0xbc54402c // ldur s12, [x1, #-188]
-	WORD $0x3dc0084d // ldr q13, [x2, #32]
+	WORD $0x3dc0384d // ldr q13, [x2, #224]
 	WORD $0x4f8c104d // fmla v13.4s, v2.4s, v12.s[0]
-	WORD $0x3d80084d // str q13, [x2, #32]
+	WORD $0x3d80384d // str q13, [x2, #224]
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0xbc54402c // ldur s12, [x1, #-188]
-	WORD $0x3dc00c4d // ldr q13, [x2, #48]
+	WORD $0x3dc03c4d // ldr q13, [x2, #240]
 	WORD $0x4f8c106d // fmla v13.4s, v3.4s, v12.s[0]
-	WORD $0x3d800c4d // str q13, [x2, #48]
+	WORD $0x3d803c4d // str q13, [x2, #240]
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0xbc57002c // ldur s12, [x1, #-144]
-	WORD $0x3dc0104d // ldr q13, [x2, #64]
+	WORD $0x3dc0404d // ldr q13, [x2, #256]
 	WORD $0x4f8c108d // fmla v13.4s, v4.4s, v12.s[0]
-	WORD $0x3d80104d // str q13, [x2, #64]
+	WORD $0x3d80404d // str q13, [x2, #256]
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0xbc57002c // ldur s12, [x1, #-144]
-	WORD $0x3dc0144d // ldr q13, [x2, #80]
+	WORD $0x3dc0444d // ldr q13, [x2, #272]
 	WORD $0x4f8c10ad // fmla v13.4s, v5.4s, v12.s[0]
-	WORD $0x3d80144d // str q13, [x2, #80]
+	WORD $0x3d80444d // str q13, [x2, #272]
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0xbc59c02c // ldur s12, [x1, #-100]
-	WORD $0x3dc0184d // ldr q13, [x2, #96]
+	WORD $0x3dc0484d // ldr q13, [x2, #288]
 	WORD $0x4f8c10cd // fmla v13.4s, v6.4s, v12.s[0]
-	WORD $0x3d80184d // str q13, [x2, #96]
+	WORD $0x3d80484d // str q13, [x2, #288]
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0xbc59c02c // ldur s12, [x1, #-100]
-	WORD $0x3dc01c4d // ldr q13, [x2, #112]
+	WORD $0x3dc04c4d // ldr q13, [x2, #304]
 	WORD $0x4f8c10ed // fmla v13.4s, v7.4s, v12.s[0]
-	WORD $0x3d801c4d // str q13, [x2, #112]
+	WORD $0x3d804c4d // str q13, [x2, #304]
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0xbc5c802c // ldur s12, [x1, #-56]
-	WORD $0x3dc0204d // ldr q13, [x2, #128]
+	WORD $0x3dc0504d // ldr q13, [x2, #320]
 	WORD $0x4f8c110d // fmla v13.4s, v8.4s, v12.s[0]
-	WORD $0x3d80204d // str q13, [x2, #128]
+	WORD $0x3d80504d // str q13, [x2, #320]
 	WORD $0x6f00e408 // movi v8.2d, #0
 	WORD $0xbc5c802c // ldur s12, [x1, #-56]
-	WORD $0x3dc0244d // ldr q13, [x2, #144]
+	WORD $0x3dc0544d // ldr q13, [x2, #336]
 	WORD $0x4f8c112d // fmla v13.4s, v9.4s, v12.s[0]
-	WORD $0x3d80244d // str q13, [x2, #144]
+	WORD $0x3d80544d // str q13, [x2, #336]
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0xbc5f402c // ldur s12, [x1, #-12]
-	WORD $0x3dc0284d // ldr q13, [x2, #160]
+	WORD $0x3dc0584d // ldr q13, [x2, #352]
 	WORD $0x4f8c114d // fmla v13.4s, v10.4s, v12.s[0]
-	WORD $0x3d80284d // str q13, [x2, #160]
+	WORD $0x3d80584d // str q13, [x2, #352]
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0xbc5f402c // ldur s12, [x1, #-12]
-	WORD $0x3dc02c4d // ldr q13, [x2, #176]
+	WORD $0x3dc05c4d // ldr q13, [x2, #368]
 	WORD $0x4f8c116d // fmla v13.4s, v11.4s, v12.s[0]
-	WORD $0x3d802c4d // str q13, [x2, #176]
+	WORD $0x3d805c4d // str q13, [x2, #368]
 	WORD $0x6f00e40b // movi v11.2d, #0
 	SUBS $1, R3
 	BGE loop1
@@ -3782,61 +3800,61 @@ done2:
 	MOVD ldc+40(FP), R1
 	MOVD add+48(FP), R3
 	MOVD ldadd+56(FP), R4
-	WORD $0x3dc00040 // ldr q0, [x2]
+	WORD $0x3dc03040 // ldr q0, [x2, #192]
 	WORD $0x3dc00061 // ldr q1, [x3]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800000 // str q0, [x0]
-	WORD $0x3dc00440 // ldr q0, [x2, #16]
+	WORD $0x3dc03440 // ldr q0, [x2, #208]
 	WORD $0x3dc00461 // ldr q1, [x3, #16]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800400 // str q0, [x0, #16]
 	ADD R1, R0
 	ADD R4, R3
-	WORD $0x3dc00840 // ldr q0, [x2, #32]
+	WORD $0x3dc03840 // ldr q0, [x2, #224]
 	WORD $0x3dc00061 // ldr q1, [x3]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800000 // str q0, [x0]
-	WORD $0x3dc00c40 // ldr q0, [x2, #48]
+	WORD $0x3dc03c40 // ldr q0, [x2, #240]
 	WORD $0x3dc00461 // ldr q1, [x3, #16]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800400 // str q0, [x0, #16]
 	ADD R1, R0
 	ADD R4, R3
-	WORD $0x3dc01040 // ldr q0, [x2, #64]
+	WORD $0x3dc04040 // ldr q0, [x2, #256]
 	WORD $0x3dc00061 // ldr q1, [x3]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800000 // str q0, [x0]
-	WORD $0x3dc01440 // ldr q0, [x2, #80]
+	WORD $0x3dc04440 // ldr q0, [x2, #272]
 	WORD $0x3dc00461 // ldr q1, [x3, #16]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800400 // str q0, [x0, #16]
 	ADD R1, R0
 	ADD R4, R3
-	WORD $0x3dc01840 // ldr q0, [x2, #96]
+	WORD $0x3dc04840 // ldr q0, [x2, #288]
 	WORD $0x3dc00061 // ldr q1, [x3]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800000 // str q0, [x0]
-	WORD $0x3dc01c40 // ldr q0, [x2, #112]
+	WORD $0x3dc04c40 // ldr q0, [x2, #304]
 	WORD $0x3dc00461 // ldr q1, [x3, #16]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800400 // str q0, [x0, #16]
 	ADD R1, R0
 	ADD R4, R3
-	WORD $0x3dc02040 // ldr q0, [x2, #128]
+	WORD $0x3dc05040 // ldr q0, [x2, #320]
 	WORD $0x3dc00061 // ldr q1, [x3]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800000 // str q0, [x0]
-	WORD $0x3dc02440 // ldr q0, [x2, #144]
+	WORD $0x3dc05440 // ldr q0, [x2, #336]
 	WORD $0x3dc00461 // ldr q1, [x3, #16]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800400 // str q0, [x0, #16]
 	ADD R1, R0
 	ADD R4, R3
-	WORD $0x3dc02840 // ldr q0, [x2, #160]
+	WORD $0x3dc05840 // ldr q0, [x2, #352]
 	WORD $0x3dc00061 // ldr q1, [x3]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800000 // str q0, [x0]
-	WORD $0x3dc02c40 // ldr q0, [x2, #176]
+	WORD $0x3dc05c40 // ldr q0, [x2, #368]
 	WORD $0x3dc00461 // ldr q1, [x3, #16]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800400 // str q0, [x0, #16]
@@ -7351,12 +7369,30 @@ TEXT ·tileQ5KNEON(SB), NOSPLIT, $0-64
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0xad000440 // stp q0, q1, [x2]
-	WORD $0xad010c42 // stp q2, q3, [x2, #32]
-	WORD $0xad021444 // stp q4, q5, [x2, #64]
-	WORD $0xad031c46 // stp q6, q7, [x2, #96]
-	WORD $0xad042448 // stp q8, q9, [x2, #128]
-	WORD $0xad052c4a // stp q10, q11, [x2, #160]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80304c // str q12, [x2, #192]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80344c // str q12, [x2, #208]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80384c // str q12, [x2, #224]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d803c4c // str q12, [x2, #240]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80404c // str q12, [x2, #256]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80444c // str q12, [x2, #272]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80484c // str q12, [x2, #288]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d804c4c // str q12, [x2, #304]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80504c // str q12, [x2, #320]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80544c // str q12, [x2, #336]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80584c // str q12, [x2, #352]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d805c4c // str q12, [x2, #368]
 	MOVD blocks+0(FP), R3
 	SUBS $1, R3
 	BLT done2
@@ -7496,49 +7532,49 @@ loop3:
 	WORD $0x4fbfeb16 // sdot v22.4s, v24.16b, v31.4b[3]
 	WORD $0x4fbfeb37 // sdot v23.4s, v25.16b, v31.4b[3]
 	WORD $0xad486418 // ldp q24, q25, [x0, #256]
+	WORD $0xad496c1a // ldp q26, q27, [x0, #288]
+	WORD $0xbd40243c // ldr s28, [x1, #36]
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x4e38cd80 // fmla v0.4s, v12.4s, v24.4s
+	WORD $0x4f9c1340 // fmla v0.4s, v26.4s, v28.s[0]
 	WORD $0x4e21d9ac // scvtf v12.4s, v13.4s
 	WORD $0x4e39cd81 // fmla v1.4s, v12.4s, v25.4s
-	WORD $0x4e21d9cc // scvtf v12.4s, v14.4s
-	WORD $0x4e38cd82 // fmla v2.4s, v12.4s, v24.4s
-	WORD $0x4e21d9ec // scvtf v12.4s, v15.4s
-	WORD $0x4e39cd83 // fmla v3.4s, v12.4s, v25.4s
-	WORD $0x4e21da0c // scvtf v12.4s, v16.4s
-	WORD $0x4e38cd84 // fmla v4.4s, v12.4s, v24.4s
-	WORD $0x4e21da2c // scvtf v12.4s, v17.4s
-	WORD $0x4e39cd85 // fmla v5.4s, v12.4s, v25.4s
-	WORD $0x4e21da4c // scvtf v12.4s, v18.4s
-	WORD $0x4e38cd86 // fmla v6.4s, v12.4s, v24.4s
-	WORD $0x4e21da6c // scvtf v12.4s, v19.4s
-	WORD $0x4e39cd87 // fmla v7.4s, v12.4s, v25.4s
-	WORD $0x4e21da8c // scvtf v12.4s, v20.4s
-	WORD $0x4e38cd88 // fmla v8.4s, v12.4s, v24.4s
-	WORD $0x4e21daac // scvtf v12.4s, v21.4s
-	WORD $0x4e39cd89 // fmla v9.4s, v12.4s, v25.4s
-	WORD $0x4e21dacc // scvtf v12.4s, v22.4s
-	WORD $0x4e38cd8a // fmla v10.4s, v12.4s, v24.4s
-	WORD $0x4e21daec // scvtf v12.4s, v23.4s
-	WORD $0x4e39cd8b // fmla v11.4s, v12.4s, v25.4s
-	WORD $0xad49340c // ldp q12, q13, [x0, #288]
-	WORD $0xbd40242e // ldr s14, [x1, #36]
-	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
-	WORD $0xbd40502e // ldr s14, [x1, #80]
-	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
-	WORD $0xbd407c2e // ldr s14, [x1, #124]
-	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
-	WORD $0xbd40a82e // ldr s14, [x1, #168]
-	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a7 // fmla v7.4s, v13.4s, v14.s[0]
-	WORD $0xbd40d42e // ldr s14, [x1, #212]
-	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
-	WORD $0xbd41002e // ldr s14, [x1, #256]
-	WORD $0x4f8e118a // fmla v10.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11ab // fmla v11.4s, v13.4s, v14.s[0]
+	WORD $0x4f9c1361 // fmla v1.4s, v27.4s, v28.s[0]
+	WORD $0xbd40502c // ldr s12, [x1, #80]
+	WORD $0x4e21d9cd // scvtf v13.4s, v14.4s
+	WORD $0x4e38cda2 // fmla v2.4s, v13.4s, v24.4s
+	WORD $0x4f8c1342 // fmla v2.4s, v26.4s, v12.s[0]
+	WORD $0x4e21d9ed // scvtf v13.4s, v15.4s
+	WORD $0x4e39cda3 // fmla v3.4s, v13.4s, v25.4s
+	WORD $0x4f8c1363 // fmla v3.4s, v27.4s, v12.s[0]
+	WORD $0xbd407c2c // ldr s12, [x1, #124]
+	WORD $0x4e21da0d // scvtf v13.4s, v16.4s
+	WORD $0x4e38cda4 // fmla v4.4s, v13.4s, v24.4s
+	WORD $0x4f8c1344 // fmla v4.4s, v26.4s, v12.s[0]
+	WORD $0x4e21da2d // scvtf v13.4s, v17.4s
+	WORD $0x4e39cda5 // fmla v5.4s, v13.4s, v25.4s
+	WORD $0x4f8c1365 // fmla v5.4s, v27.4s, v12.s[0]
+	WORD $0xbd40a82c // ldr s12, [x1, #168]
+	WORD $0x4e21da4d // scvtf v13.4s, v18.4s
+	WORD $0x4e38cda6 // fmla v6.4s, v13.4s, v24.4s
+	WORD $0x4f8c1346 // fmla v6.4s, v26.4s, v12.s[0]
+	WORD $0x4e21da6d // scvtf v13.4s, v19.4s
+	WORD $0x4e39cda7 // fmla v7.4s, v13.4s, v25.4s
+	WORD $0x4f8c1367 // fmla v7.4s, v27.4s, v12.s[0]
+	WORD $0xbd40d42c // ldr s12, [x1, #212]
+	WORD $0x4e21da8d // scvtf v13.4s, v20.4s
+	WORD $0x4e38cda8 // fmla v8.4s, v13.4s, v24.4s
+	WORD $0x4f8c1348 // fmla v8.4s, v26.4s, v12.s[0]
+	WORD $0x4e21daad // scvtf v13.4s, v21.4s
+	WORD $0x4e39cda9 // fmla v9.4s, v13.4s, v25.4s
+	WORD $0x4f8c1369 // fmla v9.4s, v27.4s, v12.s[0]
+	WORD $0xbd41002c // ldr s12, [x1, #256]
+	WORD $0x4e21dacd // scvtf v13.4s, v22.4s
+	WORD $0x4e38cdaa // fmla v10.4s, v13.4s, v24.4s
+	WORD $0x4f8c134a // fmla v10.4s, v26.4s, v12.s[0]
+	WORD $0x4e21daed // scvtf v13.4s, v23.4s
+	WORD $0x4e39cdab // fmla v11.4s, v13.4s, v25.4s
+	WORD $0x4f8c136b // fmla v11.4s, v27.4s, v12.s[0]
 	ADD $320, R0
 	ADD $264, R1
 	SUBS $1, R4
@@ -7546,64 +7582,64 @@ loop3:
 done4:
 	ADD $1, R4
 	WORD $0xbc51802c // ldur s12, [x1, #-232]
-	WORD $0x3dc0004d // ldr q13, [x2]
+	WORD $0x3dc0304d // ldr q13, [x2, #192]
 	WORD $0x4f8c100d // fmla v13.4s, v0.4s, v12.s[0]
-	WORD $0x3d80004d // str q13, [x2]
+	WORD $0x3d80304d // str q13, [x2, #192]
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0xbc51802c // ldur s12, [x1, #-232]
-	WORD $0x3dc0044d // ldr q13, [x2, #16]
+	WORD $0x3dc0344d // ldr q13, [x2, #208]
 	WORD $0x4f8c102d // fmla v13.4s, v1.4s, v12.s[0]
-	WORD $0x3d80044d // str q13, [x2, #16]
+	WORD $0x3d80344d // str q13, [x2, #208]
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0xbc54402c // ldur s12, [x1, #-188]
-	WORD $0x3dc0084d // ldr q13, [x2, #32]
+	WORD $0x3dc0384d // ldr q13, [x2, #224]
 	WORD $0x4f8c104d // fmla v13.4s, v2.4s, v12.s[0]
-	WORD $0x3d80084d // str q13, [x2, #32]
+	WORD $0x3d80384d // str q13, [x2, #224]
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0xbc54402c // ldur s12, [x1, #-188]
-	WORD $0x3dc00c4d // ldr q13, [x2, #48]
+	WORD $0x3dc03c4d // ldr q13, [x2, #240]
 	WORD $0x4f8c106d // fmla v13.4s, v3.4s, v12.s[0]
-	WORD $0x3d800c4d // str q13, [x2, #48]
+	WORD $0x3d803c4d // str q13, [x2, #240]
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0xbc57002c // ldur s12, [x1, #-144]
-	WORD $0x3dc0104d // ldr q13, [x2, #64]
+	WORD $0x3dc0404d // ldr q13, [x2, #256]
 	WORD $0x4f8c108d // fmla v13.4s, v4.4s, v12.s[0]
-	WORD $0x3d80104d // str q13, [x2, #64]
+	WORD $0x3d80404d // str q13, [x2, #256]
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0xbc57002c // ldur s12, [x1, #-144]
-	WORD $0x3dc0144d // ldr q13, [x2, #80]
+	WORD $0x3dc0444d // ldr q13, [x2, #272]
 	WORD $0x4f8c10ad // fmla v13.4s, v5.4s, v12.s[0]
-	WORD $0x3d80144d // str q13, [x2, #80]
+	WORD $0x3d80444d // str q13, [x2, #272]
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0xbc59c02c // ldur s12, [x1, #-100]
-	WORD $0x3dc0184d // ldr q13, [x2, #96]
+	WORD $0x3dc0484d // ldr q13, [x2, #288]
 	WORD $0x4f8c10cd // fmla v13.4s, v6.4s, v12.s[0]
-	WORD $0x3d80184d // str q13, [x2, #96]
+	WORD $0x3d80484d // str q13, [x2, #288]
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0xbc59c02c // ldur s12, [x1, #-100]
-	WORD $0x3dc01c4d // ldr q13, [x2, #112]
+	WORD $0x3dc04c4d // ldr q13, [x2, #304]
 	WORD $0x4f8c10ed // fmla v13.4s, v7.4s, v12.s[0]
-	WORD $0x3d801c4d // str q13, [x2, #112]
+	WORD $0x3d804c4d // str q13, [x2, #304]
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0xbc5c802c // ldur s12, [x1, #-56]
-	WORD $0x3dc0204d // ldr q13, [x2, #128]
+	WORD $0x3dc0504d // ldr q13, [x2, #320]
 	WORD $0x4f8c110d // fmla v13.4s, v8.4s, v12.s[0]
-	WORD $0x3d80204d // str q13, [x2, #128]
+	WORD $0x3d80504d // str q13, [x2, #320]
 	WORD $0x6f00e408 // movi v8.2d, #0
 	WORD $0xbc5c802c // ldur s12, [x1, #-56]
-	WORD $0x3dc0244d // ldr q13, [x2, #144]
+	WORD $0x3dc0544d // ldr q13, [x2, #336]
 	WORD $0x4f8c112d // fmla v13.4s, v9.4s, v12.s[0]
-	WORD $0x3d80244d // str q13, [x2, #144]
+	WORD $0x3d80544d // str q13, [x2, #336]
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0xbc5f402c // ldur s12, [x1, #-12]
-	WORD $0x3dc0284d // ldr q13, [x2, #160]
+	WORD $0x3dc0584d // ldr q13, [x2, #352]
 	WORD $0x4f8c114d // fmla v13.4s, v10.4s, v12.s[0]
-	WORD $0x3d80284d // str q13, [x2, #160]
+	WORD $0x3d80584d // str q13, [x2, #352]
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0xbc5f402c // ldur s12, [x1, #-12]
-	WORD $0x3dc02c4d // ldr q13, [x2, #176]
+	WORD $0x3dc05c4d // ldr q13, [x2, #368]
 	WORD $0x4f8c116d // fmla v13.4s, v11.4s, v12.s[0]
-	WORD $0x3d802c4d // str q13, [x2, #176]
+	WORD $0x3d805c4d // str q13, [x2, #368]
 	WORD $0x6f00e40b // movi v11.2d, #0
 	SUBS $1, R3
 	BGE loop1
@@ -7613,61 +7649,61 @@ done2:
 	MOVD ldc+40(FP), R1
 	MOVD add+48(FP), R3
 	MOVD ldadd+56(FP), R4
-	WORD $0x3dc00040 // ldr q0, [x2]
+	WORD $0x3dc03040 // ldr q0, [x2, #192]
 	WORD $0x3dc00061 // ldr q1, [x3]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800000 // str q0, [x0]
-	WORD $0x3dc00440 // ldr q0, [x2, #16]
+	WORD $0x3dc03440 // ldr q0, [x2, #208]
 	WORD $0x3dc00461 // ldr q1, [x3, #16]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800400 // str q0, [x0, #16]
 	ADD R1, R0
 	ADD R4, R3
-	WORD $0x3dc00840 // ldr q0, [x2, #32]
+	WORD $0x3dc03840 // ldr q0, [x2, #224]
 	WORD $0x3dc00061 // ldr q1, [x3]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800000 // str q0, [x0]
-	WORD $0x3dc00c40 // ldr q0, [x2, #48]
+	WORD $0x3dc03c40 // ldr q0, [x2, #240]
 	WORD $0x3dc00461 // ldr q1, [x3, #16]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800400 // str q0, [x0, #16]
 	ADD R1, R0
 	ADD R4, R3
-	WORD $0x3dc01040 // ldr q0, [x2, #64]
+	WORD $0x3dc04040 // ldr q0, [x2, #256]
 	WORD $0x3dc00061 // ldr q1, [x3]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800000 // str q0, [x0]
-	WORD $0x3dc01440 // ldr q0, [x2, #80]
+	WORD $0x3dc04440 // ldr q0, [x2, #272]
 	WORD $0x3dc00461 // ldr q1, [x3, #16]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800400 // str q0, [x0, #16]
 	ADD R1, R0
 	ADD R4, R3
-	WORD $0x3dc01840 // ldr q0, [x2, #96]
+	WORD $0x3dc04840 // ldr q0, [x2, #288]
 	WORD $0x3dc00061 // ldr q1, [x3]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800000 // str q0, [x0]
-	WORD $0x3dc01c40 // ldr q0, [x2, #112]
+	WORD $0x3dc04c40 // ldr q0, [x2, #304]
 	WORD $0x3dc00461 // ldr q1, [x3, #16]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800400 // str q0, [x0, #16]
 	ADD R1, R0
 	ADD R4, R3
-	WORD $0x3dc02040 // ldr q0, [x2, #128]
+	WORD $0x3dc05040 // ldr q0, [x2, #320]
 	WORD $0x3dc00061 // ldr q1, [x3]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800000 // str q0, [x0]
-	WORD $0x3dc02440 // ldr q0, [x2, #144]
+	WORD $0x3dc05440 // ldr q0, [x2, #336]
 	WORD $0x3dc00461 // ldr q1, [x3, #16]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800400 // str q0, [x0, #16]
 	ADD R1, R0
 	ADD R4, R3
-	WORD $0x3dc02840 // ldr q0, [x2, #160]
+	WORD $0x3dc05840 // ldr q0, [x2, #352]
 	WORD $0x3dc00061 // ldr q1, [x3]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800000 // str q0, [x0]
-	WORD $0x3dc02c40 // ldr q0, [x2, #176]
+	WORD $0x3dc05c40 // ldr q0, [x2, #368]
 	WORD $0x3dc00461 // ldr q1, [x3, #16]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800400 // str q0, [x0, #16]
@@ -12131,12 +12167,30 @@ TEXT ·tileQ6KNEON(SB), NOSPLIT, $0-64
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0xad000440 // stp q0, q1, [x2]
-	WORD $0xad010c42 // stp q2, q3, [x2, #32]
-	WORD $0xad021444 // stp q4, q5, [x2, #64]
-	WORD $0xad031c46 // stp q6, q7, [x2, #96]
-	WORD $0xad042448 // stp q8, q9, [x2, #128]
-	WORD $0xad052c4a // stp q10, q11, [x2, #160]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80304c // str q12, [x2, #192]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80344c // str q12, [x2, #208]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80384c // str q12, [x2, #224]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d803c4c // str q12, [x2, #240]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80404c // str q12, [x2, #256]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80444c // str q12, [x2, #272]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80484c // str q12, [x2, #288]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d804c4c // str q12, [x2, #304]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80504c // str q12, [x2, #320]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80544c // str q12, [x2, #336]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d80584c // str q12, [x2, #352]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x3d805c4c // str q12, [x2, #368]
 	MOVD blocks+0(FP), R3
 	SUBS $1, R3
 	BLT done2
@@ -12356,64 +12410,64 @@ loop3:
 done4:
 	ADD $1, R4
 	WORD $0xbc51802c // ldur s12, [x1, #-232]
-	WORD $0x3dc0004d // ldr q13, [x2]
+	WORD $0x3dc0304d // ldr q13, [x2, #192]
 	WORD $0x4f8c100d // fmla v13.4s, v0.4s, v12.s[0]
-	WORD $0x3d80004d // str q13, [x2]
+	WORD $0x3d80304d // str q13, [x2, #192]
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0xbc51802c // ldur s12, [x1, #-232]
-	WORD $0x3dc0044d // ldr q13, [x2, #16]
+	WORD $0x3dc0344d // ldr q13, [x2, #208]
 	WORD $0x4f8c102d // fmla v13.4s, v1.4s, v12.s[0]
-	WORD $0x3d80044d // str q13, [x2, #16]
+	WORD $0x3d80344d // str q13, [x2, #208]
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0xbc54402c // ldur s12, [x1, #-188]
-	WORD $0x3dc0084d // ldr q13, [x2, #32]
+	WORD $0x3dc0384d // ldr q13, [x2, #224]
 	WORD $0x4f8c104d // fmla v13.4s, v2.4s, v12.s[0]
-	WORD $0x3d80084d // str q13, [x2, #32]
+	WORD $0x3d80384d // str q13, [x2, #224]
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0xbc54402c // ldur s12, [x1, #-188]
-	WORD $0x3dc00c4d // ldr q13, [x2, #48]
+	WORD $0x3dc03c4d // ldr q13, [x2, #240]
 	WORD $0x4f8c106d // fmla v13.4s, v3.4s, v12.s[0]
-	WORD $0x3d800c4d // str q13, [x2, #48]
+	WORD $0x3d803c4d // str q13, [x2, #240]
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0xbc57002c // ldur s12, [x1, #-144]
-	WORD $0x3dc0104d // ldr q13, [x2, #64]
+	WORD $0x3dc0404d // ldr q13, [x2, #256]
 	WORD $0x4f8c108d // fmla v13.4s, v4.4s, v12.s[0]
-	WORD $0x3d80104d // str q13, [x2, #64]
+	WORD $0x3d80404d // str q13, [x2, #256]
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0xbc57002c // ldur s12, [x1, #-144]
-	WORD $0x3dc0144d // ldr q13, [x2, #80]
+	WORD $0x3dc0444d // ldr q13, [x2, #272]
 	WORD $0x4f8c10ad // fmla v13.4s, v5.4s, v12.s[0]
-	WORD $0x3d80144d // str q13, [x2, #80]
+	WORD $0x3d80444d // str q13, [x2, #272]
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0xbc59c02c // ldur s12, [x1, #-100]
-	WORD $0x3dc0184d // ldr q13, [x2, #96]
+	WORD $0x3dc0484d // ldr q13, [x2, #288]
 	WORD $0x4f8c10cd // fmla v13.4s, v6.4s, v12.s[0]
-	WORD $0x3d80184d // str q13, [x2, #96]
+	WORD $0x3d80484d // str q13, [x2, #288]
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0xbc59c02c // ldur s12, [x1, #-100]
-	WORD $0x3dc01c4d // ldr q13, [x2, #112]
+	WORD $0x3dc04c4d // ldr q13, [x2, #304]
 	WORD $0x4f8c10ed // fmla v13.4s, v7.4s, v12.s[0]
-	WORD $0x3d801c4d // str q13, [x2, #112]
+	WORD $0x3d804c4d // str q13, [x2, #304]
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0xbc5c802c // ldur s12, [x1, #-56]
-	WORD $0x3dc0204d // ldr q13, [x2, #128]
+	WORD $0x3dc0504d // ldr q13, [x2, #320]
 	WORD $0x4f8c110d // fmla v13.4s, v8.4s, v12.s[0]
-	WORD $0x3d80204d // str q13, [x2, #128]
+	WORD $0x3d80504d // str q13, [x2, #320]
 	WORD $0x6f00e408 // movi v8.2d, #0
 	WORD $0xbc5c802c // ldur s12, [x1, #-56]
-	WORD $0x3dc0244d // ldr q13, [x2, #144]
+	WORD $0x3dc0544d // ldr q13, [x2, #336]
 	WORD $0x4f8c112d // fmla v13.4s, v9.4s, v12.s[0]
-	WORD $0x3d80244d // str q13, [x2, #144]
+	WORD $0x3d80544d // str q13, [x2, #336]
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0xbc5f402c // ldur s12, [x1, #-12]
-	WORD $0x3dc0284d // ldr q13, [x2, #160]
+	WORD $0x3dc0584d // ldr q13, [x2, #352]
 	WORD $0x4f8c114d // fmla v13.4s, v10.4s, v12.s[0]
-	WORD $0x3d80284d // str q13, [x2, #160]
+	WORD $0x3d80584d // str q13, [x2, #352]
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0xbc5f402c // ldur s12, [x1, #-12]
-	WORD $0x3dc02c4d // ldr q13, [x2, #176]
+	WORD $0x3dc05c4d // ldr q13, [x2, #368]
 	WORD $0x4f8c116d // fmla v13.4s, v11.4s, v12.s[0]
-	WORD $0x3d802c4d // str q13, [x2, #176]
+	WORD $0x3d805c4d // str q13, [x2, #368]
 	WORD $0x6f00e40b // movi v11.2d, #0
 	SUBS $1, R3
 	BGE loop1
@@ -12423,61 +12477,61 @@ done2:
 	MOVD ldc+40(FP), R1
 	MOVD add+48(FP), R3
 	MOVD ldadd+56(FP), R4
-	WORD $0x3dc00040 // ldr q0, [x2]
+	WORD $0x3dc03040 // ldr q0, [x2, #192]
 	WORD $0x3dc00061 // ldr q1, [x3]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800000 // str q0, [x0]
-	WORD $0x3dc00440 // ldr q0, [x2, #16]
+	WORD $0x3dc03440 // ldr q0, [x2, #208]
 	WORD $0x3dc00461 // ldr q1, [x3, #16]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800400 // str q0, [x0, #16]
 	ADD R1, R0
 	ADD R4, R3
-	WORD $0x3dc00840 // ldr q0, [x2, #32]
+	WORD $0x3dc03840 // ldr q0, [x2, #224]
 	WORD $0x3dc00061 // ldr q1, [x3]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800000 // str q0, [x0]
-	WORD $0x3dc00c40 // ldr q0, [x2, #48]
+	WORD $0x3dc03c40 // ldr q0, [x2, #240]
 	WORD $0x3dc00461 // ldr q1, [x3, #16]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800400 // str q0, [x0, #16]
 	ADD R1, R0
 	ADD R4, R3
-	WORD $0x3dc01040 // ldr q0, [x2, #64]
+	WORD $0x3dc04040 // ldr q0, [x2, #256]
 	WORD $0x3dc00061 // ldr q1, [x3]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800000 // str q0, [x0]
-	WORD $0x3dc01440 // ldr q0, [x2, #80]
+	WORD $0x3dc04440 // ldr q0, [x2, #272]
 	WORD $0x3dc00461 // ldr q1, [x3, #16]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800400 // str q0, [x0, #16]
 	ADD R1, R0
 	ADD R4, R3
-	WORD $0x3dc01840 // ldr q0, [x2, #96]
+	WORD $0x3dc04840 // ldr q0, [x2, #288]
 	WORD $0x3dc00061 // ldr q1, [x3]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800000 // str q0, [x0]
-	WORD $0x3dc01c40 // ldr q0, [x2, #112]
+	WORD $0x3dc04c40 // ldr q0, [x2, #304]
 	WORD $0x3dc00461 // ldr q1, [x3, #16]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800400 // str q0, [x0, #16]
 	ADD R1, R0
 	ADD R4, R3
-	WORD $0x3dc02040 // ldr q0, [x2, #128]
+	WORD $0x3dc05040 // ldr q0, [x2, #320]
 	WORD $0x3dc00061 // ldr q1, [x3]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800000 // str q0, [x0]
-	WORD $0x3dc02440 // ldr q0, [x2, #144]
+	WORD $0x3dc05440 // ldr q0, [x2, #336]
 	WORD $0x3dc00461 // ldr q1, [x3, #16]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800400 // str q0, [x0, #16]
 	ADD R1, R0
 	ADD R4, R3
-	WORD $0x3dc02840 // ldr q0, [x2, #160]
+	WORD $0x3dc05840 // ldr q0, [x2, #352]
 	WORD $0x3dc00061 // ldr q1, [x3]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800000 // str q0, [x0]
-	WORD $0x3dc02c40 // ldr q0, [x2, #176]
+	WORD $0x3dc05c40 // ldr q0, [x2, #368]
 	WORD $0x3dc00461 // ldr q1, [x3, #16]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800400 // str q0, [x0, #16]

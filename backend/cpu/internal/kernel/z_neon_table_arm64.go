@@ -400,6 +400,7 @@ func installNEON() {
 	Coded.Vectors = 2
 	Coded.SignedBias = 0
 	PeakInt8 = peakInt8NEON
+	Coded.Q80.RecordSize = 44
 	Coded.Q80.Round = roundQ80NEON
 	Coded.Q80.Expand = expandQ80NEON
 	Coded.Q80.Tile = tileQ80NEON
@@ -407,6 +408,7 @@ func installNEON() {
 	Coded.Q80.Stream[1] = stream2Q80NEON
 	Coded.Q80.Stream[2] = stream3Q80NEON
 	Coded.Q80.Stream[3] = stream4Q80NEON
+	Coded.Q40.RecordSize = 44
 	Coded.Q40.Round = roundQ40NEON
 	Coded.Q40.Expand = expandQ40NEON
 	Coded.Q40.Tile = tileQ40NEON
@@ -414,6 +416,7 @@ func installNEON() {
 	Coded.Q40.Stream[1] = stream2Q40NEON
 	Coded.Q40.Stream[2] = stream3Q40NEON
 	Coded.Q40.Stream[3] = stream4Q40NEON
+	Coded.Q50.RecordSize = 44
 	Coded.Q50.Round = roundQ50NEON
 	Coded.Q50.Expand = expandQ50NEON
 	Coded.Q50.Tile = tileQ50NEON
@@ -421,6 +424,7 @@ func installNEON() {
 	Coded.Q50.Stream[1] = stream2Q50NEON
 	Coded.Q50.Stream[2] = stream3Q50NEON
 	Coded.Q50.Stream[3] = stream4Q50NEON
+	Coded.Q4K.RecordSize = 44
 	Coded.Q4K.Round = roundQ4KNEON
 	Coded.Q4K.Expand = expandQ4KNEON
 	Coded.Q4K.Tile = tileQ4KNEON
@@ -428,6 +432,7 @@ func installNEON() {
 	Coded.Q4K.Stream[1] = stream2Q4KNEON
 	Coded.Q4K.Stream[2] = stream3Q4KNEON
 	Coded.Q4K.Stream[3] = stream4Q4KNEON
+	Coded.Q5K.RecordSize = 44
 	Coded.Q5K.Round = roundQ5KNEON
 	Coded.Q5K.Expand = expandQ5KNEON
 	Coded.Q5K.Tile = tileQ5KNEON
@@ -435,6 +440,7 @@ func installNEON() {
 	Coded.Q5K.Stream[1] = stream2Q5KNEON
 	Coded.Q5K.Stream[2] = stream3Q5KNEON
 	Coded.Q5K.Stream[3] = stream4Q5KNEON
+	Coded.Q6K.RecordSize = 44
 	Coded.Q6K.Round = roundQ6KNEON
 	Coded.Q6K.Expand = expandQ6KNEON
 	Coded.Q6K.Tile = tileQ6KNEON
