@@ -16,7 +16,9 @@ const (
 	// streamPasses is the most passes over the weights that are faster than expanding them.
 	streamPasses = 4
 	// streamTask is the fewest bytes of weights worth a task.
-	streamTask = 32 << 10
+	streamTask = 64 << 10
+	// streamLead is how many bytes prefetching is ahead at the least.
+	streamLead = 2 << 10
 	// expandedDepth is the most of k that is expanded at a time.
 	expandedDepth = 4096
 	// panelColumns is a few tiles, which share each strip of records while it is in the L1 cache.
@@ -119,7 +121,9 @@ func (b *blockProduct) Task(task int, local *pool.Local) {
 	}
 	var w productWork[float32]
 	panel, part := task/b.rows.tasks(), task%b.rows.tasks()
-	if b.byRows {
+	if b.streams {
+		panel = task/2 + task%2*b.firstHalf()
+	} else if b.byRows {
 		panel, part = task%b.columns.tasks(), task/b.columns.tasks()
 	}
 	w.rowLo, w.rowHi = b.rows.bounds(part)
@@ -161,6 +165,14 @@ func (b *blockProduct) target(w *productWork[float32], row, column int, accumula
 	return t
 }
 
+// from returns the target that starts so many columns on.
+func (t target) from(column int) target {
+	if t.c = advance(t.c, column); t.add != &noBias[0] {
+		t.add = advance(t.add, column)
+	}
+	return t
+}
+
 // edgeTarget is the target of a kernel that has more rows or columns than are left.
 func (w *productWork[T]) edgeTarget() target {
 	return target{c: (*float32)(unsafe.Pointer(w.edge)), ldc: 4 * len(noBias), add: &noBias[0]}
@@ -172,11 +184,27 @@ func (t target) finishEdge(edge *float32, rows, columns int) {
 	}
 }
 
+// A core reads two streams from memory faster than one. So tasks take turns between the
+// two halves of the weights, while both are prefetched all the time, each at half the pace.
+func (b *blockProduct) firstHalf() int { return ceilDiv(b.columns.tasks(), 2) }
+
+// farStreams returns where prefetching is in each half, at a column of the task that starts at lo.
+func (b *blockProduct) farStreams(lo, column int) (first, second uintptr) {
+	weights, each := &b.in.In[1], b.columns.each
+	half, done, rowBytes := b.firstHalf()*each, column-lo, weights.DType.Bytes(b.k)
+	if lo >= half {
+		lo, done = lo-half, done+each
+	}
+	at := uintptr(weights.Host()) + uintptr((lo+done/2)*rowBytes+streamLead)
+	return at + uintptr(each/2*rowBytes), at + uintptr(half*rowBytes)
+}
+
 func (b *blockProduct) stream(w *productWork[float32]) {
 	weights, lanes := &b.in.In[1], kernel.Coded.Lanes
 	blocks := b.k / weights.DType.BlockLen()
 	for column := w.columnLo; column < w.columnHi; column += lanes {
 		band, whole := bandOf(weights, column, 0), column+lanes <= b.n
+		first, second := b.farStreams(w.columnLo, column)
 		for row := 0; row < b.m; row += b.height {
 			records, rows := b.records(row, 0)
 			final := b.target(w, row, column, false)
@@ -184,7 +212,7 @@ func (b *blockProduct) stream(w *productWork[float32]) {
 			if !whole {
 				t = w.edgeTarget()
 			}
-			b.kernels.Stream[rows-1](blocks, records, band, t.c, t.ldc, t.add, t.ldadd)
+			b.kernels.Stream[rows-1](blocks, records, band, first, second, t.c, t.ldc, t.add, t.ldadd)
 			if !whole {
 				final.finishEdge(w.edge, rows, b.n-column)
 			}
@@ -214,18 +242,24 @@ func (b *blockProduct) multiplyPanel(w *productWork[float32], lines []float32, w
 			if len(b.in.In) > 3 { // for the epilogue
 				b.at(w, 3, row, w.columnLo).fetch(rows, columns)
 			}
-			for at := 0; at < columns; at += width {
-				final := b.target(w, row, w.columnLo+at, k > 0)
-				t, whole := final, rows == b.height && at+width <= columns
-				if !whole {
-					t = w.edgeTarget()
-				}
-				kernel.Prefetch(uintptr(unsafe.Pointer(final.c)), final.ldc, rows, 4*width)
-				b.kernels.Tile(blocks, records, unsafe.Pointer(&lines[at*perColumn]), work, t.c, t.ldc, t.add, t.ldadd)
-				if !whole {
-					final.finishEdge(w.edge, rows, min(width, columns-at))
-				}
-			}
+			b.multiplyStrip(w, b.target(w, row, w.columnLo, k > 0), records, lines, work, blocks, rows)
+		}
+	}
+}
+
+func (b *blockProduct) multiplyStrip(w *productWork[float32], t target, records unsafe.Pointer, lines []float32, work *float32, blocks, rows int) {
+	tile, width, columns := b.kernels.Tile, kernel.Coded.Lanes*kernel.Coded.Vectors, w.columnHi-w.columnLo
+	perColumn, whole := len(lines)/b.columns.each, rows == b.height
+	for at := 0; at < columns; at += width {
+		if at%fetchColumns == 0 {
+			kernel.Prefetch(uintptr(unsafe.Pointer(t.c))+uintptr(4*at), t.ldc, rows, 4*min(fetchColumns, columns-at))
+		}
+		if final, weights := t.from(at), unsafe.Pointer(&lines[at*perColumn]); whole && at+width <= columns {
+			tile(blocks, records, weights, work, final.c, final.ldc, final.add, final.ldadd)
+		} else {
+			edge := w.edgeTarget()
+			tile(blocks, records, weights, work, edge.c, edge.ldc, edge.add, edge.ldadd)
+			final.finishEdge(w.edge, rows, min(width, columns-at))
 		}
 	}
 }

@@ -49,7 +49,7 @@ func codedKernels(t Target) []kernel {
 		add("expand", "Expand", "blocks int, dst, w unsafe.Pointer", func(m Machine, _ int) { f.expand(m, codedVectors) })
 		add("tile", "Tile", "blocks int, records, w unsafe.Pointer, work, "+output, func(m Machine, _ int) { f.tile(m, codedRows(t), codedVectors) })
 		for rows := 1; rows <= streamRows(t); rows++ {
-			add(fmt.Sprint("stream", rows), fmt.Sprintf("Stream[%d]", rows-1), "blocks int, records, w unsafe.Pointer, "+output, func(m Machine, unroll int) { f.stream(m, rows, unroll) })
+			add(fmt.Sprint("stream", rows), fmt.Sprintf("Stream[%d]", rows-1), "blocks int, records, w unsafe.Pointer, first, second uintptr, "+output, func(m Machine, unroll int) { f.stream(m, rows, unroll) })
 		}
 	}
 	return kernels
@@ -68,15 +68,14 @@ func storeResults(m Machine, rows, vectors int, result func(row, v int) Vec) {
 	m.Return()
 }
 
-// prefetch asks for what lies ahead of a stream's line. The processor's own
-// prefetcher follows small blocks, but not the reads within a large one.
-func (f coding) prefetch(m Machine, w Int, line int) {
-	if f.runs == 1 {
-		m.PrefetchNear(w.At(line + 4<<10))
-		return
-	}
+// prefetchStreams is called for each line of a block. It brings a later line of w into
+// the L1 cache, and one of the two far streams, which each move at half the pace, into the L2.
+func prefetchStreams(m Machine, w Int, far [2]Int, line int) {
 	m.PrefetchNear(w.At(line + 2<<10))
-	m.Prefetch(w.At(line + 32<<10))
+	if line%(2*cacheLine) == 0 {
+		m.Prefetch(far[0].At(line / 2))
+		m.Prefetch(far[1].At(line / 2))
+	}
 }
 
 // stream multiplies a few rows by packed blocks as it reads them from memory.
@@ -84,6 +83,7 @@ func (f coding) prefetch(m Machine, w Int, line int) {
 // less, and share the words that they read.
 func (f coding) stream(m Machine, rows, bundle int) {
 	w, record, totals := m.Arg("w"), m.Arg("records"), zeros(m, 1, rows)[0]
+	far := [2]Int{m.Arg("first"), m.Arg("second")}
 	block := func() packedBlock { return f.at(m, w) }
 	bundle = min(bundle, f.runs, 2*f.groups) // so many runs share a word
 	m.While(m.Arg("blocks"), 1, func() {
@@ -97,7 +97,7 @@ func (f coding) stream(m Machine, rows, bundle int) {
 				}
 				for step := group * runSteps / f.groups; step < (group+1)*runSteps/f.groups; step++ {
 					for ; line < size*(first*runSteps+bundle*(step+1))/(f.runs*runSteps); line += cacheLine {
-						f.prefetch(m, w, line)
+						prefetchStreams(m, w, far, line)
 					}
 					b := block()
 					for run := range bundle {
@@ -127,6 +127,8 @@ func (f coding) stream(m Machine, rows, bundle int) {
 		}
 		m.Advance(record, f.runs*rows*f.recordSize)
 		m.Advance(w, size)
+		m.Advance(far[0], size/2)
+		m.Advance(far[1], size/2)
 	})
 	storeResults(m, rows, 1, func(row, _ int) Vec { return totals[row] })
 }

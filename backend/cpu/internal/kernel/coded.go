@@ -23,7 +23,8 @@ type Blocks struct {
 	// Round turns a row of activations into records, stride bytes apart.
 	Round func(blocks int, records unsafe.Pointer, stride int, x *float32)
 	// Stream, indexed by the rows less one, reads packed blocks, for Lanes columns.
-	Stream [MaxRows]func(blocks int, records, w unsafe.Pointer, c *float32, ldc int, add *float32, ldadd int)
+	// It prefetches half as many bytes from each of first and second.
+	Stream [MaxRows]func(blocks int, records, w unsafe.Pointer, first, second uintptr, c *float32, ldc int, add *float32, ldadd int)
 	// Expand writes packed blocks to one vector of each line of a tile's weights.
 	Expand func(blocks int, dst, w unsafe.Pointer)
 	// Tile reads expanded lines, for Rows rows of Vectors vectors. Work has room for two tiles.

@@ -498,19 +498,23 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream1Q80NEON(SB), NOSPLIT, $0-56
+TEXT ·stream1Q80NEON(SB), NOSPLIT, $0-72
 	MOVD w+16(FP), R0
 	MOVD records+8(FP), R1
 	WORD $0x6f00e400 // movi v0.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
 	WORD $0x6f00e401 // movi v1.2d, #0
 	ADD $36, R1, R27
 	WORD $0x4d40cb62 // ld1r {v2.4s}, [x27]
-	WORD $0xf9880000 // prfm pldl1keep, [x0, #4096]
+	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3cc08003 // ldur q3, [x0, #8]
 	WORD $0x3dc00024 // ldr q4, [x1]
 	WORD $0x4f84e062 // sdot v2.4s, v3.16b, v4.4b[0]
@@ -518,7 +522,7 @@ loop1:
 	WORD $0x4fa4e062 // sdot v2.4s, v3.16b, v4.4b[1]
 	WORD $0x3cc28003 // ldur q3, [x0, #40]
 	WORD $0x4f84e862 // sdot v2.4s, v3.16b, v4.4b[2]
-	WORD $0xf9882000 // prfm pldl1keep, [x0, #4160]
+	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
 	WORD $0x3cc38003 // ldur q3, [x0, #56]
 	WORD $0x4fa4e862 // sdot v2.4s, v3.16b, v4.4b[3]
 	WORD $0x3cc48003 // ldur q3, [x0, #72]
@@ -528,7 +532,9 @@ loop1:
 	WORD $0x4fa4e062 // sdot v2.4s, v3.16b, v4.4b[1]
 	WORD $0x3cc68003 // ldur q3, [x0, #104]
 	WORD $0x4f84e862 // sdot v2.4s, v3.16b, v4.4b[2]
-	WORD $0xf9884000 // prfm pldl1keep, [x0, #4224]
+	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
+	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
+	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
 	WORD $0x3cc78003 // ldur q3, [x0, #120]
 	WORD $0x4fa4e862 // sdot v2.4s, v3.16b, v4.4b[3]
 	WORD $0xfd400003 // ldr d3, [x0]
@@ -539,14 +545,16 @@ loop1:
 	WORD $0x4f821020 // fmla v0.4s, v1.4s, v2.s[0]
 	ADD $44, R1
 	ADD $136, R0
-	SUBS $1, R2
+	ADD $68, R2
+	ADD $68, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00041 // ldr q1, [x2]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -554,13 +562,15 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream2Q80NEON(SB), NOSPLIT, $0-56
+TEXT ·stream2Q80NEON(SB), NOSPLIT, $0-72
 	MOVD w+16(FP), R0
 	MOVD records+8(FP), R1
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -570,7 +580,9 @@ loop1:
 	WORD $0x4d40cb64 // ld1r {v4.4s}, [x27]
 	ADD $80, R1, R27
 	WORD $0x4d40cb65 // ld1r {v5.4s}, [x27]
-	WORD $0xf9880000 // prfm pldl1keep, [x0, #4096]
+	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3cc08006 // ldur q6, [x0, #8]
 	WORD $0x3dc00027 // ldr q7, [x1]
 	WORD $0x4f87e0c4 // sdot v4.4s, v6.16b, v7.4b[0]
@@ -582,7 +594,7 @@ loop1:
 	WORD $0x3cc28006 // ldur q6, [x0, #40]
 	WORD $0x4f87e8c4 // sdot v4.4s, v6.16b, v7.4b[2]
 	WORD $0x4f88e8c5 // sdot v5.4s, v6.16b, v8.4b[2]
-	WORD $0xf9882000 // prfm pldl1keep, [x0, #4160]
+	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
 	WORD $0x3cc38006 // ldur q6, [x0, #56]
 	WORD $0x4fa7e8c4 // sdot v4.4s, v6.16b, v7.4b[3]
 	WORD $0x4fa8e8c5 // sdot v5.4s, v6.16b, v8.4b[3]
@@ -597,7 +609,9 @@ loop1:
 	WORD $0x3cc68006 // ldur q6, [x0, #104]
 	WORD $0x4f87e8c4 // sdot v4.4s, v6.16b, v7.4b[2]
 	WORD $0x4f88e8c5 // sdot v5.4s, v6.16b, v8.4b[2]
-	WORD $0xf9884000 // prfm pldl1keep, [x0, #4224]
+	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
+	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
+	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
 	WORD $0x3cc78006 // ldur q6, [x0, #120]
 	WORD $0x4fa7e8c4 // sdot v4.4s, v6.16b, v7.4b[3]
 	WORD $0x4fa8e8c5 // sdot v5.4s, v6.16b, v8.4b[3]
@@ -613,14 +627,16 @@ loop1:
 	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
 	ADD $88, R1
 	ADD $136, R0
-	SUBS $1, R2
+	ADD $68, R2
+	ADD $68, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00042 // ldr q2, [x2]
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -633,14 +649,16 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream3Q80NEON(SB), NOSPLIT, $0-56
+TEXT ·stream3Q80NEON(SB), NOSPLIT, $0-72
 	MOVD w+16(FP), R0
 	MOVD records+8(FP), R1
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -653,7 +671,9 @@ loop1:
 	WORD $0x4d40cb67 // ld1r {v7.4s}, [x27]
 	ADD $124, R1, R27
 	WORD $0x4d40cb68 // ld1r {v8.4s}, [x27]
-	WORD $0xf9880000 // prfm pldl1keep, [x0, #4096]
+	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3cc08009 // ldur q9, [x0, #8]
 	WORD $0x3dc0002a // ldr q10, [x1]
 	WORD $0x4f8ae126 // sdot v6.4s, v9.16b, v10.4b[0]
@@ -669,7 +689,7 @@ loop1:
 	WORD $0x4f8ae926 // sdot v6.4s, v9.16b, v10.4b[2]
 	WORD $0x4f8be927 // sdot v7.4s, v9.16b, v11.4b[2]
 	WORD $0x4f8ce928 // sdot v8.4s, v9.16b, v12.4b[2]
-	WORD $0xf9882000 // prfm pldl1keep, [x0, #4160]
+	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
 	WORD $0x3cc38009 // ldur q9, [x0, #56]
 	WORD $0x4faae926 // sdot v6.4s, v9.16b, v10.4b[3]
 	WORD $0x4fabe927 // sdot v7.4s, v9.16b, v11.4b[3]
@@ -689,7 +709,9 @@ loop1:
 	WORD $0x4f8ae926 // sdot v6.4s, v9.16b, v10.4b[2]
 	WORD $0x4f8be927 // sdot v7.4s, v9.16b, v11.4b[2]
 	WORD $0x4f8ce928 // sdot v8.4s, v9.16b, v12.4b[2]
-	WORD $0xf9884000 // prfm pldl1keep, [x0, #4224]
+	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
+	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
+	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
 	WORD $0x3cc78009 // ldur q9, [x0, #120]
 	WORD $0x4faae926 // sdot v6.4s, v9.16b, v10.4b[3]
 	WORD $0x4fabe927 // sdot v7.4s, v9.16b, v11.4b[3]
@@ -710,14 +732,16 @@ loop1:
 	WORD $0x4f8310a2 // fmla v2.4s, v5.4s, v3.s[0]
 	ADD $132, R1
 	ADD $136, R0
-	SUBS $1, R2
+	ADD $68, R2
+	ADD $68, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00043 // ldr q3, [x2]
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -735,15 +759,17 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream4Q80NEON(SB), NOSPLIT, $0-56
+TEXT ·stream4Q80NEON(SB), NOSPLIT, $0-72
 	MOVD w+16(FP), R0
 	MOVD records+8(FP), R1
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -759,7 +785,9 @@ loop1:
 	WORD $0x4d40cb6a // ld1r {v10.4s}, [x27]
 	ADD $168, R1, R27
 	WORD $0x4d40cb6b // ld1r {v11.4s}, [x27]
-	WORD $0xf9880000 // prfm pldl1keep, [x0, #4096]
+	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3cc0800c // ldur q12, [x0, #8]
 	WORD $0x3dc0002d // ldr q13, [x1]
 	WORD $0x4f8de188 // sdot v8.4s, v12.16b, v13.4b[0]
@@ -779,7 +807,7 @@ loop1:
 	WORD $0x4f8ee989 // sdot v9.4s, v12.16b, v14.4b[2]
 	WORD $0x4f8fe98a // sdot v10.4s, v12.16b, v15.4b[2]
 	WORD $0x4f90e98b // sdot v11.4s, v12.16b, v16.4b[2]
-	WORD $0xf9882000 // prfm pldl1keep, [x0, #4160]
+	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
 	WORD $0x3cc3800c // ldur q12, [x0, #56]
 	WORD $0x4fade988 // sdot v8.4s, v12.16b, v13.4b[3]
 	WORD $0x4faee989 // sdot v9.4s, v12.16b, v14.4b[3]
@@ -804,7 +832,9 @@ loop1:
 	WORD $0x4f8ee989 // sdot v9.4s, v12.16b, v14.4b[2]
 	WORD $0x4f8fe98a // sdot v10.4s, v12.16b, v15.4b[2]
 	WORD $0x4f90e98b // sdot v11.4s, v12.16b, v16.4b[2]
-	WORD $0xf9884000 // prfm pldl1keep, [x0, #4224]
+	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
+	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
+	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
 	WORD $0x3cc7800c // ldur q12, [x0, #120]
 	WORD $0x4fade988 // sdot v8.4s, v12.16b, v13.4b[3]
 	WORD $0x4faee989 // sdot v9.4s, v12.16b, v14.4b[3]
@@ -830,14 +860,16 @@ loop1:
 	WORD $0x4f8410e3 // fmla v3.4s, v7.4s, v4.s[0]
 	ADD $176, R1
 	ADD $136, R0
-	SUBS $1, R2
+	ADD $68, R2
+	ADD $68, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00044 // ldr q4, [x2]
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -1293,21 +1325,25 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream1Q40NEON(SB), NOSPLIT, $0-56
+TEXT ·stream1Q40NEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02000 // ldr q0, [x0, #128]
 	MOVD w+16(FP), R0
 	MOVD records+8(FP), R1
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	ADD $36, R1, R27
 	WORD $0x4d40cb63 // ld1r {v3.4s}, [x27]
-	WORD $0xf9880000 // prfm pldl1keep, [x0, #4096]
+	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3cc08004 // ldur q4, [x0, #8]
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x3dc00025 // ldr q5, [x1]
@@ -1334,7 +1370,7 @@ loop1:
 	WORD $0x4f3c0484 // sshr v4.4s, v4.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4f85e883 // sdot v3.4s, v4.16b, v5.4b[2]
-	WORD $0xf9882000 // prfm pldl1keep, [x0, #4160]
+	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
 	WORD $0x3cc38004 // ldur q4, [x0, #56]
 	WORD $0x4f3c0484 // sshr v4.4s, v4.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
@@ -1347,14 +1383,16 @@ loop1:
 	WORD $0x4f831041 // fmla v1.4s, v2.4s, v3.s[0]
 	ADD $44, R1
 	ADD $72, R0
-	SUBS $1, R2
+	ADD $36, R2
+	ADD $36, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -1362,15 +1400,17 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream2Q40NEON(SB), NOSPLIT, $0-56
+TEXT ·stream2Q40NEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02000 // ldr q0, [x0, #128]
 	MOVD w+16(FP), R0
 	MOVD records+8(FP), R1
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1380,7 +1420,9 @@ loop1:
 	WORD $0x4d40cb65 // ld1r {v5.4s}, [x27]
 	ADD $80, R1, R27
 	WORD $0x4d40cb66 // ld1r {v6.4s}, [x27]
-	WORD $0xf9880000 // prfm pldl1keep, [x0, #4096]
+	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3cc08007 // ldur q7, [x0, #8]
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00028 // ldr q8, [x1]
@@ -1416,7 +1458,7 @@ loop1:
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4f88e8e5 // sdot v5.4s, v7.16b, v8.4b[2]
 	WORD $0x4f89e8e6 // sdot v6.4s, v7.16b, v9.4b[2]
-	WORD $0xf9882000 // prfm pldl1keep, [x0, #4160]
+	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
 	WORD $0x3cc38007 // ldur q7, [x0, #56]
 	WORD $0x4f3c04e7 // sshr v7.4s, v7.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
@@ -1434,14 +1476,16 @@ loop1:
 	WORD $0x4f831082 // fmla v2.4s, v4.4s, v3.s[0]
 	ADD $88, R1
 	ADD $72, R0
-	SUBS $1, R2
+	ADD $36, R2
+	ADD $36, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -1454,7 +1498,7 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream3Q40NEON(SB), NOSPLIT, $0-56
+TEXT ·stream3Q40NEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02000 // ldr q0, [x0, #128]
 	MOVD w+16(FP), R0
@@ -1462,8 +1506,10 @@ TEXT ·stream3Q40NEON(SB), NOSPLIT, $0-56
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1476,7 +1522,9 @@ loop1:
 	WORD $0x4d40cb68 // ld1r {v8.4s}, [x27]
 	ADD $124, R1, R27
 	WORD $0x4d40cb69 // ld1r {v9.4s}, [x27]
-	WORD $0xf9880000 // prfm pldl1keep, [x0, #4096]
+	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3cc0800a // ldur q10, [x0, #8]
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x3dc0002b // ldr q11, [x1]
@@ -1521,7 +1569,7 @@ loop1:
 	WORD $0x4f8be947 // sdot v7.4s, v10.16b, v11.4b[2]
 	WORD $0x4f8ce948 // sdot v8.4s, v10.16b, v12.4b[2]
 	WORD $0x4f8de949 // sdot v9.4s, v10.16b, v13.4b[2]
-	WORD $0xf9882000 // prfm pldl1keep, [x0, #4160]
+	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
 	WORD $0x3cc3800a // ldur q10, [x0, #56]
 	WORD $0x4f3c054a // sshr v10.4s, v10.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
@@ -1544,14 +1592,16 @@ loop1:
 	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
 	ADD $132, R1
 	ADD $72, R0
-	SUBS $1, R2
+	ADD $36, R2
+	ADD $36, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -1569,7 +1619,7 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream4Q40NEON(SB), NOSPLIT, $0-56
+TEXT ·stream4Q40NEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02000 // ldr q0, [x0, #128]
 	MOVD w+16(FP), R0
@@ -1578,8 +1628,10 @@ TEXT ·stream4Q40NEON(SB), NOSPLIT, $0-56
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1595,7 +1647,9 @@ loop1:
 	WORD $0x4d40cb6b // ld1r {v11.4s}, [x27]
 	ADD $168, R1, R27
 	WORD $0x4d40cb6c // ld1r {v12.4s}, [x27]
-	WORD $0xf9880000 // prfm pldl1keep, [x0, #4096]
+	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3cc0800d // ldur q13, [x0, #8]
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0002e // ldr q14, [x1]
@@ -1649,7 +1703,7 @@ loop1:
 	WORD $0x4f8fe9aa // sdot v10.4s, v13.16b, v15.4b[2]
 	WORD $0x4f90e9ab // sdot v11.4s, v13.16b, v16.4b[2]
 	WORD $0x4f91e9ac // sdot v12.4s, v13.16b, v17.4b[2]
-	WORD $0xf9882000 // prfm pldl1keep, [x0, #4160]
+	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
 	WORD $0x3cc3800d // ldur q13, [x0, #56]
 	WORD $0x4f3c05ad // sshr v13.4s, v13.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
@@ -1677,14 +1731,16 @@ loop1:
 	WORD $0x4f851104 // fmla v4.4s, v8.4s, v5.s[0]
 	ADD $176, R1
 	ADD $72, R0
-	SUBS $1, R2
+	ADD $36, R2
+	ADD $36, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -2190,7 +2246,7 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream1Q50NEON(SB), NOSPLIT, $0-56
+TEXT ·stream1Q50NEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02800 // ldr q0, [x0, #160]
 	WORD $0x3dc02c01 // ldr q1, [x0, #176]
@@ -2199,15 +2255,19 @@ TEXT ·stream1Q50NEON(SB), NOSPLIT, $0-56
 	MOVD w+16(FP), R0
 	MOVD records+8(FP), R1
 	WORD $0x6f00e404 // movi v4.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
 	WORD $0x6f00e405 // movi v5.2d, #0
 	ADD $36, R1, R27
 	WORD $0x4d40cb66 // ld1r {v6.4s}, [x27]
-	WORD $0xf9880000 // prfm pldl1keep, [x0, #4096]
+	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3cc08007 // ldur q7, [x0, #8]
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4ea19ce7 // mul v7.4s, v7.4s, v1.4s
@@ -2255,7 +2315,7 @@ loop1:
 	WORD $0x4ea71d07 // orr v7.16b, v8.16b, v7.16b
 	WORD $0x3dc00428 // ldr q8, [x1, #16]
 	WORD $0x4f88e0e6 // sdot v6.4s, v7.16b, v8.4b[0]
-	WORD $0xf9882000 // prfm pldl1keep, [x0, #4160]
+	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
 	WORD $0x3cc08007 // ldur q7, [x0, #8]
 	WORD $0x4f2c04e7 // sshr v7.4s, v7.4s, #20
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
@@ -2294,14 +2354,16 @@ loop1:
 	WORD $0x4f8610a4 // fmla v4.4s, v5.4s, v6.s[0]
 	ADD $44, R1
 	ADD $88, R0
-	SUBS $1, R2
+	ADD $44, R2
+	ADD $44, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -2309,7 +2371,7 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream2Q50NEON(SB), NOSPLIT, $0-56
+TEXT ·stream2Q50NEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02800 // ldr q0, [x0, #160]
 	WORD $0x3dc02c01 // ldr q1, [x0, #176]
@@ -2319,8 +2381,10 @@ TEXT ·stream2Q50NEON(SB), NOSPLIT, $0-56
 	MOVD records+8(FP), R1
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -2330,7 +2394,9 @@ loop1:
 	WORD $0x4d40cb68 // ld1r {v8.4s}, [x27]
 	ADD $80, R1, R27
 	WORD $0x4d40cb69 // ld1r {v9.4s}, [x27]
-	WORD $0xf9880000 // prfm pldl1keep, [x0, #4096]
+	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3cc0800a // ldur q10, [x0, #8]
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4ea19d4a // mul v10.4s, v10.4s, v1.4s
@@ -2385,7 +2451,7 @@ loop1:
 	WORD $0x4f8be148 // sdot v8.4s, v10.16b, v11.4b[0]
 	WORD $0x3cc3c02c // ldur q12, [x1, #60]
 	WORD $0x4f8ce149 // sdot v9.4s, v10.16b, v12.4b[0]
-	WORD $0xf9882000 // prfm pldl1keep, [x0, #4160]
+	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
 	WORD $0x3cc0800a // ldur q10, [x0, #8]
 	WORD $0x4f2c054a // sshr v10.4s, v10.4s, #20
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
@@ -2431,14 +2497,16 @@ loop1:
 	WORD $0x4f8610e5 // fmla v5.4s, v7.4s, v6.s[0]
 	ADD $88, R1
 	ADD $88, R0
-	SUBS $1, R2
+	ADD $44, R2
+	ADD $44, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -2451,7 +2519,7 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream3Q50NEON(SB), NOSPLIT, $0-56
+TEXT ·stream3Q50NEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02800 // ldr q0, [x0, #160]
 	WORD $0x3dc02c01 // ldr q1, [x0, #176]
@@ -2462,8 +2530,10 @@ TEXT ·stream3Q50NEON(SB), NOSPLIT, $0-56
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -2476,7 +2546,9 @@ loop1:
 	WORD $0x4d40cb6b // ld1r {v11.4s}, [x27]
 	ADD $124, R1, R27
 	WORD $0x4d40cb6c // ld1r {v12.4s}, [x27]
-	WORD $0xf9880000 // prfm pldl1keep, [x0, #4096]
+	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3cc0800d // ldur q13, [x0, #8]
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4ea19dad // mul v13.4s, v13.4s, v1.4s
@@ -2538,7 +2610,7 @@ loop1:
 	WORD $0x4f8fe1ab // sdot v11.4s, v13.16b, v15.4b[0]
 	WORD $0x3cc68030 // ldur q16, [x1, #104]
 	WORD $0x4f90e1ac // sdot v12.4s, v13.16b, v16.4b[0]
-	WORD $0xf9882000 // prfm pldl1keep, [x0, #4160]
+	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
 	WORD $0x3cc0800d // ldur q13, [x0, #8]
 	WORD $0x4f2c05ad // sshr v13.4s, v13.4s, #20
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
@@ -2591,14 +2663,16 @@ loop1:
 	WORD $0x4f871126 // fmla v6.4s, v9.4s, v7.s[0]
 	ADD $132, R1
 	ADD $88, R0
-	SUBS $1, R2
+	ADD $44, R2
+	ADD $44, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -2616,7 +2690,7 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream4Q50NEON(SB), NOSPLIT, $0-56
+TEXT ·stream4Q50NEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02800 // ldr q0, [x0, #160]
 	WORD $0x3dc02c01 // ldr q1, [x0, #176]
@@ -2628,8 +2702,10 @@ TEXT ·stream4Q50NEON(SB), NOSPLIT, $0-56
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -2645,7 +2721,9 @@ loop1:
 	WORD $0x4d40cb6e // ld1r {v14.4s}, [x27]
 	ADD $168, R1, R27
 	WORD $0x4d40cb6f // ld1r {v15.4s}, [x27]
-	WORD $0xf9880000 // prfm pldl1keep, [x0, #4096]
+	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3cc08010 // ldur q16, [x0, #8]
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4ea19e10 // mul v16.4s, v16.4s, v1.4s
@@ -2714,7 +2792,7 @@ loop1:
 	WORD $0x4f93e20e // sdot v14.4s, v16.16b, v19.4b[0]
 	WORD $0x3cc94034 // ldur q20, [x1, #148]
 	WORD $0x4f94e20f // sdot v15.4s, v16.16b, v20.4b[0]
-	WORD $0xf9882000 // prfm pldl1keep, [x0, #4160]
+	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
 	WORD $0x3cc08010 // ldur q16, [x0, #8]
 	WORD $0x4f2c0610 // sshr v16.4s, v16.4s, #20
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
@@ -2774,14 +2852,16 @@ loop1:
 	WORD $0x4f881167 // fmla v7.4s, v11.4s, v8.s[0]
 	ADD $176, R1
 	ADD $88, R0
-	SUBS $1, R2
+	ADD $44, R2
+	ADD $44, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -3862,7 +3942,7 @@ done2:
 	ADD R4, R3
 	RET
 
-TEXT ·stream1Q4KNEON(SB), NOSPLIT, $0-56
+TEXT ·stream1Q4KNEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02000 // ldr q0, [x0, #128]
 	WORD $0x3dc03801 // ldr q1, [x0, #224]
@@ -3871,8 +3951,10 @@ TEXT ·stream1Q4KNEON(SB), NOSPLIT, $0-56
 	MOVD w+16(FP), R0
 	MOVD records+8(FP), R1
 	WORD $0x6f00e404 // movi v4.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -3880,8 +3962,8 @@ loop1:
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	ADD $32768, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3dc01008 // ldr q8, [x0, #64]
 	WORD $0x4e201d09 // and v9.16b, v8.16b, v0.16b
 	WORD $0x3dc0002a // ldr q10, [x1]
@@ -3903,8 +3985,6 @@ loop1:
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4f89e907 // sdot v7.4s, v8.16b, v9.4b[2]
 	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
-	ADD $32832, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc01c08 // ldr q8, [x0, #112]
 	WORD $0x4e201d0b // and v11.16b, v8.16b, v0.16b
 	WORD $0x4faae966 // sdot v6.4s, v11.16b, v10.4b[3]
@@ -3932,8 +4012,8 @@ loop1:
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4f89e907 // sdot v7.4s, v8.16b, v9.4b[2]
 	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	ADD $32896, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
+	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
 	WORD $0x3dc02c08 // ldr q8, [x0, #176]
 	WORD $0x4e201d0b // and v11.16b, v8.16b, v0.16b
 	WORD $0x4faae966 // sdot v6.4s, v11.16b, v10.4b[3]
@@ -3985,8 +4065,6 @@ loop1:
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4fa9e107 // sdot v7.4s, v8.16b, v9.4b[1]
 	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
-	ADD $32960, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc03808 // ldr q8, [x0, #224]
 	WORD $0x4e201d0b // and v11.16b, v8.16b, v0.16b
 	WORD $0x4f8ae966 // sdot v6.4s, v11.16b, v10.4b[2]
@@ -4014,8 +4092,8 @@ loop1:
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4fa9e107 // sdot v7.4s, v8.16b, v9.4b[1]
 	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	ADD $33024, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
+	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
 	WORD $0x3dc04808 // ldr q8, [x0, #288]
 	WORD $0x4e201d0b // and v11.16b, v8.16b, v0.16b
 	WORD $0x4f8ae966 // sdot v6.4s, v11.16b, v10.4b[2]
@@ -4069,8 +4147,6 @@ loop1:
 	WORD $0x3ccdc029 // ldur q9, [x1, #220]
 	WORD $0x4f89e107 // sdot v7.4s, v8.16b, v9.4b[0]
 	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
-	ADD $33088, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc05408 // ldr q8, [x0, #336]
 	WORD $0x4e201d0b // and v11.16b, v8.16b, v0.16b
 	WORD $0x4faae166 // sdot v6.4s, v11.16b, v10.4b[1]
@@ -4098,8 +4174,8 @@ loop1:
 	WORD $0x3ccec029 // ldur q9, [x1, #236]
 	WORD $0x4f89e107 // sdot v7.4s, v8.16b, v9.4b[0]
 	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	ADD $33152, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
+	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
 	WORD $0x3dc06408 // ldr q8, [x0, #400]
 	WORD $0x4e201d0b // and v11.16b, v8.16b, v0.16b
 	WORD $0x4faae166 // sdot v6.4s, v11.16b, v10.4b[1]
@@ -4163,8 +4239,6 @@ loop1:
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
-	ADD $33216, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc07008 // ldr q8, [x0, #448]
 	WORD $0x4e201d09 // and v9.16b, v8.16b, v0.16b
 	ADD $264, R1, R27
@@ -4194,8 +4268,8 @@ loop1:
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4fa9e907 // sdot v7.4s, v8.16b, v9.4b[3]
 	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	ADD $33280, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
+	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
 	WORD $0x3dc08008 // ldr q8, [x0, #512]
 	WORD $0x4e201d09 // and v9.16b, v8.16b, v0.16b
 	ADD $280, R1, R27
@@ -4271,14 +4345,16 @@ loop1:
 	WORD $0x4f8610a4 // fmla v4.4s, v5.4s, v6.s[0]
 	ADD $352, R1
 	ADD $576, R0
-	SUBS $1, R2
+	ADD $288, R2
+	ADD $288, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -4286,7 +4362,7 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream2Q4KNEON(SB), NOSPLIT, $0-56
+TEXT ·stream2Q4KNEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02000 // ldr q0, [x0, #128]
 	WORD $0x3dc03801 // ldr q1, [x0, #224]
@@ -4296,8 +4372,10 @@ TEXT ·stream2Q4KNEON(SB), NOSPLIT, $0-56
 	MOVD records+8(FP), R1
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -4308,8 +4386,8 @@ loop1:
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
 	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	ADD $32768, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3dc0100c // ldr q12, [x0, #64]
 	WORD $0x4e201d8d // and v13.16b, v12.16b, v0.16b
 	WORD $0x3dc0002e // ldr q14, [x1]
@@ -4339,8 +4417,6 @@ loop1:
 	WORD $0x4f8de98a // sdot v10.4s, v12.16b, v13.4b[2]
 	WORD $0x4f90e98b // sdot v11.4s, v12.16b, v16.4b[2]
 	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
-	ADD $32832, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc01c0c // ldr q12, [x0, #112]
 	WORD $0x4e201d91 // and v17.16b, v12.16b, v0.16b
 	WORD $0x4faeea28 // sdot v8.4s, v17.16b, v14.4b[3]
@@ -4378,8 +4454,8 @@ loop1:
 	WORD $0x4f8de98a // sdot v10.4s, v12.16b, v13.4b[2]
 	WORD $0x4f90e98b // sdot v11.4s, v12.16b, v16.4b[2]
 	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	ADD $32896, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
+	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
 	WORD $0x3dc02c0c // ldr q12, [x0, #176]
 	WORD $0x4e201d91 // and v17.16b, v12.16b, v0.16b
 	WORD $0x4faeea28 // sdot v8.4s, v17.16b, v14.4b[3]
@@ -4451,8 +4527,6 @@ loop1:
 	WORD $0x4fade18a // sdot v10.4s, v12.16b, v13.4b[1]
 	WORD $0x4fb0e18b // sdot v11.4s, v12.16b, v16.4b[1]
 	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
-	ADD $32960, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc0380c // ldr q12, [x0, #224]
 	WORD $0x4e201d91 // and v17.16b, v12.16b, v0.16b
 	WORD $0x4f8eea28 // sdot v8.4s, v17.16b, v14.4b[2]
@@ -4492,8 +4566,8 @@ loop1:
 	WORD $0x4fade18a // sdot v10.4s, v12.16b, v13.4b[1]
 	WORD $0x4fb0e18b // sdot v11.4s, v12.16b, v16.4b[1]
 	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	ADD $33024, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
+	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
 	WORD $0x3dc0480c // ldr q12, [x0, #288]
 	WORD $0x4e201d91 // and v17.16b, v12.16b, v0.16b
 	WORD $0x4f8eea28 // sdot v8.4s, v17.16b, v14.4b[2]
@@ -4568,8 +4642,6 @@ loop1:
 	WORD $0x3dc00370 // ldr q16, [x27]
 	WORD $0x4f90e18b // sdot v11.4s, v12.16b, v16.4b[0]
 	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
-	ADD $33088, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc0540c // ldr q12, [x0, #336]
 	WORD $0x4e201d91 // and v17.16b, v12.16b, v0.16b
 	WORD $0x4faee228 // sdot v8.4s, v17.16b, v14.4b[1]
@@ -4610,8 +4682,8 @@ loop1:
 	WORD $0x3dc00370 // ldr q16, [x27]
 	WORD $0x4f90e18b // sdot v11.4s, v12.16b, v16.4b[0]
 	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	ADD $33152, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
+	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
 	WORD $0x3dc0640c // ldr q12, [x0, #400]
 	WORD $0x4e201d91 // and v17.16b, v12.16b, v0.16b
 	WORD $0x4faee228 // sdot v8.4s, v17.16b, v14.4b[1]
@@ -4691,8 +4763,6 @@ loop1:
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
 	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
-	ADD $33216, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc0700c // ldr q12, [x0, #448]
 	WORD $0x4e201d8d // and v13.16b, v12.16b, v0.16b
 	WORD $0x3dc0842e // ldr q14, [x1, #528]
@@ -4733,8 +4803,8 @@ loop1:
 	WORD $0x4fade98a // sdot v10.4s, v12.16b, v13.4b[3]
 	WORD $0x4fb0e98b // sdot v11.4s, v12.16b, v16.4b[3]
 	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	ADD $33280, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
+	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
 	WORD $0x3dc0800c // ldr q12, [x0, #512]
 	WORD $0x4e201d8d // and v13.16b, v12.16b, v0.16b
 	WORD $0x3dc0882e // ldr q14, [x1, #544]
@@ -4831,14 +4901,16 @@ loop1:
 	WORD $0x4f8610e5 // fmla v5.4s, v7.4s, v6.s[0]
 	ADD $704, R1
 	ADD $576, R0
-	SUBS $1, R2
+	ADD $288, R2
+	ADD $288, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -4851,7 +4923,7 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream3Q4KNEON(SB), NOSPLIT, $0-56
+TEXT ·stream3Q4KNEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02000 // ldr q0, [x0, #128]
 	WORD $0x3dc03801 // ldr q1, [x0, #224]
@@ -4862,8 +4934,10 @@ TEXT ·stream3Q4KNEON(SB), NOSPLIT, $0-56
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -4877,8 +4951,8 @@ loop1:
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
 	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	ADD $32768, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3dc01010 // ldr q16, [x0, #64]
 	WORD $0x4e201e11 // and v17.16b, v16.16b, v0.16b
 	WORD $0x3dc00032 // ldr q18, [x1]
@@ -4916,8 +4990,6 @@ loop1:
 	WORD $0x4f95ea0e // sdot v14.4s, v16.16b, v21.4b[2]
 	WORD $0x4f96ea0f // sdot v15.4s, v16.16b, v22.4b[2]
 	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
-	ADD $32832, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc01c10 // ldr q16, [x0, #112]
 	WORD $0x4e201e17 // and v23.16b, v16.16b, v0.16b
 	WORD $0x4fb2eaea // sdot v10.4s, v23.16b, v18.4b[3]
@@ -4965,8 +5037,8 @@ loop1:
 	WORD $0x4f95ea0e // sdot v14.4s, v16.16b, v21.4b[2]
 	WORD $0x4f96ea0f // sdot v15.4s, v16.16b, v22.4b[2]
 	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	ADD $32896, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
+	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
 	WORD $0x3dc02c10 // ldr q16, [x0, #176]
 	WORD $0x4e201e17 // and v23.16b, v16.16b, v0.16b
 	WORD $0x4fb2eaea // sdot v10.4s, v23.16b, v18.4b[3]
@@ -5059,8 +5131,6 @@ loop1:
 	WORD $0x4fb5e20e // sdot v14.4s, v16.16b, v21.4b[1]
 	WORD $0x4fb6e20f // sdot v15.4s, v16.16b, v22.4b[1]
 	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
-	ADD $32960, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc03810 // ldr q16, [x0, #224]
 	WORD $0x4e201e17 // and v23.16b, v16.16b, v0.16b
 	WORD $0x4f92eaea // sdot v10.4s, v23.16b, v18.4b[2]
@@ -5113,8 +5183,8 @@ loop1:
 	WORD $0x4fb5e20e // sdot v14.4s, v16.16b, v21.4b[1]
 	WORD $0x4fb6e20f // sdot v15.4s, v16.16b, v22.4b[1]
 	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	ADD $33024, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
+	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
 	WORD $0x3dc04810 // ldr q16, [x0, #288]
 	WORD $0x4e201e17 // and v23.16b, v16.16b, v0.16b
 	WORD $0x4f92eaea // sdot v10.4s, v23.16b, v18.4b[2]
@@ -5208,8 +5278,6 @@ loop1:
 	WORD $0x3dc00376 // ldr q22, [x27]
 	WORD $0x4f96e20f // sdot v15.4s, v16.16b, v22.4b[0]
 	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
-	ADD $33088, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc05410 // ldr q16, [x0, #336]
 	WORD $0x4e201e17 // and v23.16b, v16.16b, v0.16b
 	WORD $0x4fb2e2ea // sdot v10.4s, v23.16b, v18.4b[1]
@@ -5261,8 +5329,8 @@ loop1:
 	WORD $0x3dc00376 // ldr q22, [x27]
 	WORD $0x4f96e20f // sdot v15.4s, v16.16b, v22.4b[0]
 	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	ADD $33152, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
+	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
 	WORD $0x3dc06410 // ldr q16, [x0, #400]
 	WORD $0x4e201e17 // and v23.16b, v16.16b, v0.16b
 	WORD $0x4fb2e2ea // sdot v10.4s, v23.16b, v18.4b[1]
@@ -5358,8 +5426,6 @@ loop1:
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
 	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
-	ADD $33216, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc07010 // ldr q16, [x0, #448]
 	WORD $0x4e201e11 // and v17.16b, v16.16b, v0.16b
 	ADD $792, R1, R27
@@ -5412,8 +5478,8 @@ loop1:
 	WORD $0x4fb5ea0e // sdot v14.4s, v16.16b, v21.4b[3]
 	WORD $0x4fb6ea0f // sdot v15.4s, v16.16b, v22.4b[3]
 	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	ADD $33280, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
+	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
 	WORD $0x3dc08010 // ldr q16, [x0, #512]
 	WORD $0x4e201e11 // and v17.16b, v16.16b, v0.16b
 	ADD $808, R1, R27
@@ -5532,14 +5598,16 @@ loop1:
 	WORD $0x4f871126 // fmla v6.4s, v9.4s, v7.s[0]
 	ADD $1056, R1
 	ADD $576, R0
-	SUBS $1, R2
+	ADD $288, R2
+	ADD $288, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -5557,7 +5625,7 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream4Q4KNEON(SB), NOSPLIT, $0-56
+TEXT ·stream4Q4KNEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02000 // ldr q0, [x0, #128]
 	WORD $0x3dc03801 // ldr q1, [x0, #224]
@@ -5569,8 +5637,10 @@ TEXT ·stream4Q4KNEON(SB), NOSPLIT, $0-56
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -5587,8 +5657,8 @@ loop1:
 	WORD $0x6f00e412 // movi v18.2d, #0
 	WORD $0x6f00e413 // movi v19.2d, #0
 	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	ADD $32768, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3dc01014 // ldr q20, [x0, #64]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	WORD $0x3dc00036 // ldr q22, [x1]
@@ -5636,8 +5706,6 @@ loop1:
 	WORD $0x4f9bea92 // sdot v18.4s, v20.16b, v27.4b[2]
 	WORD $0x4f9cea93 // sdot v19.4s, v20.16b, v28.4b[2]
 	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
-	ADD $32832, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc01c14 // ldr q20, [x0, #112]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x4fb6ebac // sdot v12.4s, v29.16b, v22.4b[3]
@@ -5697,8 +5765,8 @@ loop1:
 	WORD $0x4f9bea92 // sdot v18.4s, v20.16b, v27.4b[2]
 	WORD $0x4f9cea93 // sdot v19.4s, v20.16b, v28.4b[2]
 	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	ADD $32896, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
+	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
 	WORD $0x3dc02c14 // ldr q20, [x0, #176]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x4fb6ebac // sdot v12.4s, v29.16b, v22.4b[3]
@@ -5810,8 +5878,6 @@ loop1:
 	WORD $0x4fbbe292 // sdot v18.4s, v20.16b, v27.4b[1]
 	WORD $0x4fbce293 // sdot v19.4s, v20.16b, v28.4b[1]
 	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
-	ADD $32960, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc03814 // ldr q20, [x0, #224]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x4f96ebac // sdot v12.4s, v29.16b, v22.4b[2]
@@ -5875,8 +5941,8 @@ loop1:
 	WORD $0x4fbbe292 // sdot v18.4s, v20.16b, v27.4b[1]
 	WORD $0x4fbce293 // sdot v19.4s, v20.16b, v28.4b[1]
 	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	ADD $33024, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
+	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
 	WORD $0x3dc04814 // ldr q20, [x0, #288]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x4f96ebac // sdot v12.4s, v29.16b, v22.4b[2]
@@ -5990,8 +6056,6 @@ loop1:
 	WORD $0x3dc0037c // ldr q28, [x27]
 	WORD $0x4f9ce293 // sdot v19.4s, v20.16b, v28.4b[0]
 	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
-	ADD $33088, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc05414 // ldr q20, [x0, #336]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x4fb6e3ac // sdot v12.4s, v29.16b, v22.4b[1]
@@ -6055,8 +6119,8 @@ loop1:
 	WORD $0x3dc0037c // ldr q28, [x27]
 	WORD $0x4f9ce293 // sdot v19.4s, v20.16b, v28.4b[0]
 	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	ADD $33152, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
+	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
 	WORD $0x3dc06414 // ldr q20, [x0, #400]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x4fb6e3ac // sdot v12.4s, v29.16b, v22.4b[1]
@@ -6168,8 +6232,6 @@ loop1:
 	WORD $0x6f00e412 // movi v18.2d, #0
 	WORD $0x6f00e413 // movi v19.2d, #0
 	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
-	ADD $33216, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc07014 // ldr q20, [x0, #448]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	WORD $0x3dc10836 // ldr q22, [x1, #1056]
@@ -6233,8 +6295,8 @@ loop1:
 	WORD $0x4fbbea92 // sdot v18.4s, v20.16b, v27.4b[3]
 	WORD $0x4fbcea93 // sdot v19.4s, v20.16b, v28.4b[3]
 	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	ADD $33280, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
+	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
 	WORD $0x3dc08014 // ldr q20, [x0, #512]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	WORD $0x3dc10c36 // ldr q22, [x1, #1072]
@@ -6374,14 +6436,16 @@ loop1:
 	WORD $0x4f881167 // fmla v7.4s, v11.4s, v8.s[0]
 	ADD $1408, R1
 	ADD $576, R0
-	SUBS $1, R2
+	ADD $288, R2
+	ADD $288, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -7711,7 +7775,7 @@ done2:
 	ADD R4, R3
 	RET
 
-TEXT ·stream1Q5KNEON(SB), NOSPLIT, $0-56
+TEXT ·stream1Q5KNEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02000 // ldr q0, [x0, #128]
 	WORD $0x3dc03001 // ldr q1, [x0, #192]
@@ -7721,8 +7785,10 @@ TEXT ·stream1Q5KNEON(SB), NOSPLIT, $0-56
 	MOVD w+16(FP), R0
 	MOVD records+8(FP), R1
 	WORD $0x6f00e405 // movi v5.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -7730,8 +7796,8 @@ loop1:
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0x6f00e408 // movi v8.2d, #0
 	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	ADD $32768, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3dc03009 // ldr q9, [x0, #192]
 	WORD $0x4e201d2a // and v10.16b, v9.16b, v0.16b
 	WORD $0x3dc0100b // ldr q11, [x0, #64]
@@ -7761,8 +7827,6 @@ loop1:
 	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
 	WORD $0x4faae128 // sdot v8.4s, v9.16b, v10.4b[1]
 	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
-	ADD $32832, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc03809 // ldr q9, [x0, #224]
 	WORD $0x4e201d2b // and v11.16b, v9.16b, v0.16b
 	WORD $0x3dc0180d // ldr q13, [x0, #96]
@@ -7805,8 +7869,8 @@ loop1:
 	WORD $0x3cc3c02a // ldur q10, [x1, #60]
 	WORD $0x4f8ae128 // sdot v8.4s, v9.16b, v10.4b[0]
 	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	ADD $32896, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
+	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
 	WORD $0x3dc04409 // ldr q9, [x0, #272]
 	WORD $0x4e201d2b // and v11.16b, v9.16b, v0.16b
 	WORD $0x3dc0240d // ldr q13, [x0, #144]
@@ -7877,8 +7941,6 @@ loop1:
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0x6f00e408 // movi v8.2d, #0
 	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
-	ADD $32960, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc05009 // ldr q9, [x0, #320]
 	WORD $0x4e201d2a // and v10.16b, v9.16b, v0.16b
 	WORD $0x3dc0100b // ldr q11, [x0, #64]
@@ -7921,8 +7983,8 @@ loop1:
 	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
 	WORD $0x4f8ae928 // sdot v8.4s, v9.16b, v10.4b[2]
 	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	ADD $33024, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
+	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
 	WORD $0x3dc05c09 // ldr q9, [x0, #368]
 	WORD $0x4e201d2b // and v11.16b, v9.16b, v0.16b
 	WORD $0x3dc01c0d // ldr q13, [x0, #112]
@@ -7965,8 +8027,6 @@ loop1:
 	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
 	WORD $0x4faae128 // sdot v8.4s, v9.16b, v10.4b[1]
 	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
-	ADD $33088, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc06809 // ldr q9, [x0, #416]
 	WORD $0x4e201d2b // and v11.16b, v9.16b, v0.16b
 	WORD $0x3dc0280d // ldr q13, [x0, #160]
@@ -8040,8 +8100,8 @@ loop1:
 	WORD $0x3ccdc02a // ldur q10, [x1, #220]
 	WORD $0x4f8ae128 // sdot v8.4s, v9.16b, v10.4b[0]
 	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	ADD $33152, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
+	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
 	WORD $0x3dc07409 // ldr q9, [x0, #464]
 	WORD $0x4e201d2b // and v11.16b, v9.16b, v0.16b
 	WORD $0x3dc0140d // ldr q13, [x0, #80]
@@ -8079,8 +8139,6 @@ loop1:
 	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
 	WORD $0x4faae928 // sdot v8.4s, v9.16b, v10.4b[3]
 	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
-	ADD $33216, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc08009 // ldr q9, [x0, #512]
 	WORD $0x4e201d2a // and v10.16b, v9.16b, v0.16b
 	WORD $0x3dc0200b // ldr q11, [x0, #128]
@@ -8120,8 +8178,8 @@ loop1:
 	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
 	WORD $0x4f8ae928 // sdot v8.4s, v9.16b, v10.4b[2]
 	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	ADD $33280, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
+	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
 	WORD $0x3dc08c09 // ldr q9, [x0, #560]
 	WORD $0x4e201d2b // and v11.16b, v9.16b, v0.16b
 	WORD $0x3dc02c0d // ldr q13, [x0, #176]
@@ -8209,8 +8267,6 @@ loop1:
 	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
 	WORD $0x4faae128 // sdot v8.4s, v9.16b, v10.4b[1]
 	WORD $0xf9852000 // prfm pldl1keep, [x0, #2624]
-	ADD $33344, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc09809 // ldr q9, [x0, #608]
 	WORD $0x4e201d2b // and v11.16b, v9.16b, v0.16b
 	WORD $0x3dc0180d // ldr q13, [x0, #96]
@@ -8255,8 +8311,8 @@ loop1:
 	WORD $0x3dc0036a // ldr q10, [x27]
 	WORD $0x4f8ae128 // sdot v8.4s, v9.16b, v10.4b[0]
 	WORD $0xf9854000 // prfm pldl1keep, [x0, #2688]
-	ADD $33408, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf980a042 // prfm pldl2keep, [x2, #320]
+	WORD $0xf980a062 // prfm pldl2keep, [x3, #320]
 	WORD $0x3dc0a409 // ldr q9, [x0, #656]
 	WORD $0x4e201d2b // and v11.16b, v9.16b, v0.16b
 	WORD $0x3dc0240d // ldr q13, [x0, #144]
@@ -8343,14 +8399,16 @@ loop1:
 	WORD $0x4f8710c5 // fmla v5.4s, v6.4s, v7.s[0]
 	ADD $352, R1
 	ADD $704, R0
-	SUBS $1, R2
+	ADD $352, R2
+	ADD $352, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4e20d4a0 // fadd v0.4s, v5.4s, v0.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -8358,7 +8416,7 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream2Q5KNEON(SB), NOSPLIT, $0-56
+TEXT ·stream2Q5KNEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02000 // ldr q0, [x0, #128]
 	WORD $0x3dc03001 // ldr q1, [x0, #192]
@@ -8369,8 +8427,10 @@ TEXT ·stream2Q5KNEON(SB), NOSPLIT, $0-56
 	MOVD records+8(FP), R1
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -8381,8 +8441,8 @@ loop1:
 	WORD $0x6f00e40b // movi v11.2d, #0
 	WORD $0x6f00e40c // movi v12.2d, #0
 	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	ADD $32768, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3dc0300d // ldr q13, [x0, #192]
 	WORD $0x4e201dae // and v14.16b, v13.16b, v0.16b
 	WORD $0x3dc0100f // ldr q15, [x0, #64]
@@ -8418,8 +8478,6 @@ loop1:
 	WORD $0x4faee1ab // sdot v11.4s, v13.16b, v14.4b[1]
 	WORD $0x4fafe1ac // sdot v12.4s, v13.16b, v15.4b[1]
 	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
-	ADD $32832, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc0380d // ldr q13, [x0, #224]
 	WORD $0x4e201db2 // and v18.16b, v13.16b, v0.16b
 	WORD $0x3dc01813 // ldr q19, [x0, #96]
@@ -8470,8 +8528,8 @@ loop1:
 	WORD $0x3cc9402f // ldur q15, [x1, #148]
 	WORD $0x4f8fe1ac // sdot v12.4s, v13.16b, v15.4b[0]
 	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	ADD $32896, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
+	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
 	WORD $0x3dc0440d // ldr q13, [x0, #272]
 	WORD $0x4e201db2 // and v18.16b, v13.16b, v0.16b
 	WORD $0x3dc02413 // ldr q19, [x0, #144]
@@ -8558,8 +8616,6 @@ loop1:
 	WORD $0x6f00e40b // movi v11.2d, #0
 	WORD $0x6f00e40c // movi v12.2d, #0
 	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
-	ADD $32960, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc0500d // ldr q13, [x0, #320]
 	WORD $0x4e201dae // and v14.16b, v13.16b, v0.16b
 	WORD $0x3dc0100f // ldr q15, [x0, #64]
@@ -8612,8 +8668,8 @@ loop1:
 	WORD $0x4f8ee9ab // sdot v11.4s, v13.16b, v14.4b[2]
 	WORD $0x4f8fe9ac // sdot v12.4s, v13.16b, v15.4b[2]
 	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	ADD $33024, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
+	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
 	WORD $0x3dc05c0d // ldr q13, [x0, #368]
 	WORD $0x4e201db2 // and v18.16b, v13.16b, v0.16b
 	WORD $0x3dc01c13 // ldr q19, [x0, #112]
@@ -8666,8 +8722,6 @@ loop1:
 	WORD $0x4faee1ab // sdot v11.4s, v13.16b, v14.4b[1]
 	WORD $0x4fafe1ac // sdot v12.4s, v13.16b, v15.4b[1]
 	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
-	ADD $33088, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc0680d // ldr q13, [x0, #416]
 	WORD $0x4e201db2 // and v18.16b, v13.16b, v0.16b
 	WORD $0x3dc02813 // ldr q19, [x0, #160]
@@ -8762,8 +8816,8 @@ loop1:
 	WORD $0x3dc0036f // ldr q15, [x27]
 	WORD $0x4f8fe1ac // sdot v12.4s, v13.16b, v15.4b[0]
 	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	ADD $33152, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
+	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
 	WORD $0x3dc0740d // ldr q13, [x0, #464]
 	WORD $0x4e201db2 // and v18.16b, v13.16b, v0.16b
 	WORD $0x3dc01413 // ldr q19, [x0, #80]
@@ -8807,8 +8861,6 @@ loop1:
 	WORD $0x4faee9ab // sdot v11.4s, v13.16b, v14.4b[3]
 	WORD $0x4fafe9ac // sdot v12.4s, v13.16b, v15.4b[3]
 	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
-	ADD $33216, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc0800d // ldr q13, [x0, #512]
 	WORD $0x4e201dae // and v14.16b, v13.16b, v0.16b
 	WORD $0x3dc0200f // ldr q15, [x0, #128]
@@ -8859,8 +8911,8 @@ loop1:
 	WORD $0x4f8ee9ab // sdot v11.4s, v13.16b, v14.4b[2]
 	WORD $0x4f8fe9ac // sdot v12.4s, v13.16b, v15.4b[2]
 	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	ADD $33280, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
+	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
 	WORD $0x3dc08c0d // ldr q13, [x0, #560]
 	WORD $0x4e201db2 // and v18.16b, v13.16b, v0.16b
 	WORD $0x3dc02c13 // ldr q19, [x0, #176]
@@ -8967,8 +9019,6 @@ loop1:
 	WORD $0x4faee1ab // sdot v11.4s, v13.16b, v14.4b[1]
 	WORD $0x4fafe1ac // sdot v12.4s, v13.16b, v15.4b[1]
 	WORD $0xf9852000 // prfm pldl1keep, [x0, #2624]
-	ADD $33344, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc0980d // ldr q13, [x0, #608]
 	WORD $0x4e201db2 // and v18.16b, v13.16b, v0.16b
 	WORD $0x3dc01813 // ldr q19, [x0, #96]
@@ -9022,8 +9072,8 @@ loop1:
 	WORD $0x3dc0036f // ldr q15, [x27]
 	WORD $0x4f8fe1ac // sdot v12.4s, v13.16b, v15.4b[0]
 	WORD $0xf9854000 // prfm pldl1keep, [x0, #2688]
-	ADD $33408, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf980a042 // prfm pldl2keep, [x2, #320]
+	WORD $0xf980a062 // prfm pldl2keep, [x3, #320]
 	WORD $0x3dc0a40d // ldr q13, [x0, #656]
 	WORD $0x4e201db2 // and v18.16b, v13.16b, v0.16b
 	WORD $0x3dc02413 // ldr q19, [x0, #144]
@@ -9126,14 +9176,16 @@ loop1:
 	WORD $0x4f871106 // fmla v6.4s, v8.4s, v7.s[0]
 	ADD $704, R1
 	ADD $704, R0
-	SUBS $1, R2
+	ADD $352, R2
+	ADD $352, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4e20d4a0 // fadd v0.4s, v5.4s, v0.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -9146,7 +9198,7 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream3Q5KNEON(SB), NOSPLIT, $0-56
+TEXT ·stream3Q5KNEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02000 // ldr q0, [x0, #128]
 	WORD $0x3dc03001 // ldr q1, [x0, #192]
@@ -9158,8 +9210,10 @@ TEXT ·stream3Q5KNEON(SB), NOSPLIT, $0-56
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -9173,8 +9227,8 @@ loop1:
 	WORD $0x6f00e40f // movi v15.2d, #0
 	WORD $0x6f00e410 // movi v16.2d, #0
 	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	ADD $32768, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3dc03011 // ldr q17, [x0, #192]
 	WORD $0x4e201e32 // and v18.16b, v17.16b, v0.16b
 	WORD $0x3dc01013 // ldr q19, [x0, #64]
@@ -9216,8 +9270,6 @@ loop1:
 	WORD $0x4fb3e22f // sdot v15.4s, v17.16b, v19.4b[1]
 	WORD $0x4fb7e230 // sdot v16.4s, v17.16b, v23.4b[1]
 	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
-	ADD $32832, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc03811 // ldr q17, [x0, #224]
 	WORD $0x4e201e38 // and v24.16b, v17.16b, v0.16b
 	WORD $0x3dc01819 // ldr q25, [x0, #96]
@@ -9276,8 +9328,8 @@ loop1:
 	WORD $0x3ccec037 // ldur q23, [x1, #236]
 	WORD $0x4f97e230 // sdot v16.4s, v17.16b, v23.4b[0]
 	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	ADD $32896, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
+	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
 	WORD $0x3dc04411 // ldr q17, [x0, #272]
 	WORD $0x4e201e38 // and v24.16b, v17.16b, v0.16b
 	WORD $0x3dc02419 // ldr q25, [x0, #144]
@@ -9380,8 +9432,6 @@ loop1:
 	WORD $0x6f00e40f // movi v15.2d, #0
 	WORD $0x6f00e410 // movi v16.2d, #0
 	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
-	ADD $32960, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc05011 // ldr q17, [x0, #320]
 	WORD $0x4e201e32 // and v18.16b, v17.16b, v0.16b
 	WORD $0x3dc01013 // ldr q19, [x0, #64]
@@ -9445,8 +9495,8 @@ loop1:
 	WORD $0x4f93ea2f // sdot v15.4s, v17.16b, v19.4b[2]
 	WORD $0x4f97ea30 // sdot v16.4s, v17.16b, v23.4b[2]
 	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	ADD $33024, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
+	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
 	WORD $0x3dc05c11 // ldr q17, [x0, #368]
 	WORD $0x4e201e38 // and v24.16b, v17.16b, v0.16b
 	WORD $0x3dc01c19 // ldr q25, [x0, #112]
@@ -9510,8 +9560,6 @@ loop1:
 	WORD $0x4fb3e22f // sdot v15.4s, v17.16b, v19.4b[1]
 	WORD $0x4fb7e230 // sdot v16.4s, v17.16b, v23.4b[1]
 	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
-	ADD $33088, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc06811 // ldr q17, [x0, #416]
 	WORD $0x4e201e38 // and v24.16b, v17.16b, v0.16b
 	WORD $0x3dc02819 // ldr q25, [x0, #160]
@@ -9625,8 +9673,8 @@ loop1:
 	WORD $0x3dc00377 // ldr q23, [x27]
 	WORD $0x4f97e230 // sdot v16.4s, v17.16b, v23.4b[0]
 	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	ADD $33152, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
+	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
 	WORD $0x3dc07411 // ldr q17, [x0, #464]
 	WORD $0x4e201e38 // and v24.16b, v17.16b, v0.16b
 	WORD $0x3dc01419 // ldr q25, [x0, #80]
@@ -9676,8 +9724,6 @@ loop1:
 	WORD $0x4fb3ea2f // sdot v15.4s, v17.16b, v19.4b[3]
 	WORD $0x4fb7ea30 // sdot v16.4s, v17.16b, v23.4b[3]
 	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
-	ADD $33216, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc08011 // ldr q17, [x0, #512]
 	WORD $0x4e201e32 // and v18.16b, v17.16b, v0.16b
 	WORD $0x3dc02013 // ldr q19, [x0, #128]
@@ -9737,8 +9783,8 @@ loop1:
 	WORD $0x4f93ea2f // sdot v15.4s, v17.16b, v19.4b[2]
 	WORD $0x4f97ea30 // sdot v16.4s, v17.16b, v23.4b[2]
 	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	ADD $33280, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
+	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
 	WORD $0x3dc08c11 // ldr q17, [x0, #560]
 	WORD $0x4e201e38 // and v24.16b, v17.16b, v0.16b
 	WORD $0x3dc02c19 // ldr q25, [x0, #176]
@@ -9865,8 +9911,6 @@ loop1:
 	WORD $0x4fb3e22f // sdot v15.4s, v17.16b, v19.4b[1]
 	WORD $0x4fb7e230 // sdot v16.4s, v17.16b, v23.4b[1]
 	WORD $0xf9852000 // prfm pldl1keep, [x0, #2624]
-	ADD $33344, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc09811 // ldr q17, [x0, #608]
 	WORD $0x4e201e38 // and v24.16b, v17.16b, v0.16b
 	WORD $0x3dc01819 // ldr q25, [x0, #96]
@@ -9930,8 +9974,8 @@ loop1:
 	WORD $0x3dc00377 // ldr q23, [x27]
 	WORD $0x4f97e230 // sdot v16.4s, v17.16b, v23.4b[0]
 	WORD $0xf9854000 // prfm pldl1keep, [x0, #2688]
-	ADD $33408, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf980a042 // prfm pldl2keep, [x2, #320]
+	WORD $0xf980a062 // prfm pldl2keep, [x3, #320]
 	WORD $0x3dc0a411 // ldr q17, [x0, #656]
 	WORD $0x4e201e38 // and v24.16b, v17.16b, v0.16b
 	WORD $0x3dc02419 // ldr q25, [x0, #144]
@@ -10050,14 +10094,16 @@ loop1:
 	WORD $0x4f881147 // fmla v7.4s, v10.4s, v8.s[0]
 	ADD $1056, R1
 	ADD $704, R0
-	SUBS $1, R2
+	ADD $352, R2
+	ADD $352, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4e20d4a0 // fadd v0.4s, v5.4s, v0.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -10075,7 +10121,7 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream4Q5KNEON(SB), NOSPLIT, $0-56
+TEXT ·stream4Q5KNEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02000 // ldr q0, [x0, #128]
 	WORD $0x3dc03001 // ldr q1, [x0, #192]
@@ -10087,8 +10133,10 @@ TEXT ·stream4Q5KNEON(SB), NOSPLIT, $0-56
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD blocks+0(FP), R3
-	SUBS $1, R3
+	MOVD first+24(FP), R3
+	MOVD second+32(FP), R4
+	MOVD blocks+0(FP), R5
+	SUBS $1, R5
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -10105,8 +10153,8 @@ loop1:
 	WORD $0x6f00e412 // movi v18.2d, #0
 	WORD $0x6f00e413 // movi v19.2d, #0
 	WORD $0xf9840020 // prfm pldl1keep, [x1, #2048]
-	ADD $32768, R1, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9800082 // prfm pldl2keep, [x4]
 	WORD $0x3dc03034 // ldr q20, [x1, #192]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	WORD $0x3dc01036 // ldr q22, [x1, #64]
@@ -10156,8 +10204,6 @@ loop1:
 	WORD $0x4fbbe292 // sdot v18.4s, v20.16b, v27.4b[1]
 	WORD $0x4fbce293 // sdot v19.4s, v20.16b, v28.4b[1]
 	WORD $0xf9842020 // prfm pldl1keep, [x1, #2112]
-	ADD $32832, R1, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc03834 // ldr q20, [x1, #224]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x3dc0183e // ldr q30, [x1, #96]
@@ -10226,8 +10272,8 @@ loop1:
 	WORD $0x3dc0037c // ldr q28, [x27]
 	WORD $0x4f9ce293 // sdot v19.4s, v20.16b, v28.4b[0]
 	WORD $0xf9844020 // prfm pldl1keep, [x1, #2176]
-	ADD $32896, R1, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
+	WORD $0xf9802082 // prfm pldl2keep, [x4, #64]
 	WORD $0x3dc04434 // ldr q20, [x1, #272]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x3dc0243e // ldr q30, [x1, #144]
@@ -10346,8 +10392,6 @@ loop1:
 	WORD $0x6f00e412 // movi v18.2d, #0
 	WORD $0x6f00e413 // movi v19.2d, #0
 	WORD $0xf9846020 // prfm pldl1keep, [x1, #2240]
-	ADD $32960, R1, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc05034 // ldr q20, [x1, #320]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	WORD $0x3dc01036 // ldr q22, [x1, #64]
@@ -10420,8 +10464,8 @@ loop1:
 	WORD $0x4f9bea92 // sdot v18.4s, v20.16b, v27.4b[2]
 	WORD $0x4f9cea93 // sdot v19.4s, v20.16b, v28.4b[2]
 	WORD $0xf9848020 // prfm pldl1keep, [x1, #2304]
-	ADD $33024, R1, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
+	WORD $0xf9804082 // prfm pldl2keep, [x4, #128]
 	WORD $0x3dc05c34 // ldr q20, [x1, #368]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x3dc01c3e // ldr q30, [x1, #112]
@@ -10494,8 +10538,6 @@ loop1:
 	WORD $0x4fbbe292 // sdot v18.4s, v20.16b, v27.4b[1]
 	WORD $0x4fbce293 // sdot v19.4s, v20.16b, v28.4b[1]
 	WORD $0xf984a020 // prfm pldl1keep, [x1, #2368]
-	ADD $33088, R1, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc06834 // ldr q20, [x1, #416]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x3dc0283e // ldr q30, [x1, #160]
@@ -10629,8 +10671,8 @@ loop1:
 	WORD $0x3dc0037c // ldr q28, [x27]
 	WORD $0x4f9ce293 // sdot v19.4s, v20.16b, v28.4b[0]
 	WORD $0xf984c020 // prfm pldl1keep, [x1, #2432]
-	ADD $33152, R1, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
+	WORD $0xf9806082 // prfm pldl2keep, [x4, #192]
 	WORD $0x3dc07434 // ldr q20, [x1, #464]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x3dc0143e // ldr q30, [x1, #80]
@@ -10686,8 +10728,6 @@ loop1:
 	WORD $0x4fbbea92 // sdot v18.4s, v20.16b, v27.4b[3]
 	WORD $0x4fbcea93 // sdot v19.4s, v20.16b, v28.4b[3]
 	WORD $0xf984e020 // prfm pldl1keep, [x1, #2496]
-	ADD $33216, R1, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc08034 // ldr q20, [x1, #512]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	WORD $0x3dc02036 // ldr q22, [x1, #128]
@@ -10757,8 +10797,8 @@ loop1:
 	WORD $0x4f9bea92 // sdot v18.4s, v20.16b, v27.4b[2]
 	WORD $0x4f9cea93 // sdot v19.4s, v20.16b, v28.4b[2]
 	WORD $0xf9850020 // prfm pldl1keep, [x1, #2560]
-	ADD $33280, R1, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
+	WORD $0xf9808082 // prfm pldl2keep, [x4, #256]
 	WORD $0x3dc08c34 // ldr q20, [x1, #560]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x3dc02c3e // ldr q30, [x1, #176]
@@ -10908,8 +10948,6 @@ loop1:
 	WORD $0x4fbbe292 // sdot v18.4s, v20.16b, v27.4b[1]
 	WORD $0x4fbce293 // sdot v19.4s, v20.16b, v28.4b[1]
 	WORD $0xf9852020 // prfm pldl1keep, [x1, #2624]
-	ADD $33344, R1, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3dc09834 // ldr q20, [x1, #608]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x3dc0183e // ldr q30, [x1, #96]
@@ -10982,8 +11020,8 @@ loop1:
 	WORD $0x3dc0037c // ldr q28, [x27]
 	WORD $0x4f9ce293 // sdot v19.4s, v20.16b, v28.4b[0]
 	WORD $0xf9854020 // prfm pldl1keep, [x1, #2688]
-	ADD $33408, R1, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf980a062 // prfm pldl2keep, [x3, #320]
+	WORD $0xf980a082 // prfm pldl2keep, [x4, #320]
 	WORD $0x3dc0a434 // ldr q20, [x1, #656]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x3dc0243e // ldr q30, [x1, #144]
@@ -11122,14 +11160,16 @@ loop1:
 	WORD $0x4f881167 // fmla v7.4s, v11.4s, v8.s[0]
 	ADD $1408, R2
 	ADD $704, R1
-	SUBS $1, R3
+	ADD $352, R3
+	ADD $352, R4
+	SUBS $1, R5
 	BGE loop1
 done2:
-	ADD $1, R3
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R5
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -12539,15 +12579,17 @@ done2:
 	ADD R4, R3
 	RET
 
-TEXT ·stream1Q6KNEON(SB), NOSPLIT, $0-56
+TEXT ·stream1Q6KNEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02000 // ldr q0, [x0, #128]
 	WORD $0x3dc04401 // ldr q1, [x0, #272]
 	MOVD w+16(FP), R0
 	MOVD records+8(FP), R1
 	WORD $0x6f00e402 // movi v2.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -12561,8 +12603,8 @@ loop1:
 	ADD $168, R1, R27
 	WORD $0x4d40cb67 // ld1r {v7.4s}, [x27]
 	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	ADD $32768, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3cc08008 // ldur q8, [x0, #8]
 	WORD $0x4e201d09 // and v9.16b, v8.16b, v0.16b
 	ADD $520, R0, R27
@@ -12593,8 +12635,6 @@ loop1:
 	WORD $0x3cc84029 // ldur q9, [x1, #132]
 	WORD $0x4f89e107 // sdot v7.4s, v8.16b, v9.4b[0]
 	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
-	ADD $32832, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3cc18008 // ldur q8, [x0, #24]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
 	ADD $536, R0, R27
@@ -12621,8 +12661,8 @@ loop1:
 	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
 	WORD $0x4fa9e107 // sdot v7.4s, v8.16b, v9.4b[1]
 	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	ADD $32896, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
+	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
 	WORD $0x3cc28008 // ldur q8, [x0, #40]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
 	ADD $552, R0, R27
@@ -12649,8 +12689,6 @@ loop1:
 	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
 	WORD $0x4f89e907 // sdot v7.4s, v8.16b, v9.4b[2]
 	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
-	ADD $32960, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3cc38008 // ldur q8, [x0, #56]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
 	ADD $568, R0, R27
@@ -12715,8 +12753,8 @@ loop1:
 	ADD $172, R1, R27
 	WORD $0x4d40cb67 // ld1r {v7.4s}, [x27]
 	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	ADD $33024, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
+	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
 	WORD $0x3cc48008 // ldur q8, [x0, #72]
 	WORD $0x4e201d09 // and v9.16b, v8.16b, v0.16b
 	ADD $584, R0, R27
@@ -12772,8 +12810,6 @@ loop1:
 	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
 	WORD $0x4fa9e107 // sdot v7.4s, v8.16b, v9.4b[1]
 	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
-	ADD $33088, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3cc68008 // ldur q8, [x0, #104]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
 	ADD $616, R0, R27
@@ -12800,8 +12836,8 @@ loop1:
 	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
 	WORD $0x4f89e907 // sdot v7.4s, v8.16b, v9.4b[2]
 	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	ADD $33152, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
+	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
 	WORD $0x3cc78008 // ldur q8, [x0, #120]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
 	ADD $632, R0, R27
@@ -12866,8 +12902,6 @@ loop1:
 	ADD $344, R1, R27
 	WORD $0x4d40cb67 // ld1r {v7.4s}, [x27]
 	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
-	ADD $33216, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	ADD $264, R0, R27
 	WORD $0x3dc00368 // ldr q8, [x27]
 	WORD $0x4e201d09 // and v9.16b, v8.16b, v0.16b
@@ -12902,8 +12936,8 @@ loop1:
 	WORD $0x3dc00369 // ldr q9, [x27]
 	WORD $0x4f89e107 // sdot v7.4s, v8.16b, v9.4b[0]
 	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	ADD $33280, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
+	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
 	ADD $280, R0, R27
 	WORD $0x3dc00368 // ldr q8, [x27]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
@@ -12932,8 +12966,6 @@ loop1:
 	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
 	WORD $0x4fa9e107 // sdot v7.4s, v8.16b, v9.4b[1]
 	WORD $0xf9852000 // prfm pldl1keep, [x0, #2624]
-	ADD $33344, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	ADD $296, R0, R27
 	WORD $0x3dc00368 // ldr q8, [x27]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
@@ -13027,8 +13059,8 @@ loop1:
 	ADD $348, R1, R27
 	WORD $0x4d40cb67 // ld1r {v7.4s}, [x27]
 	WORD $0xf9854000 // prfm pldl1keep, [x0, #2688]
-	ADD $33408, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf980a042 // prfm pldl2keep, [x2, #320]
+	WORD $0xf980a062 // prfm pldl2keep, [x3, #320]
 	ADD $328, R0, R27
 	WORD $0x3dc00368 // ldr q8, [x27]
 	WORD $0x4e201d09 // and v9.16b, v8.16b, v0.16b
@@ -13063,8 +13095,6 @@ loop1:
 	WORD $0x3dc00369 // ldr q9, [x27]
 	WORD $0x4f89e107 // sdot v7.4s, v8.16b, v9.4b[0]
 	WORD $0xf9856000 // prfm pldl1keep, [x0, #2752]
-	ADD $33472, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	ADD $344, R0, R27
 	WORD $0x3dc00368 // ldr q8, [x27]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
@@ -13093,8 +13123,8 @@ loop1:
 	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
 	WORD $0x4fa9e107 // sdot v7.4s, v8.16b, v9.4b[1]
 	WORD $0xf9858000 // prfm pldl1keep, [x0, #2816]
-	ADD $33536, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf980c042 // prfm pldl2keep, [x2, #384]
+	WORD $0xf980c062 // prfm pldl2keep, [x3, #384]
 	ADD $360, R0, R27
 	WORD $0x3dc00368 // ldr q8, [x27]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
@@ -13123,8 +13153,6 @@ loop1:
 	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
 	WORD $0x4f89e907 // sdot v7.4s, v8.16b, v9.4b[2]
 	WORD $0xf985a000 // prfm pldl1keep, [x0, #2880]
-	ADD $33600, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	ADD $376, R0, R27
 	WORD $0x3dc00368 // ldr q8, [x27]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
@@ -13186,14 +13214,16 @@ loop1:
 	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
 	ADD $352, R1
 	ADD $840, R0
-	SUBS $1, R2
+	ADD $420, R2
+	ADD $420, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -13201,7 +13231,7 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream2Q6KNEON(SB), NOSPLIT, $0-56
+TEXT ·stream2Q6KNEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02000 // ldr q0, [x0, #128]
 	WORD $0x3dc04401 // ldr q1, [x0, #272]
@@ -13209,8 +13239,10 @@ TEXT ·stream2Q6KNEON(SB), NOSPLIT, $0-56
 	MOVD records+8(FP), R1
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -13233,8 +13265,8 @@ loop1:
 	ADD $344, R1, R27
 	WORD $0x4d40cb6d // ld1r {v13.4s}, [x27]
 	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	ADD $32768, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3cc0800e // ldur q14, [x0, #8]
 	WORD $0x4e201dcf // and v15.16b, v14.16b, v0.16b
 	ADD $520, R0, R27
@@ -13275,8 +13307,6 @@ loop1:
 	WORD $0x3dc00370 // ldr q16, [x27]
 	WORD $0x4f90e1cd // sdot v13.4s, v14.16b, v16.4b[0]
 	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
-	ADD $32832, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3cc1800e // ldur q14, [x0, #24]
 	WORD $0x4e201dd7 // and v23.16b, v14.16b, v0.16b
 	ADD $536, R0, R27
@@ -13307,8 +13337,8 @@ loop1:
 	WORD $0x4fafe1cc // sdot v12.4s, v14.16b, v15.4b[1]
 	WORD $0x4fb0e1cd // sdot v13.4s, v14.16b, v16.4b[1]
 	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	ADD $32896, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
+	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
 	WORD $0x3cc2800e // ldur q14, [x0, #40]
 	WORD $0x4e201dd7 // and v23.16b, v14.16b, v0.16b
 	ADD $552, R0, R27
@@ -13339,8 +13369,6 @@ loop1:
 	WORD $0x4f8fe9cc // sdot v12.4s, v14.16b, v15.4b[2]
 	WORD $0x4f90e9cd // sdot v13.4s, v14.16b, v16.4b[2]
 	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
-	ADD $32960, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3cc3800e // ldur q14, [x0, #56]
 	WORD $0x4e201dd7 // and v23.16b, v14.16b, v0.16b
 	ADD $568, R0, R27
@@ -13425,8 +13453,8 @@ loop1:
 	ADD $348, R1, R27
 	WORD $0x4d40cb6d // ld1r {v13.4s}, [x27]
 	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	ADD $33024, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
+	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
 	WORD $0x3cc4800e // ldur q14, [x0, #72]
 	WORD $0x4e201dcf // and v15.16b, v14.16b, v0.16b
 	ADD $584, R0, R27
@@ -13496,8 +13524,6 @@ loop1:
 	WORD $0x4fafe1cc // sdot v12.4s, v14.16b, v15.4b[1]
 	WORD $0x4fb0e1cd // sdot v13.4s, v14.16b, v16.4b[1]
 	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
-	ADD $33088, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3cc6800e // ldur q14, [x0, #104]
 	WORD $0x4e201dd7 // and v23.16b, v14.16b, v0.16b
 	ADD $616, R0, R27
@@ -13528,8 +13554,8 @@ loop1:
 	WORD $0x4f8fe9cc // sdot v12.4s, v14.16b, v15.4b[2]
 	WORD $0x4f90e9cd // sdot v13.4s, v14.16b, v16.4b[2]
 	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	ADD $33152, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
+	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
 	WORD $0x3cc7800e // ldur q14, [x0, #120]
 	WORD $0x4e201dd7 // and v23.16b, v14.16b, v0.16b
 	ADD $632, R0, R27
@@ -13614,8 +13640,6 @@ loop1:
 	ADD $696, R1, R27
 	WORD $0x4d40cb6d // ld1r {v13.4s}, [x27]
 	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
-	ADD $33216, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	ADD $264, R0, R27
 	WORD $0x3dc0036e // ldr q14, [x27]
 	WORD $0x4e201dcf // and v15.16b, v14.16b, v0.16b
@@ -13662,8 +13686,8 @@ loop1:
 	WORD $0x3dc00370 // ldr q16, [x27]
 	WORD $0x4f90e1cd // sdot v13.4s, v14.16b, v16.4b[0]
 	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	ADD $33280, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
+	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
 	ADD $280, R0, R27
 	WORD $0x3dc0036e // ldr q14, [x27]
 	WORD $0x4e201dd7 // and v23.16b, v14.16b, v0.16b
@@ -13696,8 +13720,6 @@ loop1:
 	WORD $0x4fafe1cc // sdot v12.4s, v14.16b, v15.4b[1]
 	WORD $0x4fb0e1cd // sdot v13.4s, v14.16b, v16.4b[1]
 	WORD $0xf9852000 // prfm pldl1keep, [x0, #2624]
-	ADD $33344, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	ADD $296, R0, R27
 	WORD $0x3dc0036e // ldr q14, [x27]
 	WORD $0x4e201dd7 // and v23.16b, v14.16b, v0.16b
@@ -13815,8 +13837,8 @@ loop1:
 	ADD $700, R1, R27
 	WORD $0x4d40cb6d // ld1r {v13.4s}, [x27]
 	WORD $0xf9854000 // prfm pldl1keep, [x0, #2688]
-	ADD $33408, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf980a042 // prfm pldl2keep, [x2, #320]
+	WORD $0xf980a062 // prfm pldl2keep, [x3, #320]
 	ADD $328, R0, R27
 	WORD $0x3dc0036e // ldr q14, [x27]
 	WORD $0x4e201dcf // and v15.16b, v14.16b, v0.16b
@@ -13863,8 +13885,6 @@ loop1:
 	WORD $0x3dc00370 // ldr q16, [x27]
 	WORD $0x4f90e1cd // sdot v13.4s, v14.16b, v16.4b[0]
 	WORD $0xf9856000 // prfm pldl1keep, [x0, #2752]
-	ADD $33472, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	ADD $344, R0, R27
 	WORD $0x3dc0036e // ldr q14, [x27]
 	WORD $0x4e201dd7 // and v23.16b, v14.16b, v0.16b
@@ -13897,8 +13917,8 @@ loop1:
 	WORD $0x4fafe1cc // sdot v12.4s, v14.16b, v15.4b[1]
 	WORD $0x4fb0e1cd // sdot v13.4s, v14.16b, v16.4b[1]
 	WORD $0xf9858000 // prfm pldl1keep, [x0, #2816]
-	ADD $33536, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf980c042 // prfm pldl2keep, [x2, #384]
+	WORD $0xf980c062 // prfm pldl2keep, [x3, #384]
 	ADD $360, R0, R27
 	WORD $0x3dc0036e // ldr q14, [x27]
 	WORD $0x4e201dd7 // and v23.16b, v14.16b, v0.16b
@@ -13931,8 +13951,6 @@ loop1:
 	WORD $0x4f8fe9cc // sdot v12.4s, v14.16b, v15.4b[2]
 	WORD $0x4f90e9cd // sdot v13.4s, v14.16b, v16.4b[2]
 	WORD $0xf985a000 // prfm pldl1keep, [x0, #2880]
-	ADD $33600, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	ADD $376, R0, R27
 	WORD $0x3dc0036e // ldr q14, [x27]
 	WORD $0x4e201dd7 // and v23.16b, v14.16b, v0.16b
@@ -14008,14 +14026,16 @@ loop1:
 	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
 	ADD $704, R1
 	ADD $840, R0
-	SUBS $1, R2
+	ADD $420, R2
+	ADD $420, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -14028,7 +14048,7 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream3Q6KNEON(SB), NOSPLIT, $0-56
+TEXT ·stream3Q6KNEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02000 // ldr q0, [x0, #128]
 	WORD $0x3dc04401 // ldr q1, [x0, #272]
@@ -14037,8 +14057,10 @@ TEXT ·stream3Q6KNEON(SB), NOSPLIT, $0-56
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -14070,8 +14092,8 @@ loop1:
 	ADD $520, R1, R27
 	WORD $0x4d40cb73 // ld1r {v19.4s}, [x27]
 	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	ADD $32768, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3cc08014 // ldur q20, [x0, #8]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	ADD $520, R0, R27
@@ -14118,8 +14140,6 @@ loop1:
 	WORD $0xbd41e435 // ldr s21, [x1, #484]
 	WORD $0x4f95e293 // sdot v19.4s, v20.16b, v21.4b[0]
 	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
-	ADD $32832, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3cc18014 // ldur q20, [x0, #24]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	ADD $536, R0, R27
@@ -14166,8 +14186,8 @@ loop1:
 	WORD $0xbd41e835 // ldr s21, [x1, #488]
 	WORD $0x4f95e293 // sdot v19.4s, v20.16b, v21.4b[0]
 	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	ADD $32896, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
+	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
 	WORD $0x3cc28014 // ldur q20, [x0, #40]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	ADD $552, R0, R27
@@ -14214,8 +14234,6 @@ loop1:
 	WORD $0xbd41ec35 // ldr s21, [x1, #492]
 	WORD $0x4f95e293 // sdot v19.4s, v20.16b, v21.4b[0]
 	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
-	ADD $32960, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3cc38014 // ldur q20, [x0, #56]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	ADD $568, R0, R27
@@ -14332,8 +14350,8 @@ loop1:
 	ADD $524, R1, R27
 	WORD $0x4d40cb73 // ld1r {v19.4s}, [x27]
 	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	ADD $33024, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
+	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
 	WORD $0x3cc48014 // ldur q20, [x0, #72]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	ADD $584, R0, R27
@@ -14425,8 +14443,6 @@ loop1:
 	WORD $0xbd41f835 // ldr s21, [x1, #504]
 	WORD $0x4f95e293 // sdot v19.4s, v20.16b, v21.4b[0]
 	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
-	ADD $33088, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3cc68014 // ldur q20, [x0, #104]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	ADD $616, R0, R27
@@ -14473,8 +14489,8 @@ loop1:
 	WORD $0xbd41fc35 // ldr s21, [x1, #508]
 	WORD $0x4f95e293 // sdot v19.4s, v20.16b, v21.4b[0]
 	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	ADD $33152, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
+	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
 	WORD $0x3cc78014 // ldur q20, [x0, #120]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	ADD $632, R0, R27
@@ -14591,8 +14607,6 @@ loop1:
 	ADD $1048, R1, R27
 	WORD $0x4d40cb73 // ld1r {v19.4s}, [x27]
 	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
-	ADD $33216, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	ADD $264, R0, R27
 	WORD $0x3dc00374 // ldr q20, [x27]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
@@ -14641,8 +14655,8 @@ loop1:
 	WORD $0xbd43f435 // ldr s21, [x1, #1012]
 	WORD $0x4f95e293 // sdot v19.4s, v20.16b, v21.4b[0]
 	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	ADD $33280, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
+	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
 	ADD $280, R0, R27
 	WORD $0x3dc00374 // ldr q20, [x27]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
@@ -14691,8 +14705,6 @@ loop1:
 	WORD $0xbd43f835 // ldr s21, [x1, #1016]
 	WORD $0x4f95e293 // sdot v19.4s, v20.16b, v21.4b[0]
 	WORD $0xf9852000 // prfm pldl1keep, [x0, #2624]
-	ADD $33344, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	ADD $296, R0, R27
 	WORD $0x3dc00374 // ldr q20, [x27]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
@@ -14858,8 +14870,8 @@ loop1:
 	ADD $1052, R1, R27
 	WORD $0x4d40cb73 // ld1r {v19.4s}, [x27]
 	WORD $0xf9854000 // prfm pldl1keep, [x0, #2688]
-	ADD $33408, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf980a042 // prfm pldl2keep, [x2, #320]
+	WORD $0xf980a062 // prfm pldl2keep, [x3, #320]
 	ADD $328, R0, R27
 	WORD $0x3dc00374 // ldr q20, [x27]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
@@ -14908,8 +14920,6 @@ loop1:
 	WORD $0xbd440435 // ldr s21, [x1, #1028]
 	WORD $0x4f95e293 // sdot v19.4s, v20.16b, v21.4b[0]
 	WORD $0xf9856000 // prfm pldl1keep, [x0, #2752]
-	ADD $33472, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	ADD $344, R0, R27
 	WORD $0x3dc00374 // ldr q20, [x27]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
@@ -14958,8 +14968,8 @@ loop1:
 	WORD $0xbd440835 // ldr s21, [x1, #1032]
 	WORD $0x4f95e293 // sdot v19.4s, v20.16b, v21.4b[0]
 	WORD $0xf9858000 // prfm pldl1keep, [x0, #2816]
-	ADD $33536, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf980c042 // prfm pldl2keep, [x2, #384]
+	WORD $0xf980c062 // prfm pldl2keep, [x3, #384]
 	ADD $360, R0, R27
 	WORD $0x3dc00374 // ldr q20, [x27]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
@@ -15008,8 +15018,6 @@ loop1:
 	WORD $0xbd440c35 // ldr s21, [x1, #1036]
 	WORD $0x4f95e293 // sdot v19.4s, v20.16b, v21.4b[0]
 	WORD $0xf985a000 // prfm pldl1keep, [x0, #2880]
-	ADD $33600, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	ADD $376, R0, R27
 	WORD $0x3dc00374 // ldr q20, [x27]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
@@ -15111,14 +15119,16 @@ loop1:
 	WORD $0x4f8510e4 // fmla v4.4s, v7.4s, v5.s[0]
 	ADD $1056, R1
 	ADD $840, R0
-	SUBS $1, R2
+	ADD $420, R2
+	ADD $420, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD $0x3d800000 // str q0, [x0]
@@ -15136,7 +15146,7 @@ done2:
 	ADD R3, R2
 	RET
 
-TEXT ·stream4Q6KNEON(SB), NOSPLIT, $0-56
+TEXT ·stream4Q6KNEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02000 // ldr q0, [x0, #128]
 	WORD $0x3dc04401 // ldr q1, [x0, #272]
@@ -15146,8 +15156,10 @@ TEXT ·stream4Q6KNEON(SB), NOSPLIT, $0-56
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
-	MOVD blocks+0(FP), R2
-	SUBS $1, R2
+	MOVD first+24(FP), R2
+	MOVD second+32(FP), R3
+	MOVD blocks+0(FP), R4
+	SUBS $1, R4
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -15188,8 +15200,8 @@ loop1:
 	ADD $696, R1, R27
 	WORD $0x4d40cb79 // ld1r {v25.4s}, [x27]
 	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	ADD $32768, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9800042 // prfm pldl2keep, [x2]
+	WORD $0xf9800062 // prfm pldl2keep, [x3]
 	WORD $0x3cc0801a // ldur q26, [x0, #8]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
 	ADD $520, R0, R27
@@ -15244,8 +15256,6 @@ loop1:
 	WORD $0xbd42943b // ldr s27, [x1, #660]
 	WORD $0x4f9be359 // sdot v25.4s, v26.16b, v27.4b[0]
 	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
-	ADD $32832, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3cc1801a // ldur q26, [x0, #24]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
 	ADD $536, R0, R27
@@ -15300,8 +15310,8 @@ loop1:
 	WORD $0xbd42983b // ldr s27, [x1, #664]
 	WORD $0x4f9be359 // sdot v25.4s, v26.16b, v27.4b[0]
 	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	ADD $32896, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
+	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
 	WORD $0x3cc2801a // ldur q26, [x0, #40]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
 	ADD $552, R0, R27
@@ -15356,8 +15366,6 @@ loop1:
 	WORD $0xbd429c3b // ldr s27, [x1, #668]
 	WORD $0x4f9be359 // sdot v25.4s, v26.16b, v27.4b[0]
 	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
-	ADD $32960, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3cc3801a // ldur q26, [x0, #56]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
 	ADD $568, R0, R27
@@ -15498,8 +15506,8 @@ loop1:
 	ADD $700, R1, R27
 	WORD $0x4d40cb79 // ld1r {v25.4s}, [x27]
 	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	ADD $33024, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
+	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
 	WORD $0x3cc4801a // ldur q26, [x0, #72]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
 	ADD $584, R0, R27
@@ -15607,8 +15615,6 @@ loop1:
 	WORD $0xbd42a83b // ldr s27, [x1, #680]
 	WORD $0x4f9be359 // sdot v25.4s, v26.16b, v27.4b[0]
 	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
-	ADD $33088, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	WORD $0x3cc6801a // ldur q26, [x0, #104]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
 	ADD $616, R0, R27
@@ -15663,8 +15669,8 @@ loop1:
 	WORD $0xbd42ac3b // ldr s27, [x1, #684]
 	WORD $0x4f9be359 // sdot v25.4s, v26.16b, v27.4b[0]
 	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	ADD $33152, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
+	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
 	WORD $0x3cc7801a // ldur q26, [x0, #120]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
 	ADD $632, R0, R27
@@ -15805,8 +15811,6 @@ loop1:
 	ADD $1400, R1, R27
 	WORD $0x4d40cb79 // ld1r {v25.4s}, [x27]
 	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
-	ADD $33216, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	ADD $264, R0, R27
 	WORD $0x3dc0037a // ldr q26, [x27]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
@@ -15863,8 +15867,8 @@ loop1:
 	WORD $0xbd45543b // ldr s27, [x1, #1364]
 	WORD $0x4f9be359 // sdot v25.4s, v26.16b, v27.4b[0]
 	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	ADD $33280, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
+	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
 	ADD $280, R0, R27
 	WORD $0x3dc0037a // ldr q26, [x27]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
@@ -15921,8 +15925,6 @@ loop1:
 	WORD $0xbd45583b // ldr s27, [x1, #1368]
 	WORD $0x4f9be359 // sdot v25.4s, v26.16b, v27.4b[0]
 	WORD $0xf9852000 // prfm pldl1keep, [x0, #2624]
-	ADD $33344, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	ADD $296, R0, R27
 	WORD $0x3dc0037a // ldr q26, [x27]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
@@ -16120,8 +16122,8 @@ loop1:
 	ADD $1404, R1, R27
 	WORD $0x4d40cb79 // ld1r {v25.4s}, [x27]
 	WORD $0xf9854000 // prfm pldl1keep, [x0, #2688]
-	ADD $33408, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf980a042 // prfm pldl2keep, [x2, #320]
+	WORD $0xf980a062 // prfm pldl2keep, [x3, #320]
 	ADD $328, R0, R27
 	WORD $0x3dc0037a // ldr q26, [x27]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
@@ -16178,8 +16180,6 @@ loop1:
 	WORD $0xbd45643b // ldr s27, [x1, #1380]
 	WORD $0x4f9be359 // sdot v25.4s, v26.16b, v27.4b[0]
 	WORD $0xf9856000 // prfm pldl1keep, [x0, #2752]
-	ADD $33472, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	ADD $344, R0, R27
 	WORD $0x3dc0037a // ldr q26, [x27]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
@@ -16236,8 +16236,8 @@ loop1:
 	WORD $0xbd45683b // ldr s27, [x1, #1384]
 	WORD $0x4f9be359 // sdot v25.4s, v26.16b, v27.4b[0]
 	WORD $0xf9858000 // prfm pldl1keep, [x0, #2816]
-	ADD $33536, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
+	WORD $0xf980c042 // prfm pldl2keep, [x2, #384]
+	WORD $0xf980c062 // prfm pldl2keep, [x3, #384]
 	ADD $360, R0, R27
 	WORD $0x3dc0037a // ldr q26, [x27]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
@@ -16294,8 +16294,6 @@ loop1:
 	WORD $0xbd456c3b // ldr s27, [x1, #1388]
 	WORD $0x4f9be359 // sdot v25.4s, v26.16b, v27.4b[0]
 	WORD $0xf985a000 // prfm pldl1keep, [x0, #2880]
-	ADD $33600, R0, R27
-	WORD $0xf9800362 // prfm pldl2keep, [x27]
 	ADD $376, R0, R27
 	WORD $0x3dc0037a // ldr q26, [x27]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
@@ -16415,14 +16413,16 @@ loop1:
 	WORD $0x4f861125 // fmla v5.4s, v9.4s, v6.s[0]
 	ADD $1408, R1
 	ADD $840, R0
-	SUBS $1, R2
+	ADD $420, R2
+	ADD $420, R3
+	SUBS $1, R4
 	BGE loop1
 done2:
-	ADD $1, R2
-	MOVD c+24(FP), R0
-	MOVD ldc+32(FP), R1
-	MOVD add+40(FP), R2
-	MOVD ldadd+48(FP), R3
+	ADD $1, R4
+	MOVD c+40(FP), R0
+	MOVD ldc+48(FP), R1
+	MOVD add+56(FP), R2
+	MOVD ldadd+64(FP), R3
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD $0x3d800000 // str q0, [x0]
