@@ -57,8 +57,16 @@ func TestBitsDoNotDependOnTheThreads(t *testing.T) {
 		"product":  func() tensor.Tensor { return tensor.MatMul(s, a, tensor.Transpose(s, b, 0, 1)) },
 		"packed":   func() tensor.Tensor { return nn.Linear(s, a, packed, tensor.Tensor{}) },
 		"few rows": func() tensor.Tensor { return nn.Linear(s, tensor.Slice(s, a, 0, 0, 3), b, tensor.Tensor{}) },
-		"blocks":   func() tensor.Tensor { return nn.Linear(s, tensor.Slice(s, a, 1, 0, 512), blocks, tensor.Tensor{}) },
-		"bytes":    func() tensor.Tensor { return nn.Linear(s, a, tensor.PackFor(s, b, dtype.I8), tensor.Tensor{}) },
+		// Threads decide whether this is taken as its transpose.
+		"some rows": func() tensor.Tensor {
+			return nn.Linear(s, tensor.Slice(s, a, 0, 0, 16), b, tensor.Slice(s, long, 0, 0, 150))
+		},
+		"decoding": func() tensor.Tensor {
+			keys := tensor.Reshape(s, long, 3, -1, 16)
+			return nn.Attention(s, tensor.Slice(s, heads, 1, 0, 1), keys, keys, nn.AttentionOptions{})
+		},
+		"blocks": func() tensor.Tensor { return nn.Linear(s, tensor.Slice(s, a, 1, 0, 512), blocks, tensor.Tensor{}) },
+		"bytes":  func() tensor.Tensor { return nn.Linear(s, a, tensor.PackFor(s, b, dtype.I8), tensor.Tensor{}) },
 		"transposed": func() tensor.Tensor {
 			return tensor.MatMul(s, tensor.Transpose(s, b, 0, 1), tensor.Slice(s, b, 1, 0, 90))
 		},
@@ -79,26 +87,38 @@ func TestBitsDoNotDependOnTheThreads(t *testing.T) {
 	}
 }
 
+// Blocks of one repeated byte have each format's greatest and least codes, and activations of ±127 are exact as bytes.
 func TestProductsOfExtremeBytesDoNotSaturate(t *testing.T) {
+	const k = 256
 	s := newScope(t)
-	codes := []int8{127, -128, -127}
-	w := tensor.Pack(s, q8(s, len(codes), 32, func(row, _ int) int8 { return codes[row] }))
-	for _, rows := range []int{1, 40} {
-		for _, x := range []float64{127, -127} {
-			for i, got := range read(t, s, nn.Linear(s, tensor.Full(s, dtype.F32, x, rows, 32), w, tensor.Tensor{})) {
-				if want := 32 * x * float64(codes[i%len(codes)]); !(math.Abs(float64(got)-want) <= 0.125) {
-					t.Fatalf("%d rows of %v by %d: got %v, want %v", rows, x, codes[i%len(codes)], got, want)
-				}
+	for dt, halves := range map[dtype.DType][]int{
+		dtype.Q8_0: {0}, dtype.Q4_0: {0}, dtype.Q5_0: {0}, dtype.Q4_K: {0, 2}, dtype.Q5_K: {0, 2}, dtype.Q6_K: {208},
+	} {
+		var data []byte
+		for _, code := range []byte{0x7f, 0x80, 0x81, 0xff} {
+			block := bytes.Repeat([]byte{code}, dt.Size())
+			for _, at := range halves {
+				binary.LittleEndian.PutUint16(block[at:], uint16(dtype.ToFloat16(1)))
+			}
+			data = append(data, bytes.Repeat(block, k/dt.BlockLen())...)
+		}
+		w := tensor.FromBytes(s, data, dt, 4, k)
+		for _, rows := range []int{1, 18} {
+			for _, value := range []float64{127, -127} {
+				x := tensor.Full(s, dtype.F32, value, rows, k)
+				t.Run(fmt.Sprint(dt, rows, value), func(t *testing.T) {
+					wantProduct(t, s, nn.Linear(s, x, tensor.Pack(s, w), none), x, w, none, 1e-6)
+				})
 			}
 		}
 	}
 }
 
 func TestRoundedActivationsStayWithinHalfAStep(t *testing.T) {
-	const k, n = 96, 20
+	const k = 96
 	s := newScope(t)
-	w := tensor.Pack(s, q8(s, n, k, scrambled))
-	for _, rows := range []int{2, 31} {
+	for rows, n := range map[int]int{2: 1400, 31: 20} { // a few rows take the columns in several tasks, out of order
+		w := tensor.Pack(s, q8(s, n, k, scrambled))
 		x := tensor.Mul(s, tensor.Normal(s, rows, k), tensor.Exp(s, tensor.Normal(s, k)))
 		values := read(t, s, x)
 		for i, got := range read(t, s, nn.Linear(s, x, w, tensor.Tensor{})) {
