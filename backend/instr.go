@@ -208,6 +208,10 @@ const (
 	// are not empty. Compute is floating, and the Program has no Index.
 	MapSum
 
+	// ClassLoss takes In = x [..., C] and classes [...] (I32 or I64), which are not empty. It stores in
+	// Out[0], one element, the Sum or Mean of -x at each class but Ignore. Any other outside C is ErrIndex.
+	ClassLoss
+
 	// Update is a Map by Programs[i] into Out[i], for each result in turn. Out[i] is the
 	// very same view as In[i], and overlaps no other input. All have one shape and one
 	// floating dtype. No program has a mask or an Index, or gives Bool.
@@ -229,7 +233,7 @@ const (
 var opNames = [NumOps]string{
 	"Invalid", "Map", "Reduce", "ArgReduce", "Scan", "Sort", "Gather", "Scatter", "MatMul", "Dequantise",
 	"Unfold", "Fold", "FFT", "Philox", "Linear", "Softmax", "Norm", "Attention", "NormAdjoint", "AttentionAdjoint",
-	"Conv", "ConvTranspose", "ConvWeights", "MaxPool", "SumPool", "MaxPoolIndex", "MaxPoolAdjoint", "Resample", "RoPE", "TopK", "Spectrum", "Project", "InverseSpectrum", "MapSum", "Update", "Remap", "Pack", "Unpack",
+	"Conv", "ConvTranspose", "ConvWeights", "MaxPool", "SumPool", "MaxPoolIndex", "MaxPoolAdjoint", "Resample", "RoPE", "TopK", "Spectrum", "Project", "InverseSpectrum", "MapSum", "ClassLoss", "Update", "Remap", "Pack", "Unpack",
 }
 
 // String returns the name of the constant.
@@ -275,8 +279,8 @@ type Params struct {
 
 	Descending, Inverse, Log, Centre, Causal, RoundWeights, Interleaved bool
 
-	Axis, Axes, Window, Hop int
-	Eps, Scale, Softcap     float64
+	Axis, Axes, Window, Hop, Ignore int
+	Eps, Scale, Softcap             float64
 
 	Program  *formula.Program
 	Programs [MaxUpdates]*formula.Program

@@ -61,8 +61,9 @@ func GroupNorm(s tensor.Scope, x, gamma, beta tensor.Tensor, groups int, eps flo
 	if affine {
 		gamma, beta = alongChannels(c, orConstant(c, gamma, dt, 1), x), alongChannels(c, orConstant(c, beta, dt, 0), x)
 	}
-	// LayerNorm is fastest, unless it would have to copy x, or to keep its result for the gradient of gamma.
-	if affine && y.Rank() > 2 && y.Len() > 0 && eps >= 0 && (taped || !x.IsContiguous()) {
+	// LayerNorm takes fewer instructions, but one more pass. It might also have to copy x, or to keep its result for the gradient of gamma.
+	const large = 1 << 18
+	if affine && y.Rank() > 2 && y.Len() > 0 && eps >= 0 && (taped || !x.IsContiguous() || x.Len() > large) {
 		within := standardisation{axes: []int{2, 3, 4, 5, 6, 7}[:x.Rank()-2], members: x.Dim(1) / groups, eps: eps}
 		return round(s, within.apply(c, y, gamma, beta), x.DType())
 	}

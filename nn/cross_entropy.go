@@ -3,6 +3,7 @@ package nn
 import (
 	"slices"
 
+	"github.com/weft/weft/backend"
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/formula"
 	"github.com/weft/weft/tensor"
@@ -58,17 +59,11 @@ func CrossEntropy(s tensor.Scope, logits, target tensor.Tensor, opts CrossEntrop
 		return round(s, opts.Reduction.apply(c, terms), logits.DType())
 	}
 
-	ignored := []float64{usualIgnoreIndex}
+	pick := picking{axis: opts.Axis, ignored: usualIgnoreIndex, reduction: opts.Reduction}
 	if opts.IgnoreIndex != nil {
-		ignored[0] = float64(*opts.IgnoreIndex)
+		pick.ignored = *opts.IgnoreIndex
 	}
-	target = tensor.Unsqueeze(c, target, opts.Axis)
-	counted := tensor.MapWith(c, isCounted, ignored, target)
-	terms := tensor.Squeeze(c, classLoss(c, z, tensor.MapWith(c, countedOnly, ignored, target), counted, opts.Axis), opts.Axis)
-	if opts.Reduction == ReduceMean {
-		return round(s, tensor.Div(c, tensor.Sum(c, terms), tensor.Cast(c, tensor.Sum(c, counted), z.DType())), logits.DType())
-	}
-	return round(s, opts.Reduction.apply(c, terms), logits.DType())
+	return round(s, pick.loss(c, z, target), logits.DType())
 }
 
 // check also settles the axis.
@@ -95,16 +90,58 @@ func (opts *CrossEntropyOptions) check(s tensor.Scope, logits, target tensor.Ten
 	return s.Err() == nil
 }
 
-// classLoss returns -log softmax(z) at each class that is counted, and zero at
-// the others. Its gradient, softmax(z) less one at the class, takes one pass.
-func classLoss(s tensor.Scope, z, class, counted tensor.Tensor, axis int) tensor.Tensor {
+// A picking is the cross-entropy with a target of classes.
+type picking struct {
+	axis, ignored int
+	reduction     Reduction
+}
+
+// loss has a gradient of its own, softmax(z) less one at the class, which takes one pass.
+func (p picking) loss(s tensor.Scope, z, target tensor.Tensor) tensor.Tensor {
+	if !s.Tracks(z) {
+		return p.reduce(s, LogSoftmax(s, z, p.axis), target)
+	}
 	forward := func(s tensor.Scope) (tensor.Tensor, []tensor.Tensor) {
-		logs := LogSoftmax(s, z, axis)
-		return tensor.Map(s, negateKept, tensor.Gather(s, logs, axis, class), counted), []tensor.Tensor{logs, class, counted}
+		logs := LogSoftmax(s, z, p.axis)
+		return p.reduce(s, logs, target), []tensor.Tensor{logs, target}
 	}
 	return tensor.Custom(s, forward, func(s tensor.Scope, b *tensor.Backward) {
-		logs, class, counted := b.Saved[0], b.Saved[1], b.Saved[2]
-		dz := tensor.Map(s, expTimes, logs, b.Grad, counted)
-		b.Give(0, tensor.ScatterAdd(s.Into(dz), dz, axis, class, tensor.Map(s, negateKept, b.Grad, counted)))
+		logs, grad := b.Saved[0], b.Grad
+		class, counted := p.split(s, b.Saved[1])
+		switch p.reduction {
+		case ReduceMean:
+			grad = overCounted(s, grad, counted)
+		case ReduceNone:
+			grad = tensor.Unsqueeze(s, grad, p.axis)
+		}
+		dz := tensor.Map(s, expTimes, logs, grad, counted)
+		b.Give(0, tensor.ScatterAdd(s.Into(dz), dz, p.axis, class, tensor.Map(s, negateKept, grad, counted)))
 	}, z)
+}
+
+// split returns a valid class for each term, and whether the term is counted. Both have the axis of the classes.
+func (p picking) split(s tensor.Scope, target tensor.Tensor) (class, counted tensor.Tensor) {
+	ignored := []float64{float64(p.ignored)}
+	target = tensor.Unsqueeze(s, target, p.axis)
+	return tensor.MapWith(s, countedOnly, ignored, target), tensor.MapWith(s, isCounted, ignored, target)
+}
+
+func overCounted(s tensor.Scope, x, counted tensor.Tensor) tensor.Tensor {
+	return tensor.Div(s, x, tensor.Cast(s, tensor.Sum(s, counted), x.DType()))
+}
+
+func (p picking) reduce(s tensor.Scope, logs, target tensor.Tensor) tensor.Tensor {
+	if p.reduction <= ReduceSum && logs.Len() > 0 {
+		order := slices.Delete([]int{0, 1, 2, 3, 4, 5, 6, 7}[:logs.Rank()], p.axis, p.axis+1)
+		params := backend.Params{Op: backend.ClassLoss, Ignore: p.ignored, Reducer: [...]backend.Reducer{backend.Mean, backend.Sum}[p.reduction]}
+		if loss, done := tensor.Fuse(s, params, tensor.Permute(s, logs, append(order, p.axis)...), target); done {
+			return loss
+		}
+	}
+	class, counted := p.split(s, target)
+	terms := tensor.Squeeze(s, tensor.Map(s, negateKept, tensor.Gather(s, logs, p.axis, class), counted), p.axis)
+	if p.reduction == ReduceMean {
+		return overCounted(s, tensor.Sum(s, terms), counted)
+	}
+	return p.reduction.apply(s, terms)
 }

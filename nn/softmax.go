@@ -42,6 +42,9 @@ var (
 	logShare = formula.New("log softmax", arg0.Sub(arg1).Sub(arg2))
 )
 
+// worthComposing is the size from which several passes along memory beat one that gathers its rows.
+const worthComposing = 1024
+
 func softmax(s tensor.Scope, x tensor.Tensor, axis int, log bool) tensor.Tensor {
 	rank := max(x.Rank(), 1)
 	isAxis := axis >= -rank && axis < rank
@@ -59,7 +62,7 @@ func softmax(s tensor.Scope, x tensor.Tensor, axis int, log bool) tensor.Tensor 
 	}
 	c := s.Child()
 	defer c.Close()
-	if inner := (axis + rank) % rank; isAxis && inner < rank-1 && x.Strides()[inner] == 1 {
+	if inner := (axis + rank) % rank; isAxis && inner < rank-1 && (x.Strides()[inner] == 1 || x.Len() <= worthComposing) {
 		return tensor.Transpose(s, softmax(c, tensor.Transpose(c, x, axis, -1), -1, log), axis, -1)
 	}
 	wide := widen(c, x)

@@ -121,6 +121,7 @@ var fusedRules = map[backend.Op]struct{ required, inputs int }{
 	backend.RoPE:      {3, 3},
 
 	backend.InverseSpectrum: {1, 1},
+	backend.ClassLoss:       {2, 2},
 
 	backend.Conv:           {2, 3},
 	backend.ConvTranspose:  {2, 3},
@@ -142,6 +143,8 @@ func (s Scope) checkFusion(f *fusion) bool {
 		return s.checkLinear(f)
 	case backend.Norm:
 		return s.checkNorm(f)
+	case backend.ClassLoss:
+		return s.checkClassLoss(f)
 	case backend.Spectrum:
 		return s.checkSpectrum(f)
 	case backend.InverseSpectrum:
@@ -216,6 +219,18 @@ func (s Scope) checkNorm(f *fusion) bool {
 		return s.reject(ErrArgument, "eps must not be negative: %v", f.params.Eps)
 	}
 	return s.vector("scale", &f.in[1], x.Dim(-1)) && s.vector("shift", &f.in[2], x.Dim(-1))
+}
+
+func (s Scope) checkClassLoss(f *fusion) bool {
+	x, classes := &f.in[0], &f.in[1]
+	if x.layout.Rank == 0 || x.layout.Len() == 0 || !classes.hasShape(x.layout.Shape[:x.layout.Rank-1]) {
+		return s.reject(ErrShape, "x [... C] and the classes [...] must match, and not be empty: %v and %v", x.dims(), classes.dims())
+	}
+	if how := f.params.Reducer; how != backend.Sum && how != backend.Mean {
+		return s.reject(ErrArgument, "a loss is a sum or a mean")
+	}
+	f.result = backend.Layout{}
+	return s.indexDType(classes)
 }
 
 func (s Scope) checkRoPE(f *fusion) bool {

@@ -3,6 +3,7 @@ package tensor
 import (
 	"math"
 
+	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/formula"
 )
 
@@ -36,17 +37,17 @@ var (
 func Sign(s Scope, x Tensor) Tensor { return s.unary(signFormula, &x) }
 
 // Floor rounds x down.
-func Floor(s Scope, x Tensor) Tensor { return s.unary(floorFormula, &x) }
+func Floor(s Scope, x Tensor) Tensor { return s.whole(floorFormula, &x) }
 
 // Ceil rounds x up.
-func Ceil(s Scope, x Tensor) Tensor { return s.unary(ceilFormula, &x) }
+func Ceil(s Scope, x Tensor) Tensor { return s.whole(ceilFormula, &x) }
 
 // Round rounds x to the nearest integer, and ties to the even one. Its gradient
 // is zero: see [StraightThrough].
-func Round(s Scope, x Tensor) Tensor { return s.unary(roundFormula, &x) }
+func Round(s Scope, x Tensor) Tensor { return s.whole(roundFormula, &x) }
 
 // Trunc rounds x toward zero.
-func Trunc(s Scope, x Tensor) Tensor { return s.unary(truncFormula, &x) }
+func Trunc(s Scope, x Tensor) Tensor { return s.whole(truncFormula, &x) }
 
 // Rsqrt returns 1 / √x.
 func Rsqrt(s Scope, x Tensor) Tensor { return s.unary(rsqrtFormula, &x) }
@@ -126,4 +127,12 @@ func StraightThrough(s Scope, x, value Tensor) Tensor {
 		return Detach(s, value)
 	}
 	return Custom(s, func(s Scope) (Tensor, []Tensor) { return Detach(s, value), nil }, passBackward, x)
+}
+
+// whole applies a rounding, which leaves integers as they are.
+func (s Scope) whole(program *formula.Program, x *Tensor) Tensor {
+	if x.dtype.IsInteger() && x.dtype.Wide() == dtype.I64 {
+		program = formula.Identity
+	}
+	return s.unary(program, x)
 }

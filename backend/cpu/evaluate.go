@@ -24,6 +24,7 @@ type evaluator[T kernel.Number] struct {
 	slots  []T // the recipe's, then one for each operand
 	splats []T // one for each operand, then each node
 	args   [formula.MaxArgs]value[T]
+	bound  [formula.MaxArgs]extent
 	values [formula.MaxNodes]*T // each node's result
 	fixed  uint64               // a bit for each node that is the same in every tile
 	// A step whose operands are all in the cache leaves the memory idle. So the first step
@@ -69,6 +70,20 @@ func (ev *evaluator[T]) splat(i int) *[kernel.MaxLanes]T {
 
 func splat[T kernel.Number](dst *[kernel.MaxLanes]T, v T) {
 	*dst = [...]T{v, v, v, v, v, v, v, v, v, v, v, v, v, v, v, v}
+}
+
+// An extent is a tile of an operand.
+type extent struct {
+	first         unsafe.Pointer
+	rows, columns int
+}
+
+// rebind is bind for an operand whose strides and values stay the same. One that is repeated is often bound already.
+func (ev *evaluator[T]) rebind(i int, src block, rows, columns int) {
+	if last := &ev.bound[i]; last.first != src.first || last.columns != columns || last.rows < rows {
+		last.first, last.rows, last.columns = src.first, rows, columns
+		ev.bind(i, src, rows, columns)
+	}
 }
 
 // bind makes a tile the program's operand i.

@@ -41,8 +41,8 @@ func (g *gather) run(q *queue) error {
 	g.queue = q
 	in, t := q.in, &g.sheets
 	indexLoop(t, in.Out[0].Dims(), &in.Out[0], &in.In[0], &in.In[1], in.Axis)
-	switch shared := t.down[2] == 0 && t.across[1] == 0; {
-	case t.across[2] == 0 || shared: // whole runs are copied
+	switch {
+	case t.across[2] == 0: // whole runs are copied
 		t.cut(taskWork/min(t.columns, sheetSize), sheetSize)
 		g.split = splitWork(t.count(), t.tileSize()/2+64)
 		return q.parallel(g, g.split.tasks())
@@ -99,10 +99,10 @@ func (s *scatter[T]) run(e *engine[T]) error {
 	return e.parallel(s, s.split.tasks())
 }
 
-func (s *scatter[T]) Task(task int, local *pool.Local) {
+func (s *scatter[T]) Task(task int, _ *pool.Local) {
 	in := s.in
 	src, index, axis := &in.In[0], &in.In[1], in.Axis
-	staging, steps := pool.Take[T](local, sheetSize), src.Shape[axis]
+	steps := src.Shape[axis]
 	lo, hi := s.split.bounds(task)
 	var at cursor
 	for at.seek(&s.others, lo); lo < hi; lo++ {
@@ -119,7 +119,7 @@ func (s *scatter[T]) Task(task int, local *pool.Local) {
 				part.transpose()
 			}
 			if in.Reducer == backend.Sum {
-				s.report(&part, addSheet(s.engine, &part, staging))
+				s.report(&part, addSheet(s.engine, &part))
 			} else {
 				s.report(&part, copySheet[replacing](&part))
 			}

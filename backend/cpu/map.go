@@ -154,16 +154,6 @@ func pairLongestAxis(loop *backend.Loop) {
 	}
 }
 
-type extent struct {
-	block
-	rows, columns int
-}
-
-// covers reports whether an operand that is bound to e is also bound to other.
-func (e extent) covers(other extent) bool {
-	return e.block == other.block && e.columns == other.columns && e.rows >= other.rows
-}
-
 func (m *mapping[T]) Task(task int, local *pool.Local) {
 	if m.logic {
 		m.combineTruths(task, local)
@@ -171,7 +161,6 @@ func (m *mapping[T]) Task(task int, local *pool.Local) {
 	}
 	in, t := m.in, &m.tiles
 	var ev evaluator[T]
-	var bound [formula.MaxArgs]extent
 	var transposed [formula.MaxArgs][]T
 	height := t.tileRows
 	if m.byRow {
@@ -195,18 +184,14 @@ func (m *mapping[T]) Task(task int, local *pool.Local) {
 		}
 		for row := 0; row < rows && !m.copies; row += height {
 			for i := range in.In {
-				tile := extent{at.block(&in.In[i], i+1), min(height, rows), columns}
+				tile := at.block(&in.In[i], i+1)
 				if transposed[i] != nil {
-					whole := tile.block
-					if tile.block = m.rowsOf(&transposed[i][0], columns); row == 0 {
-						move(tile.block, whole, rows, columns)
+					whole := tile
+					if tile = m.rowsOf(&transposed[i][0], columns); row == 0 {
+						move(tile, whole, rows, columns)
 					}
 				}
-				// An operand that is repeated down the rows is often the same as it last was.
-				if tile.block = tile.at(row, 0); !bound[i].covers(tile) {
-					ev.bind(i, tile.block, tile.rows, columns)
-					bound[i] = tile
-				}
+				ev.rebind(i, tile.at(row, 0), min(height, rows), columns)
 			}
 			ev.run(dst.at(row, 0), min(height, rows), columns, at.position())
 		}

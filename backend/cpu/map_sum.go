@@ -21,6 +21,8 @@ type sumPlan struct {
 	// rows and columns are those of a full tile of results, and one if they are summed.
 	rows, columns int
 	segments      split
+	// squares says that the terms are squared distances from a centre for each result, which kernels sum without storing them.
+	squares bool
 }
 
 // sumTile is the terms in a tile, which stay in the first-level cache.
@@ -46,14 +48,19 @@ func (p *sumPlan) plan(in *backend.Instr) {
 	}
 	loop.Simplify()
 	crossed := pairCrossedAxis(loop)
-	switch t.takePlane(); {
+	t.takePlane()
+	switch p.squares = !crossed && sumsSquares(in, t); {
+	case p.squares && t.across[0] != 0:
+		t.cut(min(max(4*sumTile/t.columns, 8), 128), evenly(t.columns, sumTile))
+	case p.squares:
+		t.cut(4*sumTile/t.columns, evenly(t.columns, 2*sumTile))
 	case crossed:
 		rows := min(max(sumTile/t.columns&^(kernel.MaxLanes-1), kernel.MaxLanes), t.rows)
 		t.cut(rows, sumTile/rows)
 	case t.columns < longRow:
 		t.cut(sumTile/t.columns, sumTile)
 	default:
-		t.cut(1, roundUp(ceilDiv(t.columns, ceilDiv(t.columns, sumTile)), kernel.MaxLanes))
+		t.cut(1, evenly(t.columns, sumTile))
 	}
 
 	operands := loop.Operands
@@ -78,10 +85,20 @@ func (p *sumPlan) plan(in *backend.Instr) {
 
 	// Two levels of about the same length keep a long sum accurate.
 	steps := p.summed.Len()
-	p.segments = split{steps, max(int(math.Sqrt(float64(steps))), 16)}
+	p.segments = split{steps, max(int(math.Sqrt(float64(steps))), 16*sumTile/max(t.tileSize(), sumTile))}
 	if in.In[0].Len() <= sumTile {
 		p.segments.each = steps
 	}
+}
+
+// sumsSquares reports whether one axis of the tiles is summed, and the terms are squares about a centre that stays the same along it.
+func sumsSquares(in *backend.Instr, t *tiling) bool {
+	summed := &t.across
+	if t.across[0] != 0 {
+		summed = &t.down
+	}
+	text := recipeOf(in.Program, true).text
+	return summed[0] == 0 && (text == "mul a a" || text == "mul sub a b sub a b" && summed[2] == 0)
 }
 
 // results returns how many rows and columns of results a tile of terms adds to.
@@ -138,7 +155,12 @@ func (s *summation[T]) Task(task int, local *pool.Local) {
 	partial := func(segment int) *T { return advance((*T)(s.in.Scratch.Host), segment*size) }
 	var w sumWorker[T]
 	if !s.joining {
-		w.start(s.engine, local, s.in.Program, s.in.Scalars, t.tileSize())
+		if s.squares {
+			w.centres = pool.Take[T](local, max(t.tileRows, s.columns))
+			clear(w.centres)
+		} else {
+			w.start(s.engine, local, s.in.Program, s.in.Scalars, t.tileSize())
+		}
 		w.terms, w.sums = pool.Take[T](local, roundUp(t.tileSize(), kernel.MaxLanes)), pool.Take[T](local, t.tileRows)
 	}
 	var origin [backend.MaxLoopOperands]int
@@ -166,8 +188,7 @@ func (s *summation[T]) Task(task int, local *pool.Local) {
 // A sumWorker is a task's memory: a tile of terms, and the sum of each of its rows.
 type sumWorker[T kernel.Number] struct {
 	evaluator[T]
-	bound       [formula.MaxArgs]extent
-	terms, sums []T
+	terms, sums, centres []T
 }
 
 func (s *summation[T]) addTile(w *sumWorker[T], totals []T, origin *[backend.MaxLoopOperands]int, step int) {
@@ -178,12 +199,20 @@ func (s *summation[T]) addTile(w *sumWorker[T], totals []T, origin *[backend.Max
 		at[o] += origin[o]
 	}
 	rows, columns := s.size(&at)
-	for i := range s.in.In {
-		in := &s.in.In[i]
-		if tile := (extent{block{element(in, at[1+i]), in.DType, t.down[1+i], t.across[1+i]}, rows, columns}); !w.bound[i].covers(tile) {
-			w.bind(i, tile.block, rows, columns)
-			w.bound[i] = tile
+	operand := func(i int) block {
+		return block{element(&s.in.In[i], at[1+i]), s.in.In[i].DType, t.down[1+i], t.across[1+i]}
+	}
+	if s.squares {
+		if last := len(s.in.In) - 1; last > 0 && t.across[0] != 0 {
+			move(s.rowsOf(&w.centres[0], 0), operand(last), 1, columns)
+		} else if last > 0 {
+			move(s.rowsOf(&w.centres[0], 1), operand(last), rows, 1)
 		}
+		s.addSquares(w, totals, s.load(w.terms, operand(0), rows, columns), rows, columns)
+		return
+	}
+	for i := range s.in.In {
+		w.rebind(i, operand(i), rows, columns)
 	}
 	terms := band[T]{&w.terms[0], s.dtype.Bytes(columns)}
 	w.run(s.rowsOf(terms.first, columns), rows, columns, 0)
@@ -197,5 +226,18 @@ func (s *summation[T]) addTile(w *sumWorker[T], totals []T, origin *[backend.Max
 		add(&totals[0], &w.sums[0], 0, 1, rows)
 	default:
 		totals[0] += s.kernels.Sum(terms.first, rows*columns)
+	}
+}
+
+func (s *summation[T]) addSquares(w *sumWorker[T], totals []T, x band[T], rows, columns int) {
+	k := &s.kernels.Band
+	if s.tiles.across[0] != 0 {
+		k.SquaresDown(&totals[0], x.first, x.pitch, rows, columns, &w.centres[0])
+		return
+	}
+	if k.Squares(&w.sums[0], x.first, x.pitch, rows, columns, &w.centres[0]); s.rows > 1 {
+		k.Down[formula.OpAdd](&totals[0], &w.sums[0], 0, 1, rows)
+	} else {
+		totals[0] += s.kernels.Sum(&w.sums[0], rows)
 	}
 }

@@ -9,6 +9,8 @@ func (*processor) Prepare(in *backend.Instr) (needs backend.Needs, ok bool) {
 	first, result := backend.In(0), backend.Out(0)
 	switch in.Op {
 	case backend.Map, backend.Gather, backend.Scan, backend.Remap:
+	case backend.ClassLoss:
+		return needs, suitsClassLoss(in)
 	case backend.Update:
 		return needs, updateKernel(in) != nil
 	case backend.Pack, backend.Unpack:

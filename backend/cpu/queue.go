@@ -154,6 +154,8 @@ func (e *engine[T]) execute() error {
 		return e.summation.run(e)
 	case backend.Reduce:
 		return e.reduction.run(e)
+	case backend.ClassLoss:
+		return e.classLoss()
 	case backend.Scan:
 		return e.scanning.run(e)
 	case backend.ArgReduce, backend.Sort, backend.TopK, backend.Softmax, backend.Norm:

@@ -14,7 +14,7 @@ type recipe struct {
 	fixed, steps []step
 	slots, calls int
 	last         uint8 // the result's node
-	// text is the program as kernel.Update writes a step, or is empty if it is too long for one.
+	// text is a short program as kernel.Update writes a step, by which those with kernels of their own are known.
 	text string
 }
 

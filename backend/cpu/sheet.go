@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"fmt"
 	"unsafe"
 
 	"github.com/weft/weft/backend"
@@ -38,10 +39,14 @@ func (s *sheet) indexAt(row, column int) int {
 func (q *queue) report(s *sheet, done bool) {
 	for i := 0; !done && i < s.rows*s.columns; i++ {
 		if index := s.indexAt(i/s.columns, i%s.columns); uint(index) >= uint(s.size) {
-			q.fail("%w: %d, along an axis of size %d", backend.ErrIndex, index, s.size)
+			q.fail("%w", badIndex(index, s.size))
 			return
 		}
 	}
+}
+
+func badIndex(index, size int) error {
+	return fmt.Errorf("%w: %d, along an axis of size %d", backend.ErrIndex, index, size)
 }
 
 // The directions differ in size, so that each has its own compiled loops, with no test in them.
@@ -58,13 +63,6 @@ func is[A, B direction]() bool { return unsafe.Sizeof(*new(A)) == unsafe.Sizeof(
 // copySheet and addSheet report whether every index was inside its axis.
 func copySheet[D gathering | replacing](s *sheet) bool {
 	size := s.plain.dtype.Size()
-	moveRun := func(plain, indexed block, columns int) {
-		if is[D, gathering]() {
-			move(plain, indexed, s.rows, columns)
-		} else {
-			move(indexed, plain, s.rows, columns)
-		}
-	}
 	switch {
 	case s.hasWholeRows() && s.columns*size >= 32:
 		return s.eachRow(func(dst, src unsafe.Pointer) {
@@ -73,9 +71,6 @@ func copySheet[D gathering | replacing](s *sheet) bool {
 			}
 			copy(unsafe.Slice((*byte)(dst), s.columns*size), unsafe.Slice((*byte)(src), s.columns*size))
 		})
-	case s.hasLongRuns(is[D, gathering]()):
-		s.eachRun(is[D, gathering](), moveRun)
-		return true
 	case size == 1:
 		return transferEach[D, uint8](s)
 	case size == 2:
@@ -86,19 +81,9 @@ func copySheet[D gathering | replacing](s *sheet) bool {
 	return transferEach[D, uint64](s)
 }
 
-func addSheet[T kernel.Number](e *engine[T], s *sheet, staging []T) bool {
-	add := e.kernels.Map[formula.OpAdd]
-	switch {
-	case s.hasWholeRows() && s.columns >= kernel.MaxLanes:
+func addSheet[T kernel.Number](e *engine[T], s *sheet) bool {
+	if add := e.kernels.Map[formula.OpAdd]; s.hasWholeRows() && s.columns >= kernel.MaxLanes {
 		return s.eachRow(func(src, dst unsafe.Pointer) { add((*T)(dst), (*T)(dst), (*T)(src), nil, s.columns, 0) })
-	case s.stride == 1 && s.hasLongRuns(false):
-		s.eachRun(false, func(plain, indexed block, columns int) {
-			src, dst := e.load(staging, plain, s.rows, columns), e.place(nil, indexed, columns)
-			for row := range s.rows {
-				add(dst.row(row), dst.row(row), src.row(row), nil, columns, 0)
-			}
-		})
-		return true
 	}
 	return transferEach[adding, T](s)
 }
@@ -118,51 +103,6 @@ func (s *sheet) eachRow(visit func(plain, indexed unsafe.Pointer)) bool {
 		visit(unsafe.Add(s.plain.first, row*s.plain.down*size), unsafe.Add(s.indexed.first, (row*s.indexed.down+index*s.stride)*size))
 	}
 	return true
-}
-
-// run returns the first index of the run that starts at a column of the first row,
-// its step and its length. A run counts up or down by one, or if it may, repeats.
-func (s *sheet) run(column int, mayRepeat bool) (first, step, length int) {
-	first, step, length = s.indexAt(0, column), 1, 1
-	if column+1 < s.columns {
-		if next := s.indexAt(0, column+1) - first; next == -1 || next == 0 && mayRepeat {
-			step = next
-		}
-	}
-	for column+length < s.columns && s.indexAt(0, column+length) == first+step*length {
-		length++
-	}
-	return first, step, length
-}
-
-// hasLongRuns reports whether the rows share indices, all inside the axis, that make
-// so few runs that they are best moved as blocks. Those of a flip or a padding do.
-func (s *sheet) hasLongRuns(mayRepeat bool) bool {
-	if s.index.down != 0 || s.indexed.across != 0 || s.rows < 4 {
-		return false
-	}
-	for column, runs := 0, 1; column < s.columns; runs++ {
-		first, step, length := s.run(column, mayRepeat)
-		if runs > min(s.columns/8, 8) || uint(first) >= uint(s.size) || uint(first+step*(length-1)) >= uint(s.size) {
-			return false
-		}
-		column += length
-	}
-	return true
-}
-
-// eachRun visits the runs as blocks. Only the side that is read may go backward.
-func (s *sheet) eachRun(gathers bool, visit func(plain, indexed block, columns int)) {
-	for column := 0; column < s.columns; {
-		first, step, length := s.run(column, gathers)
-		plain, indexed := s.plain.at(0, column), s.indexed.shifted(first*s.stride)
-		if indexed.across = step * s.stride; step < 0 && !gathers {
-			plain, indexed = plain.at(0, length-1), indexed.at(0, length-1)
-			plain.across, indexed.across = -plain.across, -indexed.across
-		}
-		visit(plain, indexed, length)
-		column += length
-	}
 }
 
 func transferEach[D direction, T scalar](s *sheet) bool {

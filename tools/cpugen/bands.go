@@ -28,6 +28,7 @@ func bandKernels(Target) (kernels []kernel) {
 	}
 	add("FindDown", "", singles, "values, "+source, findDown)
 	add("Squares", "", floats, "totals, "+source+", centres *float32", bandSquares)
+	add("SquaresDown", "", floats, "totals, "+source+", centres *float32", squaresDown)
 	add("Exps", "", floats, "totals, "+result+", shifts *float32, ahead int", bandExps)
 	add("Rescale", "", floats, result+", centres, scales, offsets *float32", bandRescale)
 	add("Normalise", "", floats, result+", centres, scales, gamma, beta *float32, splats int", bandNormalise)
@@ -104,17 +105,35 @@ func bandNormalise(m Machine, unroll int) {
 	})
 }
 
-// down keeps the totals of a strip of columns in registers.
 func (r reducer) down(m Machine, unroll int) {
+	r.downBy(m, unroll, func(access) func(sum, x Vec) {
+		return func(sum, x Vec) { m.Set(sum, r.combine(m, sum, x)) }
+	})
+}
+
+func squaresDown(m Machine, unroll int) {
+	centres := m.Arg("centres")
+	summing.downBy(m, unroll, func(a access) func(sum, x Vec) {
+		centre := a.load(centres.At(0))
+		m.Advance(centres, m.Width())
+		return func(sum, x Vec) {
+			distance := m.Sub(x, centre)
+			m.Accumulate(sum, distance, distance)
+		}
+	})
+}
+
+// downBy keeps the totals of a strip of columns in registers. For each vector of columns in turn, adder returns what takes in a row.
+func (r reducer) downBy(m Machine, unroll int, adder func(access) func(sum, x Vec)) {
 	totals, top, ldx, n := m.Arg("totals"), m.Arg("x"), m.Arg("ldx"), m.Arg("n")
 	strip := func(a access, vectors int) {
-		sums, at := make([]Vec, vectors), m.Copy(top)
+		sums, adders, at := make([]Vec, vectors), make([]func(sum, x Vec), vectors), m.Copy(top)
 		for i := range sums {
-			sums[i] = r.start(m)
+			sums[i], adders[i] = r.start(m), adder(a)
 		}
 		m.While(m.Arg("rows"), 1, func() {
 			for i, sum := range sums {
-				m.Set(sum, r.combine(m, sum, a.load(at.At(i*m.Width()))))
+				adders[i](sum, a.load(at.At(i*m.Width())))
 			}
 			m.AdvanceBy(at, ldx)
 		})

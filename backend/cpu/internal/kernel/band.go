@@ -18,8 +18,8 @@ type Band[T Number] struct {
 	// Running is Down that stores every step, for Add and Mul. There are totals
 	// for a whole number of vectors. RunningFew is the form for less than one.
 	Running, RunningFew [formula.NumOps]func(totals *Total, dst *T, ldd int, x *T, ldx, rows, n int)
-	// Squares stores the sums of (x - centre)².
-	Squares func(totals, x *T, ldx, rows, n int, centres *T)
+	// Squares stores the sum of (x - centre)² along each row. SquaresDown has a centre for each column, and adds to its total.
+	Squares, SquaresDown func(totals, x *T, ldx, rows, n int, centres *T)
 	// Exps is ExpSum for each row. It prefetches from so many bytes ahead of x.
 	Exps func(totals, dst *T, ldd int, x *T, ldx, rows, n int, shifts *T, ahead int)
 	// Rescale sets dst = (x - centre) scale + offset.
@@ -50,7 +50,7 @@ func startOf[T Number](first *T, stride, row int) *T {
 }
 
 func portableBand[T Number]() Band[T] {
-	b := Band[T]{FindDown: findDown[T], Squares: squares[T], Exps: exps[T], Rescale: rescale[T], Normalise: normaliseRows[T]}
+	b := Band[T]{FindDown: findDown[T], Squares: squares[T], SquaresDown: squaresDown[T], Exps: exps[T], Rescale: rescale[T], Normalise: normaliseRows[T]}
 	for op, reduce := range map[formula.Op]func(*T, int) T{formula.OpAdd: sum[T], formula.OpMul: prod[T], formula.OpMin: least[T], formula.OpMax: greatest[T]} {
 		b.Along[op] = func(totals, x *T, ldx, rows, n int) {
 			for row := range rows {
@@ -113,6 +113,17 @@ func findDown[T Number](values, x *T, ldx, rows, n int) {
 				unsafe.Slice(values, n)[i] = T(row)
 			}
 		}
+	}
+}
+
+func squaresDown[T Number](totals, x *T, ldx, rows, n int, centres *T) {
+	for i, centre := range unsafe.Slice(centres, n) {
+		var sum T
+		for row := range rows {
+			distance := unsafe.Slice(startOf(x, ldx, row), n)[i] - centre
+			sum += distance * distance
+		}
+		unsafe.Slice(totals, n)[i] += sum
 	}
 }
 

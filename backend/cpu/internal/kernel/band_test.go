@@ -52,6 +52,7 @@ func rowKernels[T Number](k *Set[T]) map[string]func(c trial[T]) {
 		width := min(c.n, F32.Lanes)
 		k.Fourier.Twist(startOf(c.x, c.pitch, c.rows-2), c.totals, 1, width, c.pitch, 0)
 	}
+	calls["SquaresDown"] = func(c trial[T]) { b.SquaresDown(c.sums, c.x, c.pitch, c.rows, c.n, c.gamma) }
 	calls["Squares"] = func(c trial[T]) { b.Squares(c.totals, c.x, c.pitch, c.rows, c.n, c.each) }
 	calls["Exps"] = func(c trial[T]) { b.Exps(c.totals, c.dst, c.pitch, c.x, c.pitch, c.rows, c.n, c.each, 64) }
 	calls["Rescale"] = func(c trial[T]) { b.Rescale(c.dst, c.pitch, c.x, c.pitch, c.rows, c.n, c.each, c.totals, c.each) }

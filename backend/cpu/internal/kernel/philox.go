@@ -13,7 +13,13 @@ type philoxStart struct {
 var philoxVectors = func(_, _ *float32, n int, _ *philoxStart) int { return n }
 
 // Philox draws from Philox4x32-10 (Salmon and others, 2011). Its zero value is ready to use.
-type Philox struct{ start philoxStart }
+type Philox struct {
+	start philoxStart
+	tails [2][philoxStep]float32
+}
+
+// philoxStep is a multiple of how many values any kernel draws at a time.
+const philoxStep = 2 * MaxLanes
 
 // Draw stores the top 24 bits of words 0 and 1 of consecutive blocks, over 2^24.
 // If the two slices are the same, they get word 0.
@@ -24,9 +30,14 @@ func (p *Philox) Draw(first, second []float32, key, counter uint64) {
 		k0, k1 = k0+0x9E3779B9, k1+0xBB67AE85
 	}
 	done := 0
-	if last := counter + uint64(len(first)-1); len(first) > 0 && last>>32 == counter>>32 {
+	if last := counter + uint64(len(first)+philoxStep); len(first) > 0 && last>>32 == counter>>32 {
 		p.start.counter = [2]uint32{uint32(counter), uint32(counter >> 32)}
 		done = len(first) - philoxVectors(&first[0], &second[0], len(first), &p.start)
+		p.start.counter[0] += uint32(done)
+		if done < len(first) && philoxVectors(&p.tails[0][0], &p.tails[1][0], philoxStep, &p.start) == 0 {
+			copy(second[done:], p.tails[1][:])
+			done += copy(first[done:], p.tails[0][:])
+		}
 	}
 	for i := done; i < len(first); i++ {
 		word0, word1 := p.block(counter + uint64(i))

@@ -168,6 +168,8 @@ func installAVX2() {
 	F32.Band.FindDown = bandFindDownF32AVX2
 	F32.Band.Squares = bandSquaresF32AVX2
 	F64.Band.Squares = bandSquaresF64AVX2
+	F32.Band.SquaresDown = bandSquaresDownF32AVX2
+	F64.Band.SquaresDown = bandSquaresDownF64AVX2
 	F32.Band.Exps = bandExpsF32AVX2
 	F64.Band.Exps = bandExpsF64AVX2
 	F32.Band.Rescale = bandRescaleF32AVX2
@@ -516,6 +518,8 @@ func bandDownMinI64AVX2(totals *int64, x *int64, ldx, rows, n int)
 func bandFindDownF32AVX2(values, x *float32, ldx, rows, n int)
 func bandSquaresF32AVX2(totals, x *float32, ldx, rows, n int, centres *float32)
 func bandSquaresF64AVX2(totals, x *float64, ldx, rows, n int, centres *float64)
+func bandSquaresDownF32AVX2(totals, x *float32, ldx, rows, n int, centres *float32)
+func bandSquaresDownF64AVX2(totals, x *float64, ldx, rows, n int, centres *float64)
 func bandExpsF32AVX2(totals, dst *float32, ldd int, x *float32, ldx, rows, n int, shifts *float32, ahead int)
 func bandExpsF64AVX2(totals, dst *float64, ldd int, x *float64, ldx, rows, n int, shifts *float64, ahead int)
 func bandRescaleF32AVX2(dst *float32, ldd int, x *float32, ldx, rows, n int, centres, scales, offsets *float32)

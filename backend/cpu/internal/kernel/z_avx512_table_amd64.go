@@ -168,6 +168,8 @@ func installAVX512() {
 	F32.Band.FindDown = bandFindDownF32AVX512
 	F32.Band.Squares = bandSquaresF32AVX512
 	F64.Band.Squares = bandSquaresF64AVX512
+	F32.Band.SquaresDown = bandSquaresDownF32AVX512
+	F64.Band.SquaresDown = bandSquaresDownF64AVX512
 	F32.Band.Exps = bandExpsF32AVX512
 	F64.Band.Exps = bandExpsF64AVX512
 	F32.Band.Rescale = bandRescaleF32AVX512
@@ -665,6 +667,8 @@ func bandDownMinI64AVX512(totals *int64, x *int64, ldx, rows, n int)
 func bandFindDownF32AVX512(values, x *float32, ldx, rows, n int)
 func bandSquaresF32AVX512(totals, x *float32, ldx, rows, n int, centres *float32)
 func bandSquaresF64AVX512(totals, x *float64, ldx, rows, n int, centres *float64)
+func bandSquaresDownF32AVX512(totals, x *float32, ldx, rows, n int, centres *float32)
+func bandSquaresDownF64AVX512(totals, x *float64, ldx, rows, n int, centres *float64)
 func bandExpsF32AVX512(totals, dst *float32, ldd int, x *float32, ldx, rows, n int, shifts *float32, ahead int)
 func bandExpsF64AVX512(totals, dst *float64, ldd int, x *float64, ldx, rows, n int, shifts *float64, ahead int)
 func bandRescaleF32AVX512(dst *float32, ldd int, x *float32, ldx, rows, n int, centres, scales, offsets *float32)

@@ -2760,6 +2760,282 @@ done2:
 	ADD $1, R3
 	RET
 
+TEXT ·bandSquaresDownF32NEON(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	MOVD centres+40(FP), R1
+	MOVD totals+0(FP), R2
+	MOVD x+8(FP), R3
+	MOVD ldx+16(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $16, R5
+	BLT done2
+	PCALIGN $16
+loop1:
+	MOVD R3, R6
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x3dc00021 // ldr q1, [x1]
+	ADD $16, R1
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x3dc00023 // ldr q3, [x1]
+	ADD $16, R1
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x3dc00025 // ldr q5, [x1]
+	ADD $16, R1
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x3dc00027 // ldr q7, [x1]
+	ADD $16, R1
+	MOVD rows+24(FP), R7
+	SUBS $1, R7
+	BLT done4
+	PCALIGN $16
+loop3:
+	WORD $0x3dc000c8 // ldr q8, [x6]
+	WORD $0x4ea1d508 // fsub v8.4s, v8.4s, v1.4s
+	WORD $0x4e28cd00 // fmla v0.4s, v8.4s, v8.4s
+	WORD $0x3dc004c8 // ldr q8, [x6, #16]
+	WORD $0x4ea3d508 // fsub v8.4s, v8.4s, v3.4s
+	WORD $0x4e28cd02 // fmla v2.4s, v8.4s, v8.4s
+	WORD $0x3dc008c8 // ldr q8, [x6, #32]
+	WORD $0x4ea5d508 // fsub v8.4s, v8.4s, v5.4s
+	WORD $0x4e28cd04 // fmla v4.4s, v8.4s, v8.4s
+	WORD $0x3dc00cc8 // ldr q8, [x6, #48]
+	WORD $0x4ea7d508 // fsub v8.4s, v8.4s, v7.4s
+	WORD $0x4e28cd06 // fmla v6.4s, v8.4s, v8.4s
+	ADD R4, R6
+	SUBS $1, R7
+	BGE loop3
+done4:
+	ADD $1, R7
+	WORD $0x3dc00041 // ldr q1, [x2]
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD $0x3d800040 // str q0, [x2]
+	WORD $0x3dc00440 // ldr q0, [x2, #16]
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x3d800440 // str q0, [x2, #16]
+	WORD $0x3dc00840 // ldr q0, [x2, #32]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x3d800840 // str q0, [x2, #32]
+	WORD $0x3dc00c40 // ldr q0, [x2, #48]
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x3d800c40 // str q0, [x2, #48]
+	ADD $64, R2
+	ADD $64, R3
+	SUBS $16, R5
+	BGE loop1
+done2:
+	ADD $16, R5
+	SUBS $4, R5
+	BLT done6
+	PCALIGN $16
+loop5:
+	MOVD R3, R6
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x3dc00021 // ldr q1, [x1]
+	ADD $16, R1
+	MOVD rows+24(FP), R7
+	SUBS $1, R7
+	BLT done8
+	PCALIGN $16
+loop7:
+	WORD $0x3dc000c2 // ldr q2, [x6]
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	WORD $0x4e22cc40 // fmla v0.4s, v2.4s, v2.4s
+	ADD R4, R6
+	SUBS $1, R7
+	BGE loop7
+done8:
+	ADD $1, R7
+	WORD $0x3dc00041 // ldr q1, [x2]
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD $0x3d800040 // str q0, [x2]
+	ADD $16, R2
+	ADD $16, R3
+	SUBS $4, R5
+	BGE loop5
+done6:
+	ADD $4, R5
+	CBZ R5, skip9
+	WORD $0x3dc00000 // ldr q0, [x0]
+	WORD $0x4e040ca1 // dup v1.4s, w5
+	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
+	MOVD R5, R0
+	MOVD R3, R5
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R0, tail10
+	WORD $0xbd400021 // ldr s1, [x1]
+	TBZ $1, R0, tail10
+	ADD $4, R1, R27
+	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
+	TBZ $0, R0, tail10
+	ADD $8, R1, R27
+	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
+tail10:
+	ADD $16, R1
+	MOVD rows+24(FP), R1
+	SUBS $1, R1
+	BLT done12
+	PCALIGN $16
+loop11:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R0, tail13
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R0, tail13
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R0, tail13
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail13:
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	WORD $0x4e22cc40 // fmla v0.4s, v2.4s, v2.4s
+	ADD R4, R5
+	SUBS $1, R1
+	BGE loop11
+done12:
+	ADD $1, R1
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R0, tail14
+	WORD $0xbd400041 // ldr s1, [x2]
+	TBZ $1, R0, tail14
+	ADD $4, R2, R27
+	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
+	TBZ $0, R0, tail14
+	ADD $8, R2, R27
+	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
+tail14:
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	CBZ R0, tail15
+	WORD $0xbd000040 // str s0, [x2]
+	TBZ $1, R0, tail15
+	ADD $4, R2, R27
+	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
+	TBZ $0, R0, tail15
+	ADD $8, R2, R27
+	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
+tail15:
+	ADD $16, R2
+	ADD $16, R3
+skip9:
+	RET
+
+TEXT ·bandSquaresDownF64NEON(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	MOVD centres+40(FP), R1
+	MOVD totals+0(FP), R2
+	MOVD x+8(FP), R3
+	MOVD ldx+16(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $4, R5
+	BLT done2
+	PCALIGN $16
+loop1:
+	MOVD R3, R6
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x3dc00021 // ldr q1, [x1]
+	ADD $16, R1
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x3dc00023 // ldr q3, [x1]
+	ADD $16, R1
+	MOVD rows+24(FP), R7
+	SUBS $1, R7
+	BLT done4
+	PCALIGN $16
+loop3:
+	WORD $0x3dc000c4 // ldr q4, [x6]
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4e64cc80 // fmla v0.2d, v4.2d, v4.2d
+	WORD $0x3dc004c4 // ldr q4, [x6, #16]
+	WORD $0x4ee3d484 // fsub v4.2d, v4.2d, v3.2d
+	WORD $0x4e64cc82 // fmla v2.2d, v4.2d, v4.2d
+	ADD R4, R6
+	SUBS $1, R7
+	BGE loop3
+done4:
+	ADD $1, R7
+	WORD $0x3dc00041 // ldr q1, [x2]
+	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
+	WORD $0x3d800040 // str q0, [x2]
+	WORD $0x3dc00440 // ldr q0, [x2, #16]
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x3d800440 // str q0, [x2, #16]
+	ADD $32, R2
+	ADD $32, R3
+	SUBS $4, R5
+	BGE loop1
+done2:
+	ADD $4, R5
+	SUBS $2, R5
+	BLT done6
+	PCALIGN $16
+loop5:
+	MOVD R3, R6
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x3dc00021 // ldr q1, [x1]
+	ADD $16, R1
+	MOVD rows+24(FP), R7
+	SUBS $1, R7
+	BLT done8
+	PCALIGN $16
+loop7:
+	WORD $0x3dc000c2 // ldr q2, [x6]
+	WORD $0x4ee1d442 // fsub v2.2d, v2.2d, v1.2d
+	WORD $0x4e62cc40 // fmla v0.2d, v2.2d, v2.2d
+	ADD R4, R6
+	SUBS $1, R7
+	BGE loop7
+done8:
+	ADD $1, R7
+	WORD $0x3dc00041 // ldr q1, [x2]
+	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
+	WORD $0x3d800040 // str q0, [x2]
+	ADD $16, R2
+	ADD $16, R3
+	SUBS $2, R5
+	BGE loop5
+done6:
+	ADD $2, R5
+	CBZ R5, skip9
+	WORD $0x3dc00800 // ldr q0, [x0, #32]
+	WORD $0x4e040ca1 // dup v1.4s, w5
+	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
+	MOVD R5, R0
+	MOVD R3, R5
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R0, tail10
+	WORD $0xfd400021 // ldr d1, [x1]
+tail10:
+	ADD $16, R1
+	MOVD rows+24(FP), R1
+	SUBS $1, R1
+	BLT done12
+	PCALIGN $16
+loop11:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R0, tail13
+	WORD $0xfd4000a2 // ldr d2, [x5]
+tail13:
+	WORD $0x4ee1d442 // fsub v2.2d, v2.2d, v1.2d
+	WORD $0x4e62cc40 // fmla v0.2d, v2.2d, v2.2d
+	ADD R4, R5
+	SUBS $1, R1
+	BGE loop11
+done12:
+	ADD $1, R1
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R0, tail14
+	WORD $0xfd400041 // ldr d1, [x2]
+tail14:
+	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
+	CBZ R0, tail15
+	WORD $0xfd000040 // str d0, [x2]
+tail15:
+	ADD $16, R2
+	ADD $16, R3
+skip9:
+	RET
+
 TEXT ·bandExpsF32NEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc02c00 // ldr q0, [x0, #176]

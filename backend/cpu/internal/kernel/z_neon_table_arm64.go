@@ -168,6 +168,8 @@ func installNEON() {
 	F32.Band.FindDown = bandFindDownF32NEON
 	F32.Band.Squares = bandSquaresF32NEON
 	F64.Band.Squares = bandSquaresF64NEON
+	F32.Band.SquaresDown = bandSquaresDownF32NEON
+	F64.Band.SquaresDown = bandSquaresDownF64NEON
 	F32.Band.Exps = bandExpsF32NEON
 	F64.Band.Exps = bandExpsF64NEON
 	F32.Band.Rescale = bandRescaleF32NEON
@@ -615,6 +617,8 @@ func bandDownMinI64NEON(totals *int64, x *int64, ldx, rows, n int)
 func bandFindDownF32NEON(values, x *float32, ldx, rows, n int)
 func bandSquaresF32NEON(totals, x *float32, ldx, rows, n int, centres *float32)
 func bandSquaresF64NEON(totals, x *float64, ldx, rows, n int, centres *float64)
+func bandSquaresDownF32NEON(totals, x *float32, ldx, rows, n int, centres *float32)
+func bandSquaresDownF64NEON(totals, x *float64, ldx, rows, n int, centres *float64)
 func bandExpsF32NEON(totals, dst *float32, ldd int, x *float32, ldx, rows, n int, shifts *float32, ahead int)
 func bandExpsF64NEON(totals, dst *float64, ldd int, x *float64, ldx, rows, n int, shifts *float64, ahead int)
 func bandRescaleF32NEON(dst *float32, ldd int, x *float32, ldx, rows, n int, centres, scales, offsets *float32)
