@@ -17,10 +17,16 @@ var (
 		re, im := arg0.Mul(scale), arg1.Mul(scale)
 		return formula.New("magnitude", atOrigin.Select(zero, re.Mul(re).Add(im.Mul(im)).Sqrt().Div(scale)))
 	}()
+	squaredSize = formula.New("squared magnitude", arg0.Mul(arg0).Add(arg1.Mul(arg1)))
 	// Floor keeps the sign of a zero, and has no slope.
 	angle    = formula.New("phase", atOrigin.Select(arg1.Floor().Atan2(arg0.Floor()), arg1.Atan2(arg0)))
 	abscissa = formula.New("polar real", arg0.Mul(arg1.Cos()))
 	ordinate = formula.New("polar imaginary", arg0.Mul(arg1.Sin()))
+	// eitherPart is the abscissa at even positions, and the ordinate at odd ones.
+	eitherPart = func() *formula.Program {
+		half := formula.Index().Mul(formula.Const(0.5))
+		return formula.New("polar", arg0.Mul(half.Eq(half.Floor()).Select(arg1.Cos(), arg1.Sin())))
+	}()
 )
 
 // Magnitude returns the absolute value [...] of complex z [..., 2]. Its gradient at the origin is 0.
@@ -41,6 +47,8 @@ func mapParts(s tensor.Scope, program *formula.Program, z tensor.Tensor) tensor.
 	return tensor.Map(s, program, tensor.Select(c, z, -1, 0), tensor.Select(c, z, -1, 1))
 }
 
+const fewNumbers = 64
+
 // Polar returns the complex numbers [..., 2] with a magnitude and a phase, which broadcast to [...].
 func Polar(s tensor.Scope, magnitude, phase tensor.Tensor) tensor.Tensor {
 	if !s.Check(2, magnitude, phase) {
@@ -48,5 +56,9 @@ func Polar(s tensor.Scope, magnitude, phase tensor.Tensor) tensor.Tensor {
 	}
 	c := s.Child()
 	defer c.Close()
+	// One instruction does twice the arithmetic of four, which only matters if there are many numbers.
+	if magnitude.Len() <= fewNumbers && phase.Len() <= fewNumbers {
+		return tensor.Map(s, eitherPart, tensor.Unsqueeze(c, magnitude, -1), tensor.Expand(c, tensor.Unsqueeze(c, phase, -1), append(phase.Shape(), 2)...))
+	}
 	return tensor.Stack(s, -1, tensor.Map(c, abscissa, magnitude, phase), tensor.Map(c, ordinate, magnitude, phase))
 }

@@ -68,16 +68,20 @@ func MelFilters(s tensor.Scope, dt dtype.DType, sampleRate float64, n, mels int,
 	corner := func(i int) float64 {
 		return opts.hertz(lowest + (opts.mel(opts.MaxHz)-lowest)*float64(i)/float64(mels+1))
 	}
-	values := make([]float64, 0, mels*bins)
-	for i := range mels {
-		left, peak, right, height := corner(i), corner(i+1), corner(i+2), 1.0
+	values := make([]float64, mels*bins)
+	for i, left, peak := 0, corner(0), corner(1); i < mels; i++ {
+		right, height := corner(i+2), 1.0
 		if opts.EqualArea {
 			height = 2 / (right - left)
 		}
 		for bin := range bins {
-			hz := sampleRate / 2 * float64(bin) / float64(bins-1)
-			values = append(values, height*max(0, min((hz-left)/(peak-left), (right-hz)/(right-peak))))
+			if hz := sampleRate / 2 * float64(bin) / float64(bins-1); hz >= right {
+				break
+			} else if hz > left {
+				values[i*bins+bin] = height * min((hz-left)/(peak-left), (right-hz)/(right-peak))
+			}
 		}
+		left, peak = peak, right
 	}
 	return compose.Constant(s, values, dt, mels, bins)
 }
@@ -117,9 +121,7 @@ func MelSpectrogram(s tensor.Scope, x, filters tensor.Tensor, n int, opts MelOpt
 	}
 	var energy tensor.Tensor
 	if power == 2 {
-		// The product adds the squared parts, faster than a pass over every other value could.
-		energy = tensor.Reshape(c, tensor.Mul(c, spectrum, spectrum), append(spectrum.Shape()[:spectrum.Rank()-2], 2*filters.Dim(1))...)
-		filters = tensor.Reshape(c, tensor.Stack(c, -1, filters, filters), filters.Dim(0), 2*filters.Dim(1))
+		energy = mapParts(c, squaredSize, spectrum)
 	} else if energy = Magnitude(c, spectrum); power != 1 {
 		energy = tensor.PowScalar(c, energy, power)
 	}
