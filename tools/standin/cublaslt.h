@@ -65,13 +65,12 @@ void assign(T& field, const void* value, size_t size) {
 
 double valueAt(const char* at, cudaDataType type) {
   if (type == CUDA_R_32F) return *reinterpret_cast<const float*>(at);
-  return mma::widen(*reinterpret_cast<const uint16_t*>(at));
+  return widen(*reinterpret_cast<const uint16_t*>(at), type == CUDA_R_16BF);
 }
 
 void multiply(const Operation& op, const void* a, const Layout& first, const void* b, const Layout& second, void* d, const Layout& out) {
   reach(CUdeviceptr(a), first.bytes()), reach(CUdeviceptr(b), second.bytes()), reach(CUdeviceptr(d), out.bytes());
   const bool turned[] = {op.transposed[0] == CUBLAS_OP_T, op.transposed[1] == CUBLAS_OP_T};
-  mma::begin(out.type == CUDA_R_16BF);
   const auto factor = [&, coarse = settings["tf32"]](const char* at) -> double {
     const float x = valueAt(at, out.type);
     return coarse ? __builtin_bit_cast(float, __builtin_bit_cast(uint32_t, x) & ~0x1fffu) : x;
@@ -83,7 +82,7 @@ void multiply(const Operation& op, const void* a, const Layout& first, const voi
         for (int64_t k = 0; k < (turned[0] ? first.rows : first.columns); k++) {
           sum += factor(turned[0] ? first.at(a, n, k, i) : first.at(a, n, i, k)) * factor(turned[1] ? second.at(b, n, j, k) : second.at(b, n, k, j));
         }
-        const uint32_t bits = out.type == CUDA_R_32F ? __builtin_bit_cast(uint32_t, float(sum)) : mma::narrow(sum);
+        const uint32_t bits = out.type == CUDA_R_32F ? __builtin_bit_cast(uint32_t, float(sum)) : narrow(sum, out.type == CUDA_R_16BF);
         std::memcpy(out.at(d, n, i, j), &bits, out.size());
       }
     }

@@ -3,15 +3,12 @@
 #include "fibers.h"
 
 #include <dlfcn.h>
-#include <setjmp.h>
-#include <signal.h>
 
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
-#include <cstring>
 #include <string>
 
+#include "fault.h"
 #include "memory.h"
 
 // Saves the registers that a call preserves on this stack, stores its top in
@@ -33,7 +30,6 @@ standinSwitch:
 namespace standin {
 
 Place place;
-bool brokenExchange;
 
 namespace {
 
@@ -56,11 +52,6 @@ Fiber* current;
 void* scheduler;
 const Kernel* runningKernel;
 const void* runningParams;
-
-thread_local __attribute__((tls_model("initial-exec"))) bool inKernel;
-sigjmp_buf escape;
-const char* fault;
-struct sigaction hostHandlers[NSIG];
 
 void yield(State state) {
   current->state = state;
@@ -116,20 +107,15 @@ void runBlock(unsigned threads, bool backwards) {
   }
 }
 
-// Kernels are compiled to run an illegal instruction where a GPU would fault and a CPU would not.
-void onFault(int signal, siginfo_t* info, void* context) {
-  if (inKernel) trap(signal == SIGSEGV ? "it touched memory outside every allocation" : "an access was misaligned or outside its array");
-  const struct sigaction& host = hostHandlers[signal];
-  if (host.sa_flags & SA_SIGINFO) return host.sa_sigaction(signal, info, context);
-  sigaction(signal, &host, nullptr);
-}
-
-__attribute__((constructor)) void catchFaults() {
-  struct sigaction action = {};
-  action.sa_sigaction = onFault;
-  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
-  sigfillset(&action.sa_mask);
-  for (int signal : {SIGSEGV, SIGILL}) sigaction(signal, &action, &hostHandlers[signal]);
+void runGrid() {
+  static unsigned blocksRun;
+  const Dim3 &grid = place.gridSize, &size = place.blockSize;
+  Dim3& b = place.block;
+  for (b.z = 0; b.z < grid.z; b.z++) {
+    for (b.y = 0; b.y < grid.y; b.y++) {
+      for (b.x = 0; b.x < grid.x; b.x++) runBlock(size.x * size.y * size.z, blocksRun++ % 2);
+    }
+  }
 }
 
 }  // namespace
@@ -140,16 +126,10 @@ unsigned long exchange(unsigned long bits, unsigned from) {
   const unsigned turn = current->exchanges++ % 2;
   current->offers[turn] = bits;
   yield(State::atExchange);
-  return brokenExchange ? bits : fibers[place.warp * warpLanes + from % warpLanes].offers[turn];
-}
-
-void trap(const char* reason) {
-  fault = reason;
-  siglongjmp(escape, 1);
+  return fibers[place.warp * warpLanes + from % warpLanes].offers[turn];
 }
 
 const char* run(const Kernel& kernel, Dim3 grid, Dim3 block, const void* params) {
-  static unsigned blocksRun;
   const unsigned threads = block.x * block.y * block.z;
   for (unsigned i = 0; i < threads; i++) {
     resetFiber(i, block);
@@ -159,25 +139,14 @@ const char* run(const Kernel& kernel, Dim3 grid, Dim3 block, const void* params)
   runningParams = params;
   place.gridSize = grid;
   place.blockSize = block;
-  fault = nullptr;
-  if (sigsetjmp(escape, 1) == 0) {
-    inKernel = true;
-    Dim3& b = place.block;
-    for (b.z = 0; b.z < grid.z; b.z++) {
-      for (b.y = 0; b.y < grid.y; b.y++) {
-        for (b.x = 0; b.x < grid.x; b.x++) runBlock(threads, blocksRun++ % 2);
-      }
-    }
-  }
-  inKernel = false;
-  return fault;
+  return catching(runGrid);
 }
 
-const Kernel* load(const char* folder, const char* name) {
+const Kernel* load(const char* name) {
   Dl_info self;
   dladdr(&place, &self);
   std::string path = self.dli_fname;
-  path = path.substr(0, path.rfind('/') + 1) + folder + "/" + name + ".so";
+  path = path.substr(0, path.rfind('/') + 1) + "metal/" + name + ".so";
   void* library = dlopen(path.c_str(), RTLD_NOW);
   if (!library) {
     std::fprintf(stderr, "stand-in: %s\n", dlerror());

@@ -1,4 +1,4 @@
-// Runs a GPU kernel on the host, with one fiber for each GPU thread.
+// Runs an MSL kernel on the host, with one fiber for each GPU thread.
 // Kernels include this file, so it includes nothing that is slow to compile.
 #pragma once
 
@@ -33,9 +33,6 @@ T shuffle(T value, unsigned from) {
   return value;
 }
 
-// Abandons the running kernel.
-[[noreturn]] void trap(const char* reason);
-
 struct Kernel {
   void (*thread)(const void* params);
   unsigned long paramBytes;
@@ -46,11 +43,8 @@ struct Kernel {
 // Runs a grid, and returns null or the reason that the kernel faulted.
 const char* run(const Kernel& kernel, Dim3 grid, Dim3 block, const void* params);
 
-// Loads the built-in kernel FOLDER/NAME.so from beside this library, or returns null.
-const Kernel* load(const char* folder, const char* name);
-
-// Makes every exchange return the lane's own bits, as a miscompiled kernel might.
-extern bool brokenExchange;
+// Loads the built-in kernel metal/NAME.so from beside this library, or returns null.
+const Kernel* load(const char* name);
 
 }  // namespace standin
 

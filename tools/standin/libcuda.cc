@@ -20,9 +20,8 @@
 #include <stdexcept>
 #include <string>
 
-#include "fibers.h"
+#include "halves.h"
 #include "memory.h"
-#include "mma.h"
 #include "ptx.h"
 
 using namespace standin;
@@ -48,12 +47,8 @@ struct CUevent_st {
 
 struct CUfunc_st {
   std::string name;
-  ptx::Entry entry;
-  const Kernel* builtIn;
-  // These are read from the PTX of a built-in kernel.
-  bool bf16, tuned;
-  long threads;
-  long sharedLimit = 48 << 10;
+  ptx::Entry* entry;
+  size_t sharedLimit = 48 << 10;
 };
 
 struct CUmod_st {
@@ -180,24 +175,20 @@ void reachEvent(CUevent_st& event) {
   }
 }
 
-struct UserLaunch {
-  const ptx::Entry* entry;
-  const char* params;
-};
-
-CUresult runKernel(const CUfunc_st& f, Dim3 grid, Dim3 block, const std::string& params) {
+CUresult runKernel(const CUfunc_st& f, ptx::Launch launch) {
   if (settings["skippedKernels"]) return CUDA_SUCCESS;
-  brokenExchange = settings["brokenShuffles"];
-  if (f.tuned) mma::begin(f.bf16 && !settings["wrongHalves"]);
-  const UserLaunch user = {&f.entry, params.data()};
-  const auto interpret = [](const void* p) {
-    const auto* launch = static_cast<const UserLaunch*>(p);
-    ptx::interpret(*launch->entry, launch->params);
-  };
-  const char* fault = f.builtIn ? run(*f.builtIn, grid, block, params.data()) : run({interpret, 0, nullptr, nullptr}, grid, block, &user);
-  if (!fault) return CUDA_SUCCESS;
-  std::fprintf(stderr, "stand-in: the kernel %s faulted: %s\n", f.name.c_str(), fault);
+  launch.brokenShuffles = settings["brokenShuffles"], launch.wrongHalves = settings["wrongHalves"];
+  const std::string fault = ptx::run(launch);
+  if (fault.empty()) return CUDA_SUCCESS;
+  std::fprintf(stderr, "stand-in: the kernel %s faulted at %s\n", f.name.c_str(), fault.c_str());
   return CUDA_ERROR_ILLEGAL_ADDRESS;
+}
+
+// Reads a module once, since tests open the devices many times.
+ptx::Module& compile(const std::string& text) {
+  static std::map<std::string, ptx::Module> modules;
+  const auto known = modules.find(text);
+  return known != modules.end() ? known->second : modules.emplace(text, ptx::parse(text)).first->second;
 }
 
 // Returns the parameter block that cuLaunchKernel's `extra` describes.
@@ -412,31 +403,21 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count,
   return inContext(__func__, [&] {
     std::map<CUjit_option, void*> given;
     for (unsigned i = 0; i < count; i++) given[options[i]] = values[i];
-    ptx::Module parsed;
+    ptx::Module* parsed;
     try {
-      parsed = ptx::parse(static_cast<const char*>(image));
+      parsed = &compile(static_cast<const char*>(image));
     } catch (const std::exception& e) {
       const auto size = reinterpret_cast<size_t>(given[CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES]);
       std::snprintf(static_cast<char*>(given[CU_JIT_ERROR_LOG_BUFFER]), size, "%s", e.what());
       throw CUDA_ERROR_INVALID_PTX;
     }
     // CUDA 12.N brought ISA 8.N, near enough.
-    if (parsed.version > (settings["version"] / 1000 - 4) * 10 + settings["version"] % 1000 / 10) throw CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
-    const auto after = [&](const char* word) {
-      const char* found = std::strstr(static_cast<const char*>(image), word);
-      return found ? found + std::strlen(word) : "";
-    };
-    require(std::atol(after(".target sm_")) <= settings["capability"], CUDA_ERROR_INVALID_PTX, "the PTX is for a later GPU");
-    require(!*after(".target sm_90a") || settings["capability"] == 90, CUDA_ERROR_INVALID_PTX, "the PTX is for sm_90 alone");
+    if (parsed->version > (settings["version"] / 1000 - 4) * 10 + settings["version"] % 1000 / 10) throw CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+    const long target = std::atol(parsed->target.c_str() + std::strlen("sm_"));
+    require(target <= settings["capability"], CUDA_ERROR_INVALID_PTX, "the PTX is for a later GPU");
+    require(!parsed->target.ends_with('a') || target == settings["capability"], CUDA_ERROR_INVALID_PTX, "the PTX is for another GPU alone");
     auto m = std::make_unique<CUmod_st>();
-    for (auto& [name, entry] : parsed.entries) {
-      const Kernel* builtIn = nullptr;
-      if (name.rfind(ptx::builtInPrefix, 0) == 0) {
-        builtIn = load("cuda", name.substr(ptx::builtInPrefix.size()).c_str());
-        require(builtIn && builtIn->paramBytes == entry.paramBytes, CUDA_ERROR_INVALID_PTX, "the PTX and the kernel's source disagree");
-      }
-      m->functions[name] = {name, entry, builtIn, *after(".bf16.bf16") != 0, builtIn && *after(".extern .shared"), std::atol(after(".maxntid"))};
-    }
+    for (auto& [name, entry] : parsed->entries) m->functions[name] = {name, &entry};
     counters["modules"]++;
     *module = adopt(m.release(), Kind::module);
   });
@@ -462,7 +443,7 @@ CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfuncti
   return inContext(__func__, [&] {
     use(function, Kind::function);
     require(attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, CUDA_ERROR_INVALID_VALUE, "the stand-in does not have that attribute");
-    *value = maxThreads;
+    *value = ptx::maxThreads;
   });
 }
 
@@ -476,7 +457,7 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
 
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* size) {
   return inContext(__func__, [&] {
-    const auto& params = use(function, Kind::function).entry.params;
+    const auto& params = use(function, Kind::function).entry->params;
     if (index >= params.size()) throw CUDA_ERROR_INVALID_VALUE;
     *offset = params[index].offset;
     *size = params[index].size;
@@ -488,16 +469,16 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY, uns
   return inContext(__func__, [&] {
     const std::string params = parameters(extra);
     const uint64_t threads = uint64_t{blockX} * blockY * blockZ;
-    require(gridX - 1 < INT32_MAX && gridY - 1 < 65535 && gridZ - 1 < 65535 && threads - 1 < maxThreads && blockZ <= 64,
+    require(gridX - 1 < INT32_MAX && gridY - 1 < 65535 && gridZ - 1 < 65535 && threads - 1 < ptx::maxThreads && blockZ <= 64,
             CUDA_ERROR_INVALID_VALUE, "a grid or block is out of range");
     require(!kernelParams, CUDA_ERROR_INVALID_VALUE, "the stand-in takes only `extra`");
     const CUfunc_st& f = use(function, Kind::function);
-    require(params.size() == f.entry.paramBytes, CUDA_ERROR_INVALID_VALUE, "a parameter block has the wrong size");
-    require(!f.builtIn || blockX == f.threads, CUDA_ERROR_INVALID_VALUE, "a block is not of the size that the kernel was compiled for");
-    require(sharedBytes <= f.sharedLimit && (!f.tuned || sharedBytes >= f.builtIn->sharedEnd - f.builtIn->sharedStart), CUDA_ERROR_INVALID_VALUE,
-            "a launch has less shared memory than the kernel uses, or more than was allowed for");
+    require(params.size() == f.entry->paramBytes, CUDA_ERROR_INVALID_VALUE, "a parameter block has the wrong size");
+    require(!f.entry->threads || threads == f.entry->threads, CUDA_ERROR_INVALID_VALUE, "a block is not of the size that the kernel was compiled for");
+    require(sharedBytes <= f.sharedLimit, CUDA_ERROR_INVALID_VALUE, "a launch has more shared memory than was allowed for");
     counters["launches"]++;
-    use(stream, Kind::stream).work.push_back([=] { return runKernel(*function, {gridX, gridY, gridZ}, {blockX, blockY, blockZ}, params); });
+    const ptx::Launch launch = {f.entry, {gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes, params, false, false};
+    use(stream, Kind::stream).work.push_back([=] { return runKernel(*function, launch); });
   });
 }
 

@@ -11,7 +11,7 @@ void* standinAlloc(size_t size) { return mapGuarded(size); }
 
 int standinFree(void* memory, size_t size) { return unmapGuarded(memory, size); }
 
-const Kernel* standinLoad(const char* name) { return load("metal", name); }
+const Kernel* standinLoad(const char* name) { return load(name); }
 
 // Returns null or the reason that the kernel faulted.
 const char* standinRun(const Kernel* kernel, unsigned gridX, unsigned gridY, unsigned threads, const void* params, size_t size) {
