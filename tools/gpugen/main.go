@@ -6,6 +6,7 @@
 // It skips a kernel whose sources are as kernels.sum records them.
 //
 // With -sources it only writes the sources of each kernel, which needs no tools.
+// A compiler's messages refer to their lines.
 package main
 
 import (

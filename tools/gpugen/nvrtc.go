@@ -51,11 +51,7 @@ func (n *nvrtc) compileCUDA(k variant, source []byte) ([]byte, error) {
 	if status := n.compile(program, 1, &option); status != 0 {
 		return nil, fmt.Errorf("nvrtcCompileProgram: error %d\n%s", status, text(n.logSize, n.log))
 	}
-	code := text(n.ptxSize, n.ptx)
-	if k.needs != "" {
-		code = clutter.ReplaceAll(code, nil)
-	}
-	return code, nil
+	return clutter.ReplaceAll(text(n.ptxSize, n.ptx), nil), nil
 }
 
 // clutter is the comments around inline assembly, and the constants that NVRTC adds to every program.

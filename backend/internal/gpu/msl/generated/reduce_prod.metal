@@ -576,7 +576,11 @@ FN float modulo(float x, float y) {
 	return x != 0.0f && (x < 0.0f) != (y < 0.0f) ? x + y : x;
 }
 FN float times(float a, float b, INOUT(float) drift) {
+#ifdef __CUDA_ARCH__
+	float product = __fmul_rn(a, b);
+#else
 	EXACT float product = a * b;
+#endif
 	EXACT float a_low = a - top_half(a);
 	EXACT float b_low = b - top_half(b);
 	EXACT float lost = (top_half(a) * top_half(b) - product) + top_half(a) * b_low + a_low * top_half(b) + a_low * b_low;
