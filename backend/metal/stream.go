@@ -3,7 +3,6 @@ package metal
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/weft/weft/backend"
@@ -15,6 +14,7 @@ import (
 // A stream is a command queue. The dispatches of one encoder run one after
 // another, and Metal orders encoders by the buffers that each declares.
 type stream struct {
+	pace.Batches[batch]
 	driver *driver
 	m      *mtl.Messenger
 	queue  mtl.ID
@@ -24,10 +24,6 @@ type stream struct {
 	open, encoder mtl.ID
 	blitting      bool
 	pipeline      mtl.ID
-	pacer         pace.Pacer
-	// running holds the command buffers that follow the first finished ones, in order.
-	running  []batch
-	finished gpu.Marker
 
 	// timing is set between a pair of stamps.
 	timing bool
@@ -53,7 +49,9 @@ func (d *driver) NewStream() (gpu.Stream, error) {
 	if queue == 0 {
 		return nil, errors.New("the driver refused a command queue")
 	}
-	return &stream{driver: d, m: m, queue: queue, running: make([]batch, 0, pace.MaxRunning), finished: 1}, nil
+	s := &stream{driver: d, m: m, queue: queue}
+	s.Batches = pace.Follow(s.finish, d.ready)
+	return s, nil
 }
 
 // begin opens a command buffer, if none is open.
@@ -61,8 +59,8 @@ func (s *stream) begin() error {
 	if err := s.driver.ready(); err != nil || s.open != 0 {
 		return err
 	}
-	if len(s.running) == pace.MaxRunning {
-		if _, err := s.retire(true); err != nil {
+	if s.Running() == pace.MaxRunning {
+		if err := s.WaitForOldest(); err != nil {
 			return err
 		}
 	}
@@ -99,7 +97,7 @@ func (s *stream) endEncoding() {
 
 // recorded counts a command, and commits the command buffer if it is time to.
 func (s *stream) recorded(work pace.Work) {
-	if s.pacer.Add(work); s.pacer.Due() && !s.timing {
+	if s.Add(work); s.Due() && !s.timing {
 		s.commit()
 	}
 }
@@ -110,13 +108,14 @@ func (s *stream) commit() {
 	}
 	s.endEncoding()
 	s.m.Send(s.open, mtl.Commit)
-	s.running, s.open = append(s.running, batch{s.open, s.timing}), 0
-	s.pacer.Submitted()
+	s.Submitted(batch{s.open, s.timing})
+	s.open = 0
 }
 
-// retire releases the oldest running batch, if it has finished or wait is set.
-func (s *stream) retire(wait bool) (retired bool, err error) {
-	b, m := s.running[0], s.m
+// finish releases a batch if it is over.
+func (s *stream) finish(b batch, wait bool) (over bool, err error) {
+	m := s.m
+	defer m.Leave(m.Enter())
 	if wait {
 		m.Send(b.commands, mtl.WaitUntilCompleted)
 	}
@@ -136,36 +135,13 @@ func (s *stream) retire(wait bool) (retired bool, err error) {
 		return false, nil
 	}
 	m.Release(b.commands)
-	s.running = slices.Delete(s.running, 0, 1)
-	s.finished++
 	return true, err
 }
 
 func (s *stream) Mark() (gpu.Marker, error) {
 	defer s.m.Leave(s.m.Enter())
 	s.commit()
-	return s.finished + gpu.Marker(len(s.running)), nil
-}
-
-func (s *stream) Wait(m gpu.Marker) error {
-	_, err := s.reach(m, true)
-	if len(s.running) == 0 {
-		s.pacer.Drained()
-	}
-	return err
-}
-
-func (s *stream) Reached(m gpu.Marker) (bool, error) { return s.reach(m, false) }
-
-// reach goes on past a failure, because the caller frees memory once it returns.
-func (s *stream) reach(m gpu.Marker, wait bool) (bool, error) {
-	defer s.m.Leave(s.m.Enter())
-	for s.finished < m {
-		if retired, _ := s.retire(wait); !retired && !wait { // a failure is kept by the driver
-			break
-		}
-	}
-	return s.finished >= m, s.driver.ready()
+	return s.End(), nil
 }
 
 // Stamp gives the work between each pair of calls a command buffer to itself,
@@ -196,10 +172,8 @@ func (s *stream) Close() error {
 	defer s.m.Leave(s.m.Enter())
 	s.endEncoding()
 	s.m.Release(s.open)
-	for _, b := range s.running {
-		s.m.Release(b.commands)
-	}
+	_ = s.Wait(s.End()) // only a failure, which has been reported, leaves work unwaited for
 	s.m.Release(s.queue)
-	s.open, s.running, s.queue = 0, nil, 0
+	s.open, s.queue = 0, 0
 	return nil
 }

@@ -2,7 +2,6 @@ package vulkan
 
 import (
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/weft/weft/backend"
@@ -13,6 +12,7 @@ import (
 
 // A stream records commands into batches, with a barrier before each command.
 type stream struct {
+	pace.Batches[*batch]
 	driver *driver
 	queue  *queue
 	// graph, if not nil, takes the batches in place of a queue.
@@ -20,11 +20,7 @@ type stream struct {
 
 	// open is being recorded, or is nil.
 	open  *batch
-	pacer pace.Pacer
-	// running holds the batches that follow the first finished ones, in order.
-	running  []*batch
-	finished gpu.Marker
-	spare    []*batch
+	spare []*batch
 
 	args  []byte
 	times []time.Duration
@@ -34,13 +30,9 @@ func (d *driver) NewStream() (gpu.Stream, error) {
 	if err := d.ready(); err != nil {
 		return nil, err
 	}
-	return &stream{
-		driver:   d,
-		queue:    &d.queues[(d.streams.Add(1)-1)%uint32(len(d.queues))],
-		running:  make([]*batch, 0, pace.MaxRunning),
-		finished: 1, // markers are positive
-		spare:    make([]*batch, 0, pace.MaxRunning),
-	}, nil
+	s := &stream{driver: d, queue: &d.queues[(d.streams.Add(1)-1)%uint32(len(d.queues))], spare: make([]*batch, 0, pace.MaxRunning)}
+	s.Batches = pace.Follow(s.finish, func() error { return errors.Join(d.ready(), d.instance.validity()) })
+	return s, nil
 }
 
 // batch returns the open batch, starting one if need be.
@@ -50,15 +42,15 @@ func (s *stream) batch() (*batch, error) {
 	}
 	// Batches come back only by waiting, never by polling. How many a stream has
 	// then depends on its work and not on timing, so repeated work allocates nothing.
-	if len(s.spare) == 0 && len(s.running) < pace.MaxRunning {
+	if len(s.spare) == 0 && s.Running() < pace.MaxRunning {
 		if b, err := s.driver.newBatch(); err == nil {
 			s.spare = append(s.spare, b)
-		} else if len(s.running) == 0 { // otherwise, make do with the batches there are
+		} else if s.Running() == 0 { // otherwise, make do with the batches there are
 			return nil, err
 		}
 	}
 	if len(s.spare) == 0 {
-		if _, err := s.retire(true); err != nil {
+		if err := s.WaitForOldest(); err != nil {
 			return nil, err
 		}
 	}
@@ -88,7 +80,7 @@ func (s *stream) command(paramBytes int) (*batch, error) {
 
 // recorded counts a command, and submits the batch if it is time to.
 func (s *stream) recorded(work pace.Work) error {
-	s.pacer.Add(work)
+	s.Add(work)
 	if s.open.stamps%2 == 1 {
 		return nil // a gap between batches would be timed as part of this work
 	}
@@ -96,7 +88,7 @@ func (s *stream) recorded(work pace.Work) error {
 }
 
 func (s *stream) submitIfDue() error {
-	if s.graph != nil || !s.pacer.Due() && s.open.stamps < maxStamps {
+	if s.graph != nil || !s.Due() && s.open.stamps < maxStamps {
 		return nil
 	}
 	return s.submit()
@@ -106,7 +98,6 @@ func (s *stream) submitIfDue() error {
 func (s *stream) submit(then ...vk.Handle) error {
 	b := s.open
 	s.open = nil
-	s.pacer.Submitted()
 	b.Barrier(vk.PipelineStageHostBit, vk.AccessHostReadBit)
 	if s.graph != nil {
 		return s.graph.keep(b)
@@ -121,23 +112,21 @@ func (s *stream) submit(then ...vk.Handle) error {
 		s.spare = append(s.spare, b)
 		return s.driver.lose("submitting work", result)
 	}
-	s.running = append(s.running, b)
+	s.Submitted(b)
 	return nil
 }
 
-// retire makes the oldest running batch spare, if it has finished or wait is set.
-func (s *stream) retire(wait bool) (retired bool, err error) {
-	b := s.running[0]
+// finish makes a batch spare if it is over.
+func (s *stream) finish(b *batch, wait bool) (over bool, err error) {
 	var result vk.Result
 	if wait {
 		result = b.Wait()
 	} else if result = b.Status(); result == vk.NotReady {
 		return false, nil
 	}
-	s.running, s.spare = slices.Delete(s.running, 0, 1), append(s.spare, b)
-	s.finished++
+	s.spare = append(s.spare, b)
 	if result != vk.Success {
-		return false, s.driver.lose("waiting for work", result)
+		return true, s.driver.lose("waiting for work", result)
 	}
 	return true, s.collectStamps(b)
 }
@@ -181,31 +170,12 @@ func (s *stream) Mark() (gpu.Marker, error) {
 	if err == nil && s.open != nil {
 		err = s.submit()
 	}
-	return s.finished + gpu.Marker(len(s.running)), err
-}
-
-func (s *stream) Wait(m gpu.Marker) error {
-	_, err := s.reach(m, true)
-	if len(s.running) == 0 {
-		s.pacer.Drained()
-	}
-	return err
-}
-
-func (s *stream) Reached(m gpu.Marker) (bool, error) { return s.reach(m, false) }
-
-func (s *stream) reach(m gpu.Marker, wait bool) (bool, error) {
-	for s.finished < m {
-		if retired, err := s.retire(wait); err != nil || !retired {
-			return false, err
-		}
-	}
-	return true, errors.Join(s.driver.ready(), s.driver.instance.validity())
+	return s.End(), err
 }
 
 func (s *stream) Close() error {
-	for len(s.running) > 0 {
-		_, _ = s.retire(true) // only a failure, which has been reported, leaves work unwaited for
+	if s.Running() > 0 {
+		_ = s.Wait(s.End()) // only a failure, which has been reported, leaves work unwaited for
 	}
 	if s.open != nil {
 		s.driver.destroyBatch(s.open)

@@ -1,14 +1,12 @@
-// Package pace decides when a backend that records commands should submit them.
+// Package pace decides when a backend that records commands should submit them,
+// and follows the batches until they finish.
 //
 // Submitting costs as much as recording dozens of commands, but the device sits
 // idle until it happens. So the first batch after a wait is short, each one
 // after it is twice as long, and any batch goes as soon as it holds real work.
 //
-// The package imports nothing.
+// The package imports gpu.
 package pace
-
-// MaxRunning is how many batches the host may be ahead of the device.
-const MaxRunning = 32
 
 const (
 	shortest  = 8
@@ -33,23 +31,17 @@ func Launch(grid [3]int) Work {
 // Transfer measures a copy or a fill.
 func Transfer(bytes int) Work { return Work(bytes / bytesPerBlock) }
 
-// Pacer follows the batches of one stream. The zero value is ready to use.
-type Pacer struct {
+// A pacer measures the batch that is being recorded.
+type pacer struct {
 	commands, doubled int
 	work              Work
 }
 
 // Add counts a command.
-func (p *Pacer) Add(work Work) {
+func (p *pacer) Add(work Work) {
 	p.commands++
 	p.work += work
 }
 
 // Due reports whether the batch should be submitted.
-func (p *Pacer) Due() bool { return p.commands >= shortest<<p.doubled || p.work >= heavy }
-
-// Submitted starts the next batch.
-func (p *Pacer) Submitted() { *p = Pacer{doubled: min(p.doubled+1, doublings)} }
-
-// Drained notes that the device has caught up, and is waiting for work.
-func (p *Pacer) Drained() { p.doubled = 0 }
+func (p *pacer) Due() bool { return p.commands >= shortest<<p.doubled || p.work >= heavy }
