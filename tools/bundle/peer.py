@@ -113,13 +113,22 @@ class Peer:
             )
         return {"sample": self.sample(model(pixels).logits), "seconds": min(times)}
 
-    def llama(self, case: Result) -> Result:
+    def load_llama(self, context: int) -> tuple[torch.nn.Module, Tensor]:
         """It runs in bf16, whatever the case's weights are quantised to."""
-        ((context, tokens),) = case["shapes"]
         kind = transformers.LlamaForCausalLM
         model = kind.from_pretrained(self.folder / "llama", dtype=torch.bfloat16)
         ids = torch.arange(1, 1 + context, device=self.device)[None]
-        first = model.to(self.device)(ids)
+        return model.to(self.device), ids
+
+    def llama_prompt(self, case: Result) -> Result:
+        model, ids = self.load_llama(case["shapes"][0][0])
+        read = partial(model, ids, logits_to_keep=1)
+        return {"sample": self.sample(read().logits), "seconds": self.seconds(read)}
+
+    def llama(self, case: Result) -> Result:
+        ((context, tokens),) = case["shapes"]
+        model, ids = self.load_llama(context)
+        first = model(ids)
         cache = first.past_key_values
 
         def generate() -> Tensor:

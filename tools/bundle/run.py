@@ -1,7 +1,8 @@
 """Tests and times weft on this machine's NVIDIA GPU, and writes a report.
 
 It ends within 10 minutes, and fails unless every step passed and every result
-agrees with PyTorch's.
+agrees with PyTorch's. It runs the checks and then the times, unless --only names
+a phase. The sanitizer needs a run to itself.
 """
 
 import argparse
@@ -18,7 +19,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from report import JUDGED, PEER, Outcome, Result, render
@@ -27,12 +28,17 @@ HERE = Path(__file__).resolve().parent
 WEFT, TIMER = str(HERE / "weft"), str(HERE / "timer")
 BINDING, KERNELS = str(HERE / "cuda.test"), str(HERE / "gpu.test")
 
-PASSED, CLEAN = r"^[1-9]\d* passed, 0 failed", r"SUMMARY: 0 (errors|hazards)"
+# A skip would pass, so a step must show that it ran something.
+PASSED, TIMED = r"^[1-9]\d* passed, 0 failed", r'^\{"name":.*"sample"'
+CLEAN = r"SUMMARY: 0 (errors|hazards)"
 CUDA = {"WEFT_TEST_REQUIRE": "cuda"}
 MODELS = "minilm", "resnet", "llama"
 
-# The seconds by which each phase must be over, from the start.
-FIRST_END, CHECKS_END, TIMES_END = 90, 300, 570
+# Every name of a check starts with one of these, so together they are the whole suite.
+SHARES = "[ab]|c[a-n]", "c[o-z]", "[d-l]", "m", "[n-z]"
+
+# The seconds by which the first steps, checks that times follow, and everything must end.
+FIRST_END, CHECKS_END, END = 90, 300, 570
 
 
 @dataclass
@@ -74,7 +80,7 @@ class Step:
 
 
 def together(steps: list[Step], deadline: float) -> list[Outcome]:
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(max(len(steps), 1)) as pool:
         return list(pool.map(lambda step: step.run(deadline), steps))
 
 
@@ -115,15 +121,15 @@ def with_cublas(env: dict[str, str]) -> dict[str, str]:
 
 def saving(folder: Path, small: bool) -> Step:
     command = [sys.executable, "models.py", str(folder), *["--small"] * small]
-    return Step(f"saving the {folder.name} models", command, "^PyTorch")
+    return Step("saving the models", command, "^PyTorch")
 
 
-def first_steps(small: Path) -> list[Step]:
+def first_steps() -> list[Step]:
     """These describe the machine, and leave the tuned kernels in the drivers' caches."""
+    query = "--query-gpu=name,driver_version,memory.total,clocks.max.sm"
     return [
-        Step("GPUs", ["nvidia-smi", "--format=csv", "--query-gpu=name,driver_version"]),
+        Step("GPUs", ["nvidia-smi", "--format=csv", query]),
         Step("devices", [WEFT, "devices"], env=with_cublas(vulkan_env())),
-        saving(small, small=True),
     ]
 
 
@@ -136,38 +142,45 @@ def start_steps() -> dict[str, Step]:
     }
 
 
-def sanitizer_steps(small_plan: str) -> list[Step]:
-    # The machine's own sanitizer is the more likely to know its driver.
-    path = shutil.which("compute-sanitizer") or HERE / "sanitizer/compute-sanitizer"
-    sanitizer = [str(path), "--error-exitcode", "1", "--report-api-errors", "no"]
-    # These families of the suite have the kernels that the cases do not reach.
-    families = "^(index|window|random|coded)/.*/f32$|^(reduce|index)/.*/i64$|Prod/f32"
+def selftest(device: str, pattern: str) -> list[str]:
+    return [WEFT, "selftest", "--device", device, "--run", pattern]
+
+
+def sanitized(step: Step, tool: str) -> Step:
+    folders = os.environ["PATH"] + os.pathsep + "/usr/local/cuda/bin"
+    path = shutil.which("compute-sanitizer", path=folders) or "compute-sanitizer"
+    # Tests make calls that must fail, and a busy machine is slow to start a program.
+    flags = ["--report-api-errors=no", "--launch-timeout=120", "--error-exitcode=1"]
+    command = [path, f"--tool={tool}", *flags, *step.command]
+    proof = rf"{step.proof}[\s\S]*{CLEAN}"
+    return Step(f"{tool} of {step.name}", command, proof, step.env)
+
+
+def sanitizer_steps(small_plan: str, checks: str, rehearse: bool) -> list[Step]:
     env = CUDA | {"WEFT_GPU_TUNED": "-cublaslt"}  # its kernels are not ours to check
-    subjects = {
-        "the cases": [TIMER, "-plan", small_plan],
-        "the tuned kernels": [KERNELS, "-test.run", "WhereAligned/mma.*_bf16"],
-        "part of the suite": [WEFT, "selftest", "--device", "cuda", "--run", families],
-    }
-    return [
-        Step(f"{tool} of {name}", [*sanitizer, "--tool", tool, *command], CLEAN, env)
-        for tool in ("memcheck", "racecheck")
-        for name, command in subjects.items()
+    tuned = [KERNELS, "-test.v", "-test.run", "WhereAligned/mma"]
+    steps = [
+        Step("the cases", [TIMER, "-plan", small_plan], TIMED, env),
+        Step("the tuned kernels", tuned, "--- PASS: .*/matmul_mma", env),
     ]
+    for share in [checks] if checks else (f"^({s})" for s in SHARES):
+        steps.append(Step(f"the suite, {share}", selftest("cuda", share), PASSED, env))
+    if rehearse:  # the sanitizer needs NVIDIA's own driver
+        return [replace(s, name=f"{s.name}, with no sanitizer") for s in steps]
+    return [sanitized(s, tool) for tool in ("memcheck", "racecheck") for s in steps]
 
 
-def check_steps(small_plan: str) -> list[Step]:
-    selftest = [WEFT, "selftest", "--device"]
-    each = [KERNELS, "-test.v", "-test.run", "EachTuned"]
-    ran = "PASS: TestEachTunedKernelConforms/"
-    vulkan = vulkan_env() | {"WEFT_TEST_REQUIRE": "vulkan"}
+def check_steps(checks: str, rehearse: bool) -> list[Step]:
+    huge = {} if rehearse else {"WEFT_TEST_HUGE": "1"}  # which addresses over 4 GiB
+    cuda = with_cublas(CUDA) | huge
+    vulkan = vulkan_env() | huge | {"WEFT_TEST_REQUIRE": "vulkan"}
+    kernels, ran = [KERNELS, "-test.v"], "PASS: TestEachTunedKernelConforms/"
     return [
-        Step("selftest on cuda", [*selftest, "cuda"], PASSED, with_cublas({})),
-        Step("selftest on vulkan", [*selftest, "vulkan"], PASSED, vulkan),
+        Step("selftest on cuda", selftest("cuda", checks), PASSED, cuda),
+        Step("selftest on vulkan", selftest("vulkan", checks), PASSED, vulkan),
         Step("CUDA binding", [BINDING, "-test.v", "-test.short"], "^PASS", CUDA),
-        # A skip would pass, so each must show that its last kernel ran.
-        Step("each tuned kernel on cuda", each, ran + "cublaslt", with_cublas(CUDA)),
-        Step("each tuned kernel on vulkan", each, ran + "matmul_coop", vulkan),
-        *sanitizer_steps(small_plan),
+        Step("each kernel on cuda", kernels, ran + "cublaslt", cuda),
+        Step("each kernel on vulkan", kernels, ran + "matmul_coop", vulkan),
     ]
 
 
@@ -213,7 +226,6 @@ def write_plan(path: Path, cases: list[Result], batches: int) -> str:
         "batches": batches,
         "batchSeconds": 0.02,
     }
-    path.parent.mkdir(exist_ok=True)
     path.write_text(json.dumps(plan))
     return str(path)
 
@@ -222,7 +234,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--out", type=Path, default=Path("report"), help="the folder to write to")
-    add("--only", choices=["checks", "times"], help="run one phase")
+    add("--only", choices=["checks", "times", "sanitizer"], help="run one phase")
+    add("--checks", default="", help="keep the suite's checks that match this pattern")
     add("--cases", default="", help="keep the cases whose names match this pattern")
     add(
         "--rehearse",
@@ -237,29 +250,29 @@ def main() -> int:
         parser.error(f"no case matches {args.cases!r}")
     args.out.mkdir(parents=True, exist_ok=True)
 
-    checks: list[Outcome] = []
+    def by(seconds: float) -> float:
+        return start + seconds * args.patience
+
     timers: dict[str, Outcome] = {}
     starts: list[Outcome] = []
-    with tempfile.TemporaryDirectory() as folder:
-        small = Path(folder, "small")
-        timed = small if args.rehearse else Path(folder, "large")
-        machine = together(first_steps(small), start + FIRST_END * args.patience)
-        models = any(case["op"] in MODELS for case in cases)
-        steps = []
-        if args.only != "times":
-            sanitized = untuned(load_cases(args.cases, small=True))
-            steps += check_steps(
-                write_plan(small / "checks.json", sanitized, batches=0)
-            )
-        if args.only != "checks" and timed != small and models:
-            steps.append(saving(timed, small=False))
-        checks = together(steps, start + CHECKS_END * args.patience)
-        if args.only != "checks":
-            end = start + TIMES_END * args.patience
-            starts = list(in_turn(start_steps(), end).values())
-            timers = in_turn(
-                timer_steps(timed, cases, "cpu" if args.rehearse else "cuda"), end
-            )
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        machine = together(first_steps(), by(FIRST_END))
+        steps, small = [], args.rehearse or args.only == "sanitizer"
+        if args.only != "checks" and any(c["op"].startswith(MODELS) for c in cases):
+            steps.append(saving(folder, small))
+        if args.only in (None, "checks"):
+            steps += check_steps(args.checks, args.rehearse)
+        checks = together(steps, by(END if args.only == "checks" else CHECKS_END))
+        if args.only == "sanitizer":
+            few = untuned(load_cases(args.cases, small=True))
+            plan = write_plan(folder / "checks.json", few, batches=0)
+            steps = sanitizer_steps(plan, args.checks, args.rehearse)
+            checks += together(steps, by(END))
+        elif args.only != "checks":
+            starts = list(in_turn(start_steps(), by(END)).values())
+            peer_device = "cpu" if args.rehearse else "cuda"
+            timers = in_turn(timer_steps(folder, cases, peer_device), by(END))
 
     heading = f"# weft {(HERE / 'VERSION').read_text().strip()}"
     if args.rehearse:

@@ -16,11 +16,12 @@ import (
 	"github.com/weft/weft/tensor"
 )
 
-// models has the names of the folders that models.py saves.
+// models has the ops that load one of the folders that models.py saves.
 var models = map[string]func(p *plan, s scope, c testCase) (work, error){
-	"minilm": (*plan).embed,
-	"resnet": (*plan).classify,
-	"llama":  (*plan).decode,
+	"minilm":       (*plan).embed,
+	"resnet":       (*plan).classify,
+	"llama":        (*plan).decode,
+	"llama_prompt": (*plan).read,
 }
 
 func (p *plan) files(c testCase) fs.FS { return os.DirFS(filepath.Join(p.folder, c.Op)) }
@@ -48,37 +49,66 @@ func (p *plan) classify(s scope, c testCase) (work, error) {
 	return work{run: func(s scope) value { return m.Logits(s, pixels) }, release: m.Close}, nil
 }
 
+func (p *plan) llama(s scope, c testCase) (*llm.Model, error) {
+	if c.DType == "bf16" { // PyTorch rounds the activations too
+		return llm.Load(os.DirFS(filepath.Join(p.folder, "llama")), llm.Options{Device: s.Device(), Precision: dtype.BF16})
+	}
+	return llm.Load(os.DirFS(p.folder), llm.Options{Device: s.Device(), File: "llama-" + c.DType + ".gguf"})
+}
+
+// lastLogits reads a prompt in parts of some length.
+func lastLogits(s scope, q *llm.Sequence, ids []int32, length int) value {
+	var logits [][]float32
+	var err error
+	for part := range slices.Chunk(ids, length) {
+		if logits, err = q.Logits(context.Background(), part...); err != nil {
+			return s.Fail(err, "%v", err)
+		}
+	}
+	last := logits[len(logits)-1]
+	return tensor.Wrap(s.On(device.CPU), last, len(last))
+}
+
+func generate(s scope, m *llm.Model, prompt llm.Prompt, tokens int) value {
+	for _, err := range m.GenerateTokens(context.Background(), llm.GenerateOptions{MaxTokens: tokens, IgnoreEnd: true}, prompt) {
+		if err != nil {
+			return s.Fail(err, "%v", err)
+		}
+	}
+	return value{}
+}
+
 // decode takes one shape: the length of a prompt, and how many tokens to generate after it. Its time
 // is that of a token, and its result the logits after the prompt, whose last token is read alone.
 func (p *plan) decode(s scope, c testCase) (work, error) {
-	files, opts := p.files(c), llm.Options{Device: s.Device()}
-	if c.DType != "bf16" {
-		files, opts.File = os.DirFS(p.folder), c.Op+"-"+c.DType+".gguf"
-	}
-	m, err := llm.Load(files, opts)
+	m, err := p.llama(s, c)
 	if err != nil {
 		return work{}, err
 	}
-	ctx, tokens := context.Background(), c.Shapes[0][1]
-	prompt := llm.Prompt{IDs: counting(c.Shapes[0][0]), Sequence: m.NewSequence()}
-	result := func(s scope) value {
-		var logits [][]float32
-		for part := range slices.Chunk(prompt.IDs, len(prompt.IDs)-1) {
-			if logits, err = prompt.Sequence.Logits(ctx, part...); err != nil {
-				return s.Fail(err, "%v", err)
-			}
-		}
-		return tensor.Wrap(s.On(device.CPU), logits[0], m.VocabSize())
+	ids, tokens, q := counting(c.Shapes[0][0]), c.Shapes[0][1], m.NewSequence()
+	return work{
+		run:     func(s scope) value { return generate(s, m, llm.Prompt{IDs: ids, Sequence: q}, tokens) },
+		result:  func(s scope) value { return lastLogits(s, q, ids, len(ids)-1) },
+		steps:   tokens,
+		release: func() error { return errors.Join(q.Close(), m.Close()) },
+	}, nil
+}
+
+// read takes one shape, the length of a prompt. Its time is that to the first token.
+func (p *plan) read(s scope, c testCase) (work, error) {
+	m, err := p.llama(s, c)
+	if err != nil {
+		return work{}, err
 	}
-	run := func(s scope) value {
-		for _, err := range m.GenerateTokens(ctx, llm.GenerateOptions{MaxTokens: tokens, IgnoreEnd: true}, prompt) {
-			if err != nil {
-				return s.Fail(err, "%v", err)
-			}
-		}
-		return value{}
-	}
-	return work{run, result, tokens, func() error { return errors.Join(prompt.Sequence.Close(), m.Close()) }}, nil
+	ids, q := counting(c.Shapes[0][0]), m.NewSequence()
+	return work{
+		run: func(s scope) value {
+			ids[0] ^= 1 // so that the sequence keeps its memory, but none of its tokens
+			return generate(s, m, llm.Prompt{IDs: ids, Sequence: q}, 1)
+		},
+		result:  func(s scope) value { return lastLogits(s, q, ids, len(ids)) },
+		release: func() error { return errors.Join(q.Close(), m.Close()) },
+	}, nil
 }
 
 // embed takes one shape, of texts by tokens. Token i of the batch has the id i + 1.
