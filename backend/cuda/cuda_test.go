@@ -13,16 +13,17 @@ import (
 	"github.com/weft/weft/backend/internal/gpu/ptx"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tensor"
 )
 
 // wantUnavailable checks that cuda:0 gives its reason wherever it is asked for, and that the CPU takes over.
 func wantUnavailable(t *testing.T, texts ...string) {
 	t.Helper()
-	wantError(t, cuda0.Available(), device.ErrUnavailable, texts...)
+	expect.Error(t, cuda0.Available(), device.ErrUnavailable, texts...)
 	s := tensor.NewScope(tensor.WithDevice(cuda0))
 	tensor.Zeros(s, dtype.F32, 1)
-	wantError(t, s.Close(), device.ErrUnavailable, texts...)
+	expect.Error(t, s.Close(), device.ErrUnavailable, texts...)
 	if d := must(device.Default())(t); d != device.CPU {
 		t.Errorf("the default is %v", d)
 	}
@@ -98,7 +99,7 @@ func TestProbingOpensNothing(t *testing.T) {
 	if d := must(device.Default())(t); d != cuda0 || s.get("contexts") != 1 {
 		t.Errorf("the default is %v, with %d contexts", d, s.get("contexts"))
 	}
-	wantError(t, named("cuda:2").Available(), device.ErrUnavailable, "cuda:1")
+	expect.Error(t, named("cuda:2").Available(), device.ErrUnavailable, "cuda:1")
 }
 
 func TestShutdownReleasesLiveTensors(t *testing.T) {
@@ -106,10 +107,10 @@ func TestShutdownReleasesLiveTensors(t *testing.T) {
 	for range 2 {
 		s := tensor.NewScope(tensor.WithDevice(cuda0))
 		x := tensor.Exp(s, tensor.Ones(s, dtype.F32, 100))
-		check(t, s.Err())
-		check(t, device.Shutdown())
+		expect.NoError(t, s.Err())
+		expect.NoError(t, device.Shutdown())
 		_, err := tensor.Read[float32](s, x)
-		wantError(t, err, device.ErrLost)
+		expect.Error(t, err, device.ErrLost)
 		s.Close()
 		wantWorking(t, cuda0)
 	}
@@ -119,15 +120,15 @@ func TestLostDevice(t *testing.T) {
 	needStandIn(t)
 	s := tensor.NewScope(tensor.WithDevice(cuda0))
 	x := tensor.Ones(s, dtype.F32, 64)
-	check(t, tensor.Launch(s, saxpy(t), over(1<<16), uint32(1<<16), x, float32(1), x)) // far past the end of x
+	expect.NoError(t, tensor.Launch(s, saxpy(t), over(1<<16), uint32(1<<16), x, float32(1), x)) // far past the end of x
 	_, err := tensor.Read[float32](s, x)
-	wantError(t, err, device.ErrLost, "cuda:0", "CUDA_ERROR_ILLEGAL_ADDRESS", "restart")
+	expect.Error(t, err, device.ErrLost, "cuda:0", "CUDA_ERROR_ILLEGAL_ADDRESS", "restart")
 	s.Close()
 
 	_, err = device.NewBuffer[float32](cuda0, 1, device.BufferOptions{})
-	wantError(t, err, device.ErrLost)
+	expect.Error(t, err, device.ErrLost)
 	_, _, err = cuda0.Memory()
-	wantError(t, err, device.ErrLost)
+	expect.Error(t, err, device.ErrLost)
 	wantWorking(t, cuda1)
 	wantWorking(t, device.CPU)
 }

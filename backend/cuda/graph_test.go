@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/backend/cuda/internal/cu"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tensor"
 )
 
@@ -25,8 +26,8 @@ func TestAReplayIsOneGraphLaunch(t *testing.T) {
 	defer s.Close()
 	plan, x := captureSums(s)
 	before := driver.get("launches")
-	check(t, plan.Replay(s))
-	check(t, plan.Replay(s))
+	expect.NoError(t, plan.Replay(s))
+	expect.NoError(t, plan.Replay(s))
 	wantValues(t, must(tensor.Read[float32](s, x))(t), []float32{1, 4, 10})
 	if graphs, kernels := driver.get("graphLaunches"), driver.get("launches")-before; graphs != 2 || kernels != 0 {
 		t.Errorf("2 replays launched %d graphs and %d kernels", graphs, kernels)
@@ -41,7 +42,7 @@ func TestAPlanWorksIfTheDriverRefusesAGraph(t *testing.T) {
 			s := tensor.NewScope(tensor.WithDevice(cuda0))
 			defer s.Close()
 			plan, x := captureSums(s)
-			check(t, plan.Replay(s))
+			expect.NoError(t, plan.Replay(s))
 			wantValues(t, must(tensor.Read[float32](s, x))(t), []float32{1, 3, 6})
 			if n := driver.get("graphs"); n != 0 {
 				t.Errorf("there are %d graphs", n)
@@ -56,7 +57,7 @@ func TestShutdownFreesTheGraphOfALivePlan(t *testing.T) {
 	s := tensor.NewScope(tensor.WithDevice(cuda0))
 	defer s.Close()
 	plan, _ := captureSums(s)
-	check(t, plan.Replay(s))
-	check(t, device.Shutdown())
-	wantError(t, plan.Replay(s), device.ErrLost)
+	expect.NoError(t, plan.Replay(s))
+	expect.NoError(t, device.Shutdown())
+	expect.Error(t, plan.Replay(s), device.ErrLost)
 }

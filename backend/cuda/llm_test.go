@@ -11,6 +11,7 @@ import (
 
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/model/llm"
 )
 
@@ -21,12 +22,12 @@ func tinyModel(t *testing.T, name string, layers int, opts llm.Options) *llm.Mod
 		files[filepath.Base(path)] = &fstest.MapFile{Data: must(os.ReadFile(path))(t)}
 	}
 	var config map[string]any
-	check(t, json.Unmarshal(files["config.json"].Data, &config))
+	expect.NoError(t, json.Unmarshal(files["config.json"].Data, &config))
 	config["num_hidden_layers"], config["n_layer"] = layers, layers
 	delete(config, "layer_types")
 	files["config.json"].Data = must(json.Marshal(config))(t)
 	m := must(llm.Load(files, opts))(t)
-	t.Cleanup(func() { check(t, m.Close()) })
+	t.Cleanup(func() { expect.NoError(t, m.Close()) })
 	return m
 }
 
@@ -50,7 +51,7 @@ func TestAStepOfDecodingIsOneGraphOfFewKernels(t *testing.T) {
 				var kernels, graphs []int
 				before := driver.get("graphNodes")
 				for _, err := range tinyModel(t, c.model, layers, llm.Options{Device: cuda0}).GenerateTokens(t.Context(), opts, llm.Prompt{IDs: make([]int32, c.prompt)}) {
-					check(t, err)
+					expect.NoError(t, err)
 					kernels, graphs = append(kernels, driver.get("launches")), append(graphs, driver.get("graphLaunches"))
 				}
 				if kernels, graphs := kernels[5]-kernels[2], graphs[5]-graphs[2]; kernels != 0 || graphs != 3 {
@@ -91,8 +92,10 @@ func TestAPromptIsReadOnTensorCores(t *testing.T) {
 		{"in f32", dtype.F32, 0, 5e-5, nil},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			needStandIn(t)
 			t.Setenv("WEFT_GPU_TUNED", "mma_small,coded,attention_mma_32,-conv") // reporting checks every kernel that is allowed
+			if needGPU(t); !cuda0.Has("tensor-cores") {
+				t.Skip("the GPU has no tensor cores")
+			}
 			got := logits(t, llm.Options{Device: cuda0, Precision: c.precision, CacheDType: c.cache})
 			worst := 0.0
 			for i, want := range logits(t, llm.Options{Device: device.CPU, Precision: dtype.F32}) {

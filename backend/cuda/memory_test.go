@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tensor"
 )
 
@@ -32,7 +33,7 @@ func wantSharedWithHost(t *testing.T, space device.Space) {
 		t.Errorf("%#x is not on a page", at)
 	}
 	copy(host, ramp(100, 0, 1))
-	check(t, launch(t, saxpy(t), over(100), uint32(100), must(b.Address())(t), float32(2), b))
+	expect.NoError(t, launch(t, saxpy(t), over(100), uint32(100), must(b.Address())(t), float32(2), b))
 	wantValues(t, host, ramp(100, 0, 3))
 }
 
@@ -56,7 +57,7 @@ func wantCopies(t *testing.T, to, from device.Device) {
 	for _, dstSpace := range spaces {
 		for _, srcSpace := range spaces {
 			src, dst := newBuffer(t, from, srcSpace, ramp(8, 1, 1)), newBuffer(t, to, dstSpace, make([]float32, 6))
-			check(t, must(dst.Slice(1, 4))(t).Copy(must(src.Slice(3, 6))(t)))
+			expect.NoError(t, must(dst.Slice(1, 4))(t).Copy(must(src.Slice(3, 6))(t)))
 			wantValues(t, read(t, dst), []float32{0, 4, 5, 6, 0, 0})
 		}
 	}
@@ -106,10 +107,10 @@ func TestPeerCopySeesQueuedWork(t *testing.T) {
 func TestOutOfMemory(t *testing.T) {
 	needGPU(t)
 	_, total, err := cuda0.Memory()
-	check(t, err)
+	expect.NoError(t, err)
 	s := tensor.NewScope(tensor.WithDevice(cuda0))
 	tensor.Zeros(s, dtype.U8, total+1)
-	wantError(t, s.Close(), device.ErrOutOfMemory, "cuda:0", fmt.Sprint(total+1))
+	expect.Error(t, s.Close(), device.ErrOutOfMemory, "cuda:0", fmt.Sprint(total+1))
 	wantWorking(t, cuda0)
 	wantWorking(t, device.CPU)
 }
@@ -119,7 +120,7 @@ func TestCacheGivesMemoryBack(t *testing.T) {
 	use := func(size int) (free int) {
 		s := tensor.NewScope(tensor.WithDevice(cuda0))
 		tensor.From(s, make([]uint8, size), size)
-		check(t, s.Close())
+		expect.NoError(t, s.Close())
 		free, total, err := cuda0.Memory()
 		if err != nil || total != 64<<20 {
 			t.Fatalf("the total is %d: %v", total, err)
@@ -130,7 +131,7 @@ func TestCacheGivesMemoryBack(t *testing.T) {
 		t.Errorf("after a use of 24 MiB, %d bytes are free, with %+v", free, cuda0.Usage())
 	}
 	use(48 << 20) // fits only once the cache is emptied
-	check(t, cuda0.Trim(0))
+	expect.NoError(t, cuda0.Trim(0))
 	if free := use(0); free < 63<<20 {
 		t.Errorf("after trimming, only %d bytes are free", free)
 	}
@@ -145,7 +146,7 @@ func TestScopesFitWithoutTheCollector(t *testing.T) {
 		values[len(values)-1] = float32(i)
 		last := tensor.Select(s, tensor.From(s, values, len(values)), 0, -1)
 		wantValues(t, must(tensor.Read[float32](s, tensor.Neg(s, last)))(t), []float32{-float32(i)})
-		check(t, s.Close())
+		expect.NoError(t, s.Close())
 	}
 	if usage := cuda0.Usage(); usage.Live != 0 || usage.Peak < 16<<20 || usage.Peak > 32<<20 {
 		t.Errorf("the device has %+v", usage)

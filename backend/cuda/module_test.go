@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/backend/cuda/internal/cu"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/nn"
 	"github.com/weft/weft/tensor"
 )
@@ -20,16 +21,16 @@ func TestUserKernelRunsInOrderWithOps(t *testing.T) {
 		s := tensor.NewScope(tensor.WithDevice(cuda0))
 		x := tensor.From(s, ramp(301, 0, 1), 301)
 		y := tensor.Ones(s, dtype.F32, 300)
-		check(t, tensor.Launch(s, k, over(300), uint32(300), tensor.Slice(s, tensor.Add(s, x, x), 0, 1, 301), float32(3), y))
+		expect.NoError(t, tensor.Launch(s, k, over(300), uint32(300), tensor.Slice(s, tensor.Add(s, x, x), 0, 1, 301), float32(3), y))
 		wantValues(t, must(tensor.Read[float32](s, tensor.Neg(s, y)))(t), ramp(300, -7, -6))
-		check(t, s.Close())
+		expect.NoError(t, s.Close())
 	}
 }
 
 func TestUserKernelWithoutArguments(t *testing.T) {
 	needGPU(t)
 	k := &device.Kernel{Name: "nothing", PTX: ".version 8.0\n.target sm_75\n.address_size 64\n.visible .entry nothing() { ret; }"}
-	check(t, launch(t, k, device.Grid{}))
+	expect.NoError(t, launch(t, k, device.Grid{}))
 }
 
 func TestBadUserKernels(t *testing.T) {
@@ -61,7 +62,7 @@ func TestBadUserKernels(t *testing.T) {
 			if strings.HasPrefix(c.name, "argument") && !cu.FuncGetParamInfo.Present() {
 				t.Skip("drivers before CUDA 12.4 do not describe parameters")
 			}
-			wantError(t, launch(t, c.kernel, c.grid, c.args...), c.kind, append(c.want, "saxpy", "cuda:0")...)
+			expect.Error(t, launch(t, c.kernel, c.grid, c.args...), c.kind, append(c.want, "saxpy", "cuda:0")...)
 			wantValues(t, read(t, b), ramp(4, 0, 1))
 			wantWorking(t, cuda0)
 			wantWorking(t, device.CPU)
@@ -79,7 +80,7 @@ func TestKernelsLoadOnceOnFirstUse(t *testing.T) {
 		before := standIn.get("modules")
 		nn.LayerNorm(s, tensor.CumSum(s, x, 0), x, x, 1e-5)
 		builtIn := standIn.get("modules") - before
-		check(t, tensor.Launch(s, k, device.Grid{Threads: [3]int{8 + threads}}, uint32(8), x, float32(1), x))
+		expect.NoError(t, tensor.Launch(s, k, device.Grid{Threads: [3]int{8 + threads}}, uint32(8), x, float32(1), x))
 		if user := standIn.get("modules") - before - builtIn; min(builtIn, 1)+user != want {
 			t.Errorf("use %d loaded %d built-in kernels and %d of the user's", threads+1, builtIn, user)
 		}

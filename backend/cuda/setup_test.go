@@ -11,34 +11,16 @@ import (
 
 	"github.com/weft/weft/backend/internal/ffi"
 	"github.com/weft/weft/device"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tensor"
 )
 
+// must ends one test, where expect.Must would end a run on a real GPU.
 func must[T any](value T, err error) func(testing.TB) T {
 	return func(t testing.TB) T {
 		t.Helper()
-		check(t, err)
+		expect.NoError(t, err)
 		return value
-	}
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// wantError checks that err matches kind, if that is not nil, and has each text.
-func wantError(t testing.TB, err, kind error, texts ...string) {
-	t.Helper()
-	if err == nil || kind != nil && !errors.Is(err, kind) {
-		t.Fatalf("got the error %v, want %v with %q", err, kind, texts)
-	}
-	for _, text := range texts {
-		if !strings.Contains(err.Error(), text) {
-			t.Fatalf("got the error %v, want one with %q", err, text)
-		}
 	}
 }
 
@@ -73,12 +55,14 @@ func needGPU(t testing.TB) {
 	t.Helper()
 	if s := findStandIn(); s != nil {
 		s.watch(t)
+	} else {
+		expect.NoError(t, device.Shutdown()) // which forgets the last test's settings and counts
 	}
 	err := cuda0.Available()
 	if err != nil && !strings.Contains(os.Getenv("WEFT_TEST_REQUIRE"), "cuda") {
 		t.Skip(err)
 	}
-	check(t, err)
+	expect.NoError(t, err)
 }
 
 // standIn steers the stand-in for libcuda in tools/standin.
@@ -111,10 +95,10 @@ func needStandIn(t testing.TB) *standIn {
 // watch starts the test afresh, and fails it if it misuses the driver or if a shutdown leaves anything behind.
 func (s *standIn) watch(t testing.TB) {
 	t.Setenv("WEFT_DEVICE", "")
-	check(t, device.Shutdown())
+	expect.NoError(t, device.Shutdown())
 	t.Cleanup(func() {
 		defer s.call("standinReset", "", 0)
-		check(t, device.Shutdown())
+		expect.NoError(t, device.Shutdown())
 		for _, counter := range []string{"misuses", "leaks", "contexts"} {
 			if n := s.get(counter); n != 0 {
 				t.Errorf("the stand-in counts %d %s", n, counter)
@@ -149,14 +133,14 @@ func newBuffer(t testing.TB, d device.Device, space device.Space, values []float
 	t.Helper()
 	b := must(device.NewBuffer[float32](d, len(values), device.BufferOptions{Space: space}))(t)
 	t.Cleanup(b.Free)
-	check(t, b.Write(values))
+	expect.NoError(t, b.Write(values))
 	return b
 }
 
 func read(t testing.TB, b *device.Buffer[float32]) []float32 {
 	t.Helper()
 	values := make([]float32, b.Len())
-	check(t, b.Read(values))
+	expect.NoError(t, b.Read(values))
 	return values
 }
 

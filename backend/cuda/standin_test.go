@@ -8,6 +8,7 @@ import (
 
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/device"
+	"github.com/weft/weft/internal/expect"
 )
 
 // The other tests show that the kernels make none of these mistakes only if the stand-in would notice.
@@ -20,26 +21,26 @@ func TestStandInNoticesAKernelsMistakes(t *testing.T) {
 	}
 	t.Run("none", func(t *testing.T) {
 		b, err := mirror(t, "", "")
-		check(t, err)
+		expect.NoError(t, err)
 		wantValues(t, read(t, b), ramp(64, 63, -1))
 	})
 	t.Run("no wait for a copy", func(t *testing.T) {
 		b, err := mirror(t, "wait_group 0", "wait_group 1")
-		if check(t, err); !math.IsNaN(float64(read(t, b)[0])) {
+		if expect.NoError(t, err); !math.IsNaN(float64(read(t, b)[0])) {
 			t.Error("the copy arrived")
 		}
 	})
 	for name, edit := range map[string][2]string{
 		"no barrier":                {"bar.sync 0;", ""},
 		"a barrier for some lanes":  {"ret;", "@%first ret; bar.sync 0;"},
-		"no barrier before a write": {"ret;", "mad.lo.u32 %own, %thread, 4, held; st.shared.f32 [%own], %value;"},
+		"no barrier before a write": {"ret;", "mad.lo.u32 %own, %thread, 4, %start; st.shared.f32 [%own], %value;"},
 		"past shared memory":        {"[%other]", "[%other+4]"},
 		"past an allocation":        {"[%at], %value", "[%at+4096], %value"},
 		"misaligned":                {"[%at], %value", "[%at+2], %value"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := mirror(t, edit[0], edit[1])
-			wantError(t, err, backend.ErrLost)
+			expect.Error(t, err, backend.ErrLost)
 		})
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/weft/weft/backend/internal/gpu"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tensor"
 )
 
@@ -49,11 +50,11 @@ func TestGoroutinesShareDevices(t *testing.T) {
 
 func TestStandInRefusesAThreadWithoutContext(t *testing.T) {
 	s := needStandIn(t)
-	check(t, cuda0.Available())
+	expect.NoError(t, cuda0.Available())
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	check(t, cu.CtxSetCurrent.Call(0))
-	wantError(t, cu.MemFree.Call(0), nil, "CUDA_ERROR_INVALID_CONTEXT")
+	expect.NoError(t, cu.CtxSetCurrent.Call(0))
+	expect.Error(t, cu.MemFree.Call(0), nil, "CUDA_ERROR_INVALID_CONTEXT")
 	if n := s.get("misuses"); n != 1 {
 		t.Errorf("the stand-in counts %d misuses", n)
 	}
@@ -81,35 +82,35 @@ func TestWorkIsAsynchronous(t *testing.T) {
 	b := newBuffer(t, cuda0, device.Pinned, ramp(4, 0, 1))
 	host := must(b.Host())(t)
 	s := must(cuda0.NewStream(device.StreamOptions{}))(t)
-	check(t, s.Launch(saxpy(t), over(4), uint32(4), b, float32(1), b))
+	expect.NoError(t, s.Launch(saxpy(t), over(4), uint32(4), b, float32(1), b))
 	wantValues(t, host, ramp(4, 0, 1))
 	// The stand-in finishes work just after a query has found it unfinished.
 	if first, second := must(cuda0.Idle())(t), must(cuda0.Idle())(t); first || !second {
 		t.Errorf("idle was %v and then %v", first, second)
 	}
 	wantValues(t, host, ramp(4, 0, 2))
-	check(t, s.Close())
+	expect.NoError(t, s.Close())
 }
 
 func TestMarkersOutliveTheirEvents(t *testing.T) {
 	needGPU(t)
 	d := newDriver(0, cu.MinVersion)
-	defer func() { check(t, d.Close()) }()
+	defer func() { expect.NoError(t, d.Close()) }()
 	const n = 3 * markerEvents
 	m, s := must(d.Alloc(4*n, 64, backend.Pinned))(t), must(d.NewStream())(t)
 	var markers []gpu.Marker
 	for i := range n {
 		m.Bytes()[4*i] = 1
-		check(t, s.Zero(m, 4*i, 4))
+		expect.NoError(t, s.Zero(m, 4*i, 4))
 		markers = append(markers, must(s.Mark())(t))
 	}
 	for i, marker := range markers {
-		check(t, s.Wait(marker))
+		expect.NoError(t, s.Wait(marker))
 		if !must(s.Reached(marker))(t) || m.Bytes()[4*i] != 0 {
 			t.Errorf("the work before marker %d is not done", marker)
 		}
 	}
-	check(t, s.Close())
+	expect.NoError(t, s.Close())
 }
 
 func TestProfileIsInOrderAcrossSyncs(t *testing.T) {
@@ -121,9 +122,9 @@ func TestProfileIsInOrderAcrossSyncs(t *testing.T) {
 		for range ops {
 			tensor.MatMul(s, x, x)
 		}
-		check(t, s.Sync())
+		expect.NoError(t, s.Sync())
 	}
-	check(t, s.Close())
+	expect.NoError(t, s.Close())
 	events := profile.Events()
 	if len(events) != 9 {
 		t.Fatalf("got %v", events)
@@ -149,7 +150,7 @@ func BenchmarkIssue(b *testing.B) {
 		tensor.Add(s.Into(y), x, x)
 		if i%512 == 511 {
 			b.StopTimer()
-			check(b, s.Sync())
+			expect.NoError(b, s.Sync())
 			b.StartTimer()
 		}
 	}

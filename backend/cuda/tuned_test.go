@@ -14,6 +14,7 @@ import (
 	"github.com/weft/weft/backend/internal/gpu/ptx"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tensor"
 )
 
@@ -42,7 +43,7 @@ func TestAWrongTunedKernelIsReportedAndNotUsed(t *testing.T) {
 	wantProduct(t, dtype.F16, 16, 16, 16)
 	for name, k := range tunedKernels(t) {
 		if strings.Contains(name, "mma") && strings.HasSuffix(name, "_bf16") {
-			wantError(t, k.Err, nil, "disagrees with the portable kernel")
+			expect.Error(t, k.Err, nil, "disagrees with the portable kernel")
 		} else if k.Err != nil {
 			t.Errorf("%s: %v", name, k.Err)
 		}
@@ -109,7 +110,7 @@ func TestALibraryThatIsWrongOrFailsIsNotUsed(t *testing.T) {
 			t.Setenv("WEFT_GPU_TUNED", "cublaslt_f32")
 			wantProduct(t, dtype.F32, 16, 16, 16)
 			k := tunedKernels(t)["cublaslt_f32"]
-			if wantError(t, k.Err, nil, c.want); k.Launches != 0 {
+			if expect.Error(t, k.Err, nil, c.want); k.Launches != 0 {
 				t.Errorf("it had %d launches", k.Launches)
 			}
 		})
@@ -122,7 +123,7 @@ func TestTheLibraryIsLeftAloneForSmallProductsAndForShapesThatItDeclines(t *test
 	if wantProduct(t, dtype.F32, 128, 128, 128); s.get("products") != 0 {
 		t.Error("a small product had the library checked")
 	}
-	check(t, device.Shutdown())
+	expect.NoError(t, device.Shutdown())
 	t.Setenv("WEFT_GPU_TUNED", "cublaslt_f32")
 	wantProduct(t, dtype.F32, 16, 16, 16)
 	s.fail("cublasLtMatmulAlgoGetHeuristic", 1)
@@ -141,7 +142,7 @@ func TestATunedKernelFirstUsedInACaptureIsPartOfItsGraph(t *testing.T) {
 			x, y := tensor.Ones(s, dtype.F16, 16, 16), tensor.Zeros(s, dtype.F16, 16, 16)
 			plan := tensor.Capture(s, func(c tensor.Scope) { tensor.Neg(c.Into(y), tensor.CumSum(c, tensor.MatMul(c, x, x), 0)) })
 			tensor.Add(s.Into(x), x, x)
-			check(t, plan.Replay(s))
+			expect.NoError(t, plan.Replay(s))
 			wantValues(t, must(tensor.Read[float32](s, tensor.Cast(s, tensor.Select(s, y, 1, 0), dtype.F32)))(t), ramp(16, -64, -64))
 			// One launch ran while the plan was captured, and one was recorded.
 			if graphs, launches := driver.get("graphLaunches"), tunedKernels(t)[name].Launches; graphs != 1 || launches != 2 {
@@ -181,7 +182,7 @@ func TestTensorCoreKernelsAssembleAsDesigned(t *testing.T) {
 		t.Run(k.Name, func(t *testing.T) {
 			t.Parallel()
 			source, binary := filepath.Join(t.TempDir(), "kernel.ptx"), filepath.Join(t.TempDir(), "kernel.cubin")
-			check(t, os.WriteFile(source, must(ptx.Code(k.Name))(t), 0o644))
+			expect.NoError(t, os.WriteFile(source, must(ptx.Code(k.Name))(t), 0o644))
 			run := func(tool string, args ...string) []byte {
 				out, err := exec.Command("env", append([]string{"PATH=" + tools, tool}, args...)...).CombinedOutput()
 				if err != nil {

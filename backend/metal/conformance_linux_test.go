@@ -15,6 +15,7 @@ import (
 	"github.com/weft/weft/backend/internal/gpu"
 	"github.com/weft/weft/backendtest"
 	"github.com/weft/weft/device"
+	"github.com/weft/weft/internal/expect"
 )
 
 // modelled makes a model the Metal device, with its kernels run by tools/standin.
@@ -23,24 +24,24 @@ func modelled(t *testing.T) device.Device {
 	if err != nil && !strings.Contains(os.Getenv("WEFT_TEST_REQUIRE"), "metal") {
 		t.Skip("the stand-in for Metal's kernels is absent; .ci/metal builds it")
 	}
-	check(t, err)
+	expect.NoError(t, err)
 	var load func(name string) uintptr
 	var run func(kernel uintptr, x, y, threads uint32, params unsafe.Pointer, size uintptr) string
-	purego.RegisterFunc(&load, must(library.Lookup("standinLoad"))(t))
-	purego.RegisterFunc(&run, must(library.Lookup("standinRun"))(t))
+	purego.RegisterFunc(&load, expect.Must(library.Lookup("standinLoad")))
+	purego.RegisterFunc(&run, expect.Must(library.Lookup("standinRun")))
 
 	m, objc := start(t, appleGPU)
 	m.builtIn = func(name string, grid [3]int, params []byte) {
 		fault := run(load(name), uint32(grid[0]), uint32(grid[1]), gpu.Threads, unsafe.Pointer(&params[0]), uintptr(len(params)))
 		m.require(fault == "", "kernel %s: %s", name, fault)
 	}
-	check(t, device.Shutdown())
+	expect.NoError(t, device.Shutdown())
 	backend.Register("metal", func() ([]backend.Device, error) { return devicesOf(findDrivers(objc)) })
 	t.Cleanup(func() {
 		backend.Register("metal", probe)
-		check(t, device.Shutdown())
+		expect.NoError(t, device.Shutdown())
 	})
-	return must(device.Parse("metal"))(t)
+	return expect.Must(device.Parse("metal"))
 }
 
 // Package msltest runs every op on the kernels. What is left to check here is

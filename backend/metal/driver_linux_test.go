@@ -18,6 +18,7 @@ import (
 	"github.com/weft/weft/backend/internal/gpu"
 	"github.com/weft/weft/backend/metal/internal/mtl"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/expect"
 )
 
 const reportSource = `kernel void report(device uchar* out [[buffer(0)]], constant int& a [[buffer(1)]],
@@ -26,8 +27,8 @@ const reportSource = `kernel void report(device uchar* out [[buffer(0)]], consta
 func open(t *testing.T) (*model, *driver, gpu.Stream) {
 	m, objc := start(t, appleGPU)
 	d := findDrivers(objc)[0]
-	s := must(d.NewStream())(t)
-	t.Cleanup(func() { check(t, errors.Join(s.Close(), d.Close())) })
+	s := expect.Must(d.NewStream())
+	t.Cleanup(func() { expect.NoError(t, errors.Join(s.Close(), d.Close())) })
 	return m, d, s
 }
 
@@ -38,21 +39,21 @@ func finish(s gpu.Stream) error {
 
 func TestAProbeSaysWhatIsMissing(t *testing.T) {
 	_, err := probe()
-	wantError(t, err, "outside macOS")
+	expect.Error(t, err, nil, "outside macOS")
 	_, objc := start(t)
 	_, err = devicesOf(findDrivers(objc))
-	wantError(t, err, "no GPU")
+	expect.Error(t, err, nil, "no GPU")
 
 	_, objc = start(t, appleGPU, gpuModel{"Intel", []uintptr{mtl.GPUFamilyMetal3}, 1}, gpuModel{"M1", []uintptr{mtl.GPUFamilyApple7}, 1})
 	drivers := findDrivers(objc)
 	if info := drivers[0].Info(); info.Err != nil || info.Product != appleGPU.name || info.Class != backend.Integrated || info.Compute != dtype.F16 {
 		t.Errorf("got %+v", info)
 	}
-	wantError(t, drivers[1].Info().Err, "Apple silicon")
+	expect.Error(t, drivers[1].Info().Err, nil, "Apple silicon")
 	_, err = drivers[2].Alloc(1, 64, backend.Local)
-	wantError(t, err, "macOS 13")
+	expect.Error(t, err, nil, "macOS 13")
 	for _, d := range drivers {
-		check(t, d.Close())
+		expect.NoError(t, d.Close())
 	}
 }
 
@@ -63,14 +64,14 @@ func TestMemoryIsAlignedCountedAndLimited(t *testing.T) {
 		align, want int
 		space       backend.Space
 	}{{64, 64, backend.Local}, {1024, 1024, backend.Local}, {64, page, backend.Pinned}, {64, page, backend.Unified}} {
-		m := must(d.Alloc(100, c.align, c.space))(t)
+		m := expect.Must(d.Alloc(100, c.align, c.space))
 		if m.Bytes()[99] = 1; uintptr(m.Host)%uintptr(c.want) != 0 || m.Address != uint64(uintptr(m.Host)) {
 			t.Errorf("%+v gave %+v", c, m)
 		}
 		d.Free(m)
 	}
-	first := must(d.Alloc(400<<20, 64, backend.Local))(t)
-	must(d.Alloc(400<<20, 64, backend.Local))(t) // left for Close to release
+	first := expect.Must(d.Alloc(400<<20, 64, backend.Local))
+	expect.Must(d.Alloc(400<<20, 64, backend.Local)) // left for Close to release
 	if free, total, err := d.MemoryInfo(); free != 224<<20 || total != 1<<30 || err != nil {
 		t.Errorf("%d of %d bytes are free: %v", free, total, err)
 	}
@@ -80,7 +81,7 @@ func TestMemoryIsAlignedCountedAndLimited(t *testing.T) {
 		}
 	}
 	d.Free(first)
-	must(d.Alloc(400<<20, 64, backend.Local))(t)
+	expect.Must(d.Alloc(400<<20, 64, backend.Local))
 }
 
 func TestCopiesAndFillsRunInOrderAtAnyAlignment(t *testing.T) {
@@ -88,7 +89,7 @@ func TestCopiesAndFillsRunInOrderAtAnyAlignment(t *testing.T) {
 	_, d, _ := open(t)
 	var group sync.WaitGroup
 	for seed := range uint64(4) {
-		s, m := must(d.NewStream())(t), must(d.Alloc(size, 1024, backend.Local))(t)
+		s, m := expect.Must(d.NewStream()), expect.Must(d.Alloc(size, 1024, backend.Local))
 		group.Go(func() {
 			random := rand.New(rand.NewPCG(seed, 0))
 			for i := range size {
@@ -118,24 +119,24 @@ func TestCopiesAndFillsRunInOrderAtAnyAlignment(t *testing.T) {
 
 func TestWorkIsCommittedEarlyAndReachedDoesNotWait(t *testing.T) {
 	m, d, s := open(t)
-	memory := must(d.Alloc(4, 64, backend.Local))(t)
+	memory := expect.Must(d.Alloc(4, 64, backend.Local))
 	for range 30 {
-		check(t, s.Zero(memory, 0, 4))
+		expect.NoError(t, s.Zero(memory, 0, 4))
 	}
 	if m.commits != 2 {
 		t.Errorf("30 commands made %d commits, want one of 8 and one of 16", m.commits)
 	}
-	marker := must(s.Mark())(t)
-	before := must(s.Reached(marker))(t)
-	check(t, s.Wait(marker))
-	if after := must(s.Reached(marker))(t); before || !after {
+	marker := expect.Must(s.Mark())
+	before := expect.Must(s.Reached(marker))
+	expect.NoError(t, s.Wait(marker))
+	if after := expect.Must(s.Reached(marker)); before || !after {
 		t.Errorf("the marker was reached: %v before waiting, %v after", before, after)
 	}
 }
 
 func TestEveryBuiltInKernelLoadsAndGetsItsMemory(t *testing.T) {
 	m, d, s := open(t)
-	memory := must(d.Alloc(8, 64, backend.Local))(t)
+	memory := expect.Must(d.Alloc(8, 64, backend.Local))
 	params := binary.LittleEndian.AppendUint64(nil, memory.Address)
 	var ran []string
 	m.builtIn = func(name string, grid [3]int, got []byte) {
@@ -144,9 +145,9 @@ func TestEveryBuiltInKernelLoadsAndGetsItsMemory(t *testing.T) {
 		}
 	}
 	for _, name := range gpu.Kernels() {
-		check(t, s.Dispatch(&gpu.Dispatch{Program: must(d.Load(name))(t), Grid: [2]int{3, 2}, Params: params, Memory: []*backend.Memory{memory}}))
+		expect.NoError(t, s.Dispatch(&gpu.Dispatch{Program: expect.Must(d.Load(name)), Grid: [2]int{3, 2}, Params: params, Memory: []*backend.Memory{memory}}))
 	}
-	if check(t, finish(s)); !slices.Equal(ran, gpu.Kernels()) {
+	if expect.NoError(t, finish(s)); !slices.Equal(ran, gpu.Kernels()) {
 		t.Errorf("ran %v", ran)
 	}
 }
@@ -157,14 +158,14 @@ func TestIssuingWorkDoesNotAllocate(t *testing.T) {
 	}
 	// The model allocates, so every function is replaced by one from C that returns its
 	// argument. Each object is then 4, which as a status means that work has finished.
-	labs := must(must(ffi.Open("libc.so.6"))(t).Lookup("labs"))(t)
-	objc := must(mtl.Bind(func(string) (uintptr, error) { return labs, nil }))(t)
+	labs := expect.Must(expect.Must(ffi.Open("libc.so.6")).Lookup("labs"))
+	objc := expect.Must(mtl.Bind(func(string) (uintptr, error) { return labs, nil }))
 	kernel := &program{pipeline: 4}
 	d := &driver{objc: objc, device: 4, copyBytes: func() (*program, error) { return kernel, nil }}
-	s, memory := must(d.NewStream())(t), &backend.Memory{Handle: part{buffer: 4}}
+	s, memory := expect.Must(d.NewStream()), &backend.Memory{Handle: part{buffer: 4}}
 	dispatch := &gpu.Dispatch{Program: kernel, Grid: [2]int{1, 1}, Params: make([]byte, 64), Memory: []*backend.Memory{memory}}
 	if n := testing.AllocsPerRun(5000, func() {
-		check(t, errors.Join(s.Dispatch(dispatch), s.Copy(memory, 0, memory, 64, 7), s.Zero(memory, 0, 4)))
+		expect.NoError(t, errors.Join(s.Dispatch(dispatch), s.Copy(memory, 0, memory, 64, 7), s.Zero(memory, 0, 4)))
 	}); n != 0 {
 		t.Errorf("got %v allocations", n)
 	}
@@ -172,21 +173,21 @@ func TestIssuingWorkDoesNotAllocate(t *testing.T) {
 
 func TestAUsersKernelGetsItsGridAndArguments(t *testing.T) {
 	_, d, s := open(t)
-	memory := must(d.Alloc(32, 1024, backend.Local))(t)
+	memory := expect.Must(d.Alloc(32, 1024, backend.Local))
 	l := &backend.Launch{
 		Kernel: &backend.Kernel{Name: "report", MSL: "\ufeff" + strings.ReplaceAll(reportSource, "\n", "\r\n")},
 		Grid:   [3]int{1, 2, 3}, Block: [3]int{4, 5, 6},
 		Args: []backend.Arg{{Mem: memory, Offset: 2}, {DType: dtype.I32, Bits: 7}, {DType: dtype.I64, Bits: 8<<56 | 9}},
 	}
-	kernel := must(d.Compile(l.Kernel, l.Block))(t)
-	check(t, errors.Join(s.Launch(kernel, l), finish(s)))
+	kernel := expect.Must(d.Compile(l.Kernel, l.Block))
+	expect.NoError(t, errors.Join(s.Launch(kernel, l), finish(s)))
 	if got, want := memory.Bytes()[:21], []byte{0, 0, 1, 2, 3, 4, 5, 6, 7, 0, 0, 0, 9, 0, 0, 0, 0, 0, 0, 8, 0}; !bytes.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	l.Grid[0] = 1 << 30
-	wantError(t, s.Launch(kernel, l), "2^32-1")
+	expect.Error(t, s.Launch(kernel, l), nil, "2^32-1")
 	l.Args = l.Args[:2]
-	wantError(t, s.Launch(kernel, l), "from 3 to 31 arguments, not 2")
+	expect.Error(t, s.Launch(kernel, l), nil, "from 3 to 31 arguments, not 2")
 }
 
 func TestABadKernelIsAnError(t *testing.T) {
@@ -207,22 +208,22 @@ func TestABadKernelIsAnError(t *testing.T) {
 		{reportSource, 1 << 30, "limit of 1024"},
 	} {
 		_, err := d.Compile(&backend.Kernel{Name: "report", MSL: c.source}, [3]int{c.threads, 1, 1})
-		wantError(t, err, c.want)
+		expect.Error(t, err, nil, c.want)
 	}
 }
 
 func TestStampsTimeOnlyTheWorkBetweenThem(t *testing.T) {
 	_, d, s := open(t)
-	memory := must(d.Alloc(4, 64, backend.Local))(t)
+	memory := expect.Must(d.Alloc(4, 64, backend.Local))
 	for _, commands := range []int{2, 0, 300} {
-		check(t, errors.Join(s.Zero(memory, 0, 4), s.Stamp()))
+		expect.NoError(t, errors.Join(s.Zero(memory, 0, 4), s.Stamp()))
 		for range commands {
-			check(t, s.Zero(memory, 0, 4))
+			expect.NoError(t, s.Zero(memory, 0, 4))
 		}
-		check(t, s.Stamp())
+		expect.NoError(t, s.Stamp())
 	}
-	check(t, finish(s))
-	got := must(s.Stamps())(t)
+	expect.NoError(t, finish(s))
+	got := expect.Must(s.Stamps())
 	for i := range got {
 		got[i] = got[i].Round(time.Microsecond) / time.Microsecond
 	}
@@ -236,13 +237,13 @@ func TestFailedWorkLosesTheDevice(t *testing.T) {
 	for code, outOfMemory := range map[uintptr]bool{pageFault: false, mtl.CommandBufferErrorOutOfMemory: true} {
 		t.Run("", func(t *testing.T) {
 			m, d, s := open(t)
-			memory := must(d.Alloc(4, 64, backend.Local))(t)
+			memory := expect.Must(d.Alloc(4, 64, backend.Local))
 			m.failure = code
 			for range 30 {
-				check(t, s.Zero(memory, 0, 4))
+				expect.NoError(t, s.Zero(memory, 0, 4))
 			}
 			err := finish(s)
-			if wantError(t, err, "the GPU failed"); !errors.Is(err, backend.ErrLost) || errors.Is(err, backend.ErrOutOfMemory) != outOfMemory {
+			if expect.Error(t, err, nil, "the GPU failed"); !errors.Is(err, backend.ErrLost) || errors.Is(err, backend.ErrOutOfMemory) != outOfMemory {
 				t.Errorf("got %v", err)
 			}
 			if err := s.Zero(memory, 0, 4); !errors.Is(err, backend.ErrLost) {

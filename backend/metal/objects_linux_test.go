@@ -2,7 +2,6 @@ package metal
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/weft/weft/backend/internal/ffi"
 	"github.com/weft/weft/backend/metal/internal/mtl"
+	"github.com/weft/weft/internal/expect"
 )
 
 // A model stands in for the Objective-C runtime and for Metal, behind the same C
@@ -82,12 +82,12 @@ func start(t testing.TB, gpus ...gpuModel) (*model, *mtl.Runtime) {
 	var facts struct {
 		Methods []struct{ Class, Selector string }
 	}
-	check(t, json.Unmarshal(must(os.ReadFile("internal/mtl/testdata/metal.json"))(t), &facts))
+	expect.NoError(t, json.Unmarshal(expect.Must(os.ReadFile("internal/mtl/testdata/metal.json")), &facts))
 	for _, method := range facts.Methods {
 		m.declared[[2]string{method.Class, method.Selector}] = true
 	}
 	present = m
-	objc := must(mtl.Bind(func(symbol string) (uintptr, error) { return functions()[symbol], nil }))(t)
+	objc := expect.Must(mtl.Bind(func(symbol string) (uintptr, error) { return functions()[symbol], nil }))
 	objc.SendForFloat = func(receiver mtl.ID, selector uintptr) float64 { // a callback cannot return one
 		m.Lock()
 		defer m.Unlock()
@@ -217,25 +217,3 @@ func at[T any](address uintptr) *T { return *(**T)(unsafe.Pointer(&address)) }
 
 // boolean returns a BOOL, with rubbish in the rest of its register.
 func boolean(value bool) uintptr { return map[bool]uintptr{false: 0xbad00, true: 0xbad01}[value] }
-
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if !strings.Contains(fmt.Sprint(err), text) {
-		t.Errorf("got the error %v, want one with %q", err, text)
-	}
-}

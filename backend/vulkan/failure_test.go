@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/backend/vulkan/internal/vk"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tensor"
 )
 
@@ -19,17 +20,17 @@ func TestALostDeviceIsAnErrorUntilItIsShutDown(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			driver := best(t)
 			d := install(t, driver)
-			check(t, square(d))
+			expect.NoError(t, square(d))
 			lose(&driver.fn)
 			for range 2 {
 				err := square(d)
-				if wantError(t, err, want, "vulkan:0"); !errors.Is(err, device.ErrLost) {
+				if expect.Error(t, err, nil, want, "vulkan:0"); !errors.Is(err, device.ErrLost) {
 					t.Errorf("got %v", err)
 				}
 			}
-			check(t, square(device.CPU))
-			check(t, device.Shutdown())
-			check(t, square(d))
+			expect.NoError(t, square(device.CPU))
+			expect.NoError(t, device.Shutdown())
+			expect.NoError(t, square(d))
 		})
 	}
 }
@@ -41,10 +42,10 @@ func TestAFullDeviceGivesUpItsCacheAndThenFails(t *testing.T) {
 		tensor.Zeros(s, dtype.U8, mebibytes<<20)
 		return s.Close()
 	}
-	check(t, errors.Join(fill(30), fill(60), fill(40)))
+	expect.NoError(t, errors.Join(fill(30), fill(60), fill(40)))
 	err := fill(100)
-	if wantError(t, err, "vulkan:0", "the heap has"); !errors.Is(err, device.ErrOutOfMemory) {
+	if expect.Error(t, err, nil, "vulkan:0", "the heap has"); !errors.Is(err, device.ErrOutOfMemory) {
 		t.Errorf("got %v", err)
 	}
-	check(t, errors.Join(square(device.CPU), square(d), fill(60)))
+	expect.NoError(t, errors.Join(square(device.CPU), square(d), fill(60)))
 }

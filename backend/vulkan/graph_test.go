@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tensor"
 )
 
@@ -32,16 +33,16 @@ func TestAReplayIsOneSubmissionAndRecordsNoKernel(t *testing.T) {
 			tensor.Add(c.Into(x), x, tensor.Reshape(c, tensor.Feed(c, step, nil)))
 		}
 	})
-	check(t, s.Sync())
+	expect.NoError(t, s.Sync())
 	submissions, kernels := counting(&driver.fn.QueueSubmit), counting(&driver.fn.CmdDispatch)
 	for _, step[0] = range []float32{2, 4} {
-		check(t, plan.Replay(s))
+		expect.NoError(t, plan.Replay(s))
 	}
 	if *submissions != 2 || *kernels != 0 {
 		t.Errorf("2 replays made %d submissions and recorded %d kernels", *submissions, *kernels)
 	}
-	if got := must(tensor.Item[float32](s, x))(t); got != 7*steps {
+	if got := expect.Must(tensor.Item[float32](s, x)); got != 7*steps {
 		t.Errorf("got %v, want %v", got, 7*steps)
 	}
-	check(t, device.Shutdown()) // which fails if the plan's buffers are leaked
+	expect.NoError(t, device.Shutdown()) // which fails if the plan's buffers are leaked
 }

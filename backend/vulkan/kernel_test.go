@@ -12,6 +12,7 @@ import (
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tensor"
 )
 
@@ -26,9 +27,9 @@ func TestAUsersKernelRunsInOrderWithOps(t *testing.T) {
 	axpy, x := kernel(t, "axpy"), tensor.Arange(s, dtype.F32, 0, n+1, 1)
 	y := tensor.Neg(s, x)
 	for _, threads := range []int{1, 7, 128} {
-		check(t, tensor.Launch(s, axpy, line(n/threads+1, threads), float32(2), tensor.Slice(s, x, 0, 1, n+1), y, uint32(n)))
+		expect.NoError(t, tensor.Launch(s, axpy, line(n/threads+1, threads), float32(2), tensor.Slice(s, x, 0, 1, n+1), y, uint32(n)))
 	}
-	for i, got := range must(tensor.Read[float32](s, tensor.Neg(s, y)))(t) {
+	for i, got := range expect.Must(tensor.Read[float32](s, tensor.Neg(s, y))) {
 		if want := float32(i - 6*(i+1)); i < n && got != want || i == n && got != n {
 			t.Fatalf("element %d is %v", i, got)
 		}
@@ -43,12 +44,12 @@ func TestAUsersKernelMayUseWhatTheDeviceOffers(t *testing.T) {
 	s := tensor.NewScope(tensor.WithDevice(d))
 	defer s.Close()
 	results := tensor.Zeros(s, dtype.I32, 2, 2)
-	check(t, tensor.Launch(s, kernel(t, "varied"), line(2, 64), results, 1.0, int64(3)))
+	expect.NoError(t, tensor.Launch(s, kernel(t, "varied"), line(2, 64), results, 1.0, int64(3)))
 	var want [2]int32
 	for i := range int32(128) {
 		want[i/64] += i*i + i%3
 	}
-	if got := must(tensor.Read[int32](s, results))(t); got[0] != want[0] || got[2] != want[1] || !d.Has(fmt.Sprint("subgroup", got[1])) {
+	if got := expect.Must(tensor.Read[int32](s, results)); got[0] != want[0] || got[2] != want[1] || !d.Has(fmt.Sprint("subgroup", got[1])) {
 		t.Errorf("got %v, want the sums %v on a device with %v", got, want, d.Features())
 	}
 }
@@ -62,7 +63,7 @@ func TestABadKernelIsAnErrorThatTheDeviceSurvives(t *testing.T) {
 		want   string
 	}{
 		{&backend.Kernel{Name: "elsewhere", PTX: ".version 8.0"}, line(1, 1), "no SPIR-V"},
-		{&backend.Kernel{Name: "source", SPIRV: must(os.ReadFile("testdata/axpy.comp"))(t)}, line(1, 1), "not little-endian SPIR-V"},
+		{&backend.Kernel{Name: "source", SPIRV: expect.Must(os.ReadFile("testdata/axpy.comp"))}, line(1, 1), "not little-endian SPIR-V"},
 		{&backend.Kernel{Name: "half", SPIRV: axpy.SPIRV[:800]}, line(1, 1), "invalid SPIR-V"},
 		{kernel(t, "bound"), line(1, 1), "binds a descriptor"},
 		{kernel(t, "atomic64"), line(1, 1), "capability 12"},
@@ -74,10 +75,10 @@ func TestABadKernelIsAnErrorThatTheDeviceSurvives(t *testing.T) {
 		{axpy, line(1, 1), "28 bytes, but the arguments come to 4"},
 	} {
 		s := tensor.NewScope(tensor.WithDevice(d))
-		wantError(t, tensor.Launch(s, c.kernel, c.grid, float32(1)), c.kernel.Name, c.want)
+		expect.Error(t, tensor.Launch(s, c.kernel, c.grid, float32(1)), nil, c.kernel.Name, c.want)
 		s.Close()
 	}
-	check(t, square(d))
+	expect.NoError(t, square(d))
 }
 
 // A crash would end the test. Some damage leaves a module that only the validation layer minds.

@@ -8,13 +8,14 @@ import (
 
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/backend/vulkan/internal/vk"
+	"github.com/weft/weft/internal/expect"
 )
 
 func TestSmallAllocationsShareTheDrivers(t *testing.T) {
 	d := closing(t, best(t))
 	var all []*backend.Memory
 	for i := range 20000 {
-		all = append(all, must(d.Alloc(1+i%5000, 64, backend.Local))(t))
+		all = append(all, expect.Must(d.Alloc(1+i%5000, 64, backend.Local)))
 	}
 	if d.allocator.count > 20 {
 		t.Errorf("%d allocations took %d of the driver's", len(all), d.allocator.count)
@@ -33,8 +34,8 @@ func TestSmallAllocationsShareTheDrivers(t *testing.T) {
 
 func TestFreeingALargeAllocationGivesItsMemoryBack(t *testing.T) {
 	d := closing(t, best(t))
-	large := must(d.Alloc(4*dedicated, 4096, backend.Local))(t)
-	must(d.Alloc(1, 64, backend.Local))(t)
+	large := expect.Must(d.Alloc(4*dedicated, 4096, backend.Local))
+	expect.Must(d.Alloc(1, 64, backend.Local))
 	d.Free(large)
 	if held := slices.Max(d.allocator.held[:]); held > 2*minChunk {
 		t.Errorf("one byte holds %d", held)
@@ -45,12 +46,12 @@ func TestMemoryIsAlignedInEverySpace(t *testing.T) {
 	d, page := closing(t, best(t)), os.Getpagesize()
 	for _, size := range []int{1, 300, dedicated - 1, dedicated + 1} {
 		for align := 64; align <= page; align *= 4 {
-			if m := must(d.Alloc(size, align, backend.Local))(t); m.Address%uint64(align) != 0 || m.Size != size {
+			if m := expect.Must(d.Alloc(size, align, backend.Local)); m.Address%uint64(align) != 0 || m.Size != size {
 				t.Errorf("%d bytes aligned to %d: %+v", size, align, m)
 			}
 		}
 		for _, space := range []backend.Space{backend.Pinned, backend.Unified} {
-			if m := must(d.Alloc(size, 64, space))(t); m.Host == nil || uintptr(m.Host)%uintptr(page) != 0 || m.Address%16 != 0 {
+			if m := expect.Must(d.Alloc(size, 64, space)); m.Host == nil || uintptr(m.Host)%uintptr(page) != 0 || m.Address%16 != 0 {
 				t.Errorf("%d bytes in space %d: %+v", size, space, m)
 			}
 		}
@@ -59,7 +60,7 @@ func TestMemoryIsAlignedInEverySpace(t *testing.T) {
 
 func TestStagingHidesTheDevicesMemory(t *testing.T) {
 	t.Setenv("WEFT_VULKAN_DEBUG", os.Getenv("WEFT_VULKAN_DEBUG")+",staging")
-	if m := must(closing(t, best(t)).Alloc(64, 64, backend.Local))(t); m.Host != nil {
+	if m := expect.Must(closing(t, best(t)).Alloc(64, 64, backend.Local)); m.Host != nil {
 		t.Error("the host can address it")
 	}
 }
@@ -78,11 +79,11 @@ func TestRunningOutIsAnErrorThatTheDeviceSurvives(t *testing.T) {
 			for i := 0; err == nil && i < 10; i++ {
 				_, err = d.Alloc(dedicated, 64, backend.Local)
 			}
-			if wantError(t, err, c.want); !errors.Is(err, backend.ErrOutOfMemory) {
+			if expect.Error(t, err, nil, c.want); !errors.Is(err, backend.ErrOutOfMemory) {
 				t.Errorf("got %v", err)
 			}
 			d.Free(last)
-			must(d.Alloc(dedicated, 64, backend.Local))(t)
+			expect.Must(d.Alloc(dedicated, 64, backend.Local))
 		})
 	}
 }
@@ -90,13 +91,13 @@ func TestRunningOutIsAnErrorThatTheDeviceSurvives(t *testing.T) {
 func TestNoBufferPassesTheDriversLimit(t *testing.T) {
 	d := closing(t, posing(t, func(a *adapter) { a.buffers.MaxBufferSize = 2 * dedicated })[0])
 	_, err := d.Alloc(2*dedicated, 64, backend.Local)
-	wantError(t, err, "largest allocation")
-	must(d.Alloc(dedicated, 64, backend.Local))(t)
+	expect.Error(t, err, nil, "largest allocation")
+	expect.Must(d.Alloc(dedicated, 64, backend.Local))
 }
 
 func TestAShortDriverIsAskedForTheExactSize(t *testing.T) {
 	d := closing(t, best(t))
-	check(t, d.open())
+	expect.NoError(t, d.open())
 	allocate := d.fn.AllocateMemory
 	d.fn.AllocateMemory = func(device vk.Handle, info *vk.MemoryAllocateInfo, _ vk.Allocator, memory *vk.Handle) vk.Result {
 		if info.AllocationSize > 1<<20 {
@@ -105,7 +106,7 @@ func TestAShortDriverIsAskedForTheExactSize(t *testing.T) {
 		}
 		return allocate(device, info, nil, memory)
 	}
-	must(d.Alloc(512<<10, 64, backend.Local))(t)
+	expect.Must(d.Alloc(512<<10, 64, backend.Local))
 	for _, size := range []int{2 << 20, 1 << 50, 1<<63 - 1} {
 		if _, err := d.Alloc(size, 64, backend.Local); !errors.Is(err, backend.ErrOutOfMemory) {
 			t.Errorf("%d bytes: got %v", size, err)
@@ -116,10 +117,10 @@ func TestAShortDriverIsAskedForTheExactSize(t *testing.T) {
 func TestFreeMemoryFallsByWhatIsHeld(t *testing.T) {
 	d := closing(t, posing(t, func(a *adapter) { a.extensions = nil })[0]) // other programs would disturb a budget
 	before, total, err := d.MemoryInfo()
-	check(t, err)
-	must(d.Alloc(64<<20, 64, backend.Local))(t)
+	expect.NoError(t, err)
+	expect.Must(d.Alloc(64<<20, 64, backend.Local))
 	after, _, err := d.MemoryInfo()
-	check(t, err)
+	expect.NoError(t, err)
 	if used := before - after; before != total || used < 64<<20 || used > 65<<20 {
 		t.Errorf("of %d bytes, %d were free and then %d", total, before, after)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/weft/weft/backend/vulkan/internal/shader"
 	"github.com/weft/weft/backend/vulkan/internal/vk"
 	"github.com/weft/weft/device"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tensor"
 )
 
@@ -34,19 +35,19 @@ func square(d device.Device) error {
 // wantUnavailable checks that Vulkan gives a reason, and that the CPU takes over.
 func wantUnavailable(t *testing.T, texts ...string) {
 	t.Helper()
-	err := square(must(device.Parse("vulkan"))(t))
-	if wantError(t, err, texts...); !errors.Is(err, device.ErrUnavailable) {
+	err := square(expect.Must(device.Parse("vulkan")))
+	if expect.Error(t, err, nil, texts...); !errors.Is(err, device.ErrUnavailable) {
 		t.Errorf("got %v", err)
 	}
-	if d := must(device.Default())(t); d != device.CPU {
+	if d := expect.Must(device.Default()); d != device.CPU {
 		t.Errorf("the default is %v", d)
 	}
-	check(t, square(device.CPU))
+	expect.NoError(t, square(device.CPU))
 }
 
 func TestNoLoaderNamesTheRemedy(t *testing.T) {
 	_, err := openLoader(filepath.Join(t.TempDir(), loaderName()))
-	wantError(t, err, "loader is missing", "install the GPU's driver")
+	expect.Error(t, err, nil, "loader is missing", "install the GPU's driver")
 }
 
 func TestNoDriverNamesTheRemedy(t *testing.T) {
@@ -65,7 +66,7 @@ func TestAnOldLoaderIsRefused(t *testing.T) {
 		*version = 1<<22 | 1<<12 | 106
 		return vk.Success
 	}}, options{})
-	wantError(t, err, "too old", "Vulkan 1.1", "update")
+	expect.Error(t, err, nil, "too old", "Vulkan 1.1", "update")
 }
 
 func TestAnUnknownDebugWordIsRefused(t *testing.T) {
@@ -81,7 +82,7 @@ func TestAnOldDriverIsRefusedBeforeItIsAskedMore(t *testing.T) {
 	in.fn.GetPhysicalDeviceProperties = func(_ vk.Handle, out *vk.PhysicalDeviceProperties) {
 		out.APIVersion, out.DeviceType = 1<<22|1<<12, vk.PhysicalDeviceTypeDiscreteGPU
 	}
-	install(t, newDrivers(in, must(in.adapters())(t))...)
+	install(t, newDrivers(in, expect.Must(in.adapters()))...)
 	wantUnavailable(t, "driver is too old", "Vulkan 1.1", "update")
 }
 
@@ -102,7 +103,7 @@ func TestADeviceThatLacksSomethingSaysWhat(t *testing.T) {
 
 func TestADeviceThatComputesWronglyIsNeverTheDefault(t *testing.T) {
 	d := posing(t, as(vk.PhysicalDeviceTypeDiscreteGPU))[0]
-	check(t, d.open())
+	expect.NoError(t, d.open())
 	d.fn.CmdDispatch = failing(vk.Success)
 	install(t, d)
 	wantUnavailable(t, "vulkan:0")
@@ -117,22 +118,22 @@ func TestASoftwareDeviceIsUsedOnlyWhenNamed(t *testing.T) {
 				t.Errorf("vulkan:%d has type %d, want %d", i, got, want)
 			}
 		}
-		if chosen, gpu := must(device.Default())(t), must(device.Parse("gpu"))(t); chosen != first || gpu != first {
+		if chosen, gpu := expect.Must(device.Default()), expect.Must(device.Parse("gpu")); chosen != first || gpu != first {
 			t.Errorf("the default is %v, and the GPU is %v", chosen, gpu)
 		}
 	})
 	t.Run("alone", func(t *testing.T) {
 		named := install(t, posing(t, as(vk.PhysicalDeviceTypeCPU))...)
-		if d := must(device.Default())(t); d != device.CPU {
+		if d := expect.Must(device.Default()); d != device.CPU {
 			t.Errorf("the default is %v", d)
 		}
 		_, err := device.Parse("gpu")
-		wantError(t, err, "only when named")
+		expect.Error(t, err, nil, "only when named")
 		t.Setenv("WEFT_DEVICE", "vk")
-		if d := must(device.Default())(t); d != named {
+		if d := expect.Must(device.Default()); d != named {
 			t.Errorf("with WEFT_DEVICE, the default is %v", d)
 		}
-		check(t, square(named))
+		expect.NoError(t, square(named))
 	})
 }
 
@@ -155,7 +156,7 @@ func TestAQueueWithoutGraphicsIsPreferredIfItHasAClock(t *testing.T) {
 func TestTheRequiredFeaturesAreThoseThatTheKernelsUse(t *testing.T) {
 	used := map[*feature]bool{}
 	for _, name := range gpu.Kernels() {
-		module, err := shader.Inspect(must(spirv.Code(name))(t), nil)
+		module, err := shader.Inspect(expect.Must(spirv.Code(name)), nil)
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}

@@ -12,31 +12,8 @@ import (
 	"github.com/weft/weft/backend/internal/gpu"
 	"github.com/weft/weft/backend/vulkan/internal/vk"
 	"github.com/weft/weft/device"
+	"github.com/weft/weft/internal/expect"
 )
-
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if err == nil || !strings.Contains(err.Error(), text) {
-			t.Fatalf("got the error %v, want one with %q", err, text)
-		}
-	}
-}
 
 func required() bool { return strings.Contains(os.Getenv("WEFT_TEST_REQUIRE"), "vulkan") }
 
@@ -46,7 +23,7 @@ func need(t testing.TB, err error) {
 	if err != nil && !required() {
 		t.Skip(err)
 	}
-	check(t, err)
+	expect.NoError(t, err)
 }
 
 // best returns the best real device, not yet open, which the caller must close.
@@ -55,13 +32,13 @@ func best(t testing.TB) *driver {
 	drivers, err := findDrivers()
 	need(t, err)
 	for _, other := range drivers[1:] {
-		check(t, other.Close())
+		expect.NoError(t, other.Close())
 	}
 	if err = drivers[0].info.Err; err == nil && drivers[0].info.Class == backend.Software && !required() {
 		err = errors.New("a software driver is slow, and is tested only if WEFT_TEST_REQUIRE is vulkan")
 	}
 	if err != nil {
-		check(t, drivers[0].Close())
+		expect.NoError(t, drivers[0].Close())
 		need(t, err)
 	}
 	return drivers[0]
@@ -70,7 +47,7 @@ func best(t testing.TB) *driver {
 // closing closes d after the test. Any message from the validation layer then
 // fails the test, including one about an object that was leaked.
 func closing(t testing.TB, d *driver) *driver {
-	t.Cleanup(func() { check(t, d.Close()) })
+	t.Cleanup(func() { expect.NoError(t, d.Close()) })
 	return d
 }
 
@@ -108,19 +85,19 @@ func install(t testing.TB, drivers ...*driver) device.Device {
 	backend.Register("vulkan", func() ([]backend.Device, error) { return devicesOf(drivers), nil })
 	device.Backends() // probing hands the drivers over, so that a shutdown closes them
 	backend.Register("vulkan", probe)
-	return must(device.Parse("vulkan"))(t)
+	return expect.Must(device.Parse("vulkan"))
 }
 
 // reprobe has the devices found afresh, now and after the test.
 func reprobe(t testing.TB) {
 	t.Setenv("WEFT_DEVICE", "")
-	check(t, device.Shutdown())
-	t.Cleanup(func() { check(t, device.Shutdown()) })
+	expect.NoError(t, device.Shutdown())
+	t.Cleanup(func() { expect.NoError(t, device.Shutdown()) })
 }
 
 func openStream(t testing.TB, d *driver) *stream {
-	s := must(d.NewStream())(t)
-	t.Cleanup(func() { check(t, s.Close()) })
+	s := expect.Must(d.NewStream())
+	t.Cleanup(func() { expect.NoError(t, s.Close()) })
 	return s.(*stream)
 }
 
@@ -133,7 +110,7 @@ func finish(s gpu.Stream) error {
 }
 
 func kernel(t testing.TB, name string) *backend.Kernel {
-	return &backend.Kernel{Name: name, SPIRV: must(os.ReadFile("testdata/" + name + ".spv"))(t)}
+	return &backend.Kernel{Name: name, SPIRV: expect.Must(os.ReadFile("testdata/" + name + ".spv"))}
 }
 
 // failing returns a C function that only returns a result.

@@ -11,21 +11,22 @@ import (
 
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/backend/vulkan/internal/vk"
+	"github.com/weft/weft/internal/expect"
 )
 
 func TestWorkRunsInOrderAcrossBatches(t *testing.T) {
 	const steps, size = 5000, 7 // more batches than may run at once
 	d := closing(t, best(t))
 	s := openStream(t, d)
-	host, local := must(d.Alloc(64, 64, backend.Pinned))(t), must(d.Alloc(size*(steps+1), 64, backend.Local))(t)
+	host, local := expect.Must(d.Alloc(64, 64, backend.Pinned)), expect.Must(d.Alloc(size*(steps+1), 64, backend.Local))
 	copy(host.Bytes(), "weft ok"+"\x00........")
-	check(t, s.Copy(local, 0, host, 0, size))
+	expect.NoError(t, s.Copy(local, 0, host, 0, size))
 	for i := range steps {
-		check(t, s.Copy(local, size*(i+1), local, size*i, size))
+		expect.NoError(t, s.Copy(local, size*(i+1), local, size*i, size))
 	}
-	check(t, s.Copy(host, 9, local, size*steps, size))
-	check(t, s.Zero(host, 0, 4))
-	check(t, finish(s))
+	expect.NoError(t, s.Copy(host, 9, local, size*steps, size))
+	expect.NoError(t, s.Zero(host, 0, 4))
+	expect.NoError(t, finish(s))
 	if got, want := host.Bytes()[:16], []byte("\x00\x00\x00\x00 ok\x00.weft ok"); !bytes.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -33,14 +34,14 @@ func TestWorkRunsInOrderAcrossBatches(t *testing.T) {
 
 func TestBatchesStartShortAndGrow(t *testing.T) {
 	d := closing(t, best(t))
-	s, m := openStream(t, d), must(d.Alloc(32<<20, 64, backend.Local))(t)
+	s, m := openStream(t, d), expect.Must(d.Alloc(32<<20, 64, backend.Local))
 	submittedAfter := func(commands, size int) (after []int) {
 		for i := range commands {
-			if check(t, s.Zero(m, 0, size)); s.open == nil {
+			if expect.NoError(t, s.Zero(m, 0, size)); s.open == nil {
 				after = append(after, i+1)
 			}
 		}
-		check(t, finish(s))
+		expect.NoError(t, finish(s))
 		return after
 	}
 	for range 2 { // a wait starts it again
@@ -55,15 +56,15 @@ func TestBatchesStartShortAndGrow(t *testing.T) {
 
 func TestAStreamMakesDoWhenItCannotHaveAnotherBatch(t *testing.T) {
 	d := closing(t, best(t))
-	s, m := openStream(t, d), must(d.Alloc(4, 64, backend.Pinned))(t)
-	check(t, s.Zero(m, 0, 4))
+	s, m := openStream(t, d), expect.Must(d.Alloc(4, 64, backend.Pinned))
+	expect.NoError(t, s.Zero(m, 0, 4))
 	d.fn.CreateDescriptorPool = func(vk.Handle, *vk.DescriptorPoolCreateInfo, vk.Allocator, *vk.Handle) vk.Result {
 		return vk.ErrorOutOfDeviceMemory
 	}
 	for range 100 {
-		check(t, s.Zero(m, 0, 4))
+		expect.NoError(t, s.Zero(m, 0, 4))
 	}
-	check(t, finish(s))
+	expect.NoError(t, finish(s))
 	if err := openStream(t, d).Zero(m, 0, 4); !errors.Is(err, backend.ErrOutOfMemory) {
 		t.Errorf("a stream with no batch gave %v", err)
 	}
@@ -72,33 +73,33 @@ func TestAStreamMakesDoWhenItCannotHaveAnotherBatch(t *testing.T) {
 func TestReachedDoesNotWait(t *testing.T) {
 	d := closing(t, best(t))
 	s := openStream(t, d)
-	if !must(s.Reached(must(s.Mark())(t)))(t) {
+	if !expect.Must(s.Reached(expect.Must(s.Mark()))) {
 		t.Error("an empty stream is busy")
 	}
-	check(t, s.Zero(must(d.Alloc(4, 64, backend.Local))(t), 0, 4))
-	marker, status := must(s.Mark())(t), d.fn.GetFenceStatus
+	expect.NoError(t, s.Zero(expect.Must(d.Alloc(4, 64, backend.Local)), 0, 4))
+	marker, status := expect.Must(s.Mark()), d.fn.GetFenceStatus
 	d.fn.GetFenceStatus = failing(vk.NotReady)
-	if must(s.Reached(marker))(t) {
+	if expect.Must(s.Reached(marker)) {
 		t.Error("unfinished work was reported as done")
 	}
 	d.fn.GetFenceStatus = status
-	for !must(s.Reached(marker))(t) {
+	for !expect.Must(s.Reached(marker)) {
 		time.Sleep(time.Millisecond)
 	}
 }
 
 func TestStampsSurviveManyBatches(t *testing.T) {
 	d := closing(t, best(t))
-	s, m := openStream(t, d), must(d.Alloc(1<<16, 64, backend.Local))(t)
+	s, m := openStream(t, d), expect.Must(d.Alloc(1<<16, 64, backend.Local))
 	for range 2 * maxStamps {
-		check(t, errors.Join(s.Stamp(), s.Zero(m, 0, m.Size), s.Stamp()))
+		expect.NoError(t, errors.Join(s.Stamp(), s.Zero(m, 0, m.Size), s.Stamp()))
 	}
-	check(t, finish(s))
-	times := must(s.Stamps())(t)
+	expect.NoError(t, finish(s))
+	times := expect.Must(s.Stamps())
 	if len(times) != 4*maxStamps || !slices.IsSorted(times) || times[len(times)-1] == times[0] {
 		t.Errorf("got %d times: %v", len(times), times)
 	}
-	if again := must(s.Stamps())(t); len(again) != 0 {
+	if again := expect.Must(s.Stamps()); len(again) != 0 {
 		t.Errorf("%d times were given twice", len(again))
 	}
 }
@@ -120,21 +121,21 @@ func TestValidationNoticesMistakes(t *testing.T) {
 	for want, mistake := range map[string]func(*testing.T, *driver, *stream){
 		"SYNC-HAZARD-WRITE-AFTER-WRITE": func(t *testing.T, d *driver, s *stream) {
 			d.fn.CmdPipelineBarrier = purego.NewCallback(func() uintptr { return 0 })
-			m := must(d.Alloc(4, 64, backend.Local))(t)
-			check(t, errors.Join(s.Zero(m, 0, 4), s.Zero(m, 0, 4)))
-			wantError(t, finish(s), "validation layer")
+			m := expect.Must(d.Alloc(4, 64, backend.Local))
+			expect.NoError(t, errors.Join(s.Zero(m, 0, 4), s.Zero(m, 0, 4)))
+			expect.Error(t, finish(s), nil, "validation layer")
 		},
 		"VUID-vkDestroyDevice-device": func(t *testing.T, d *driver, _ *stream) {
 			_, result := vk.New(d.fn.CreateFence, d.device, &vk.FenceCreateInfo{SType: vk.StructureTypeFenceCreateInfo})
-			check(t, result.Err("leaking a fence"))
+			expect.NoError(t, result.Err("leaking a fence"))
 		},
 	} {
 		t.Run(want, func(t *testing.T) {
 			d := best(t)
-			s := must(d.NewStream())(t)
+			s := expect.Must(d.NewStream())
 			mistake(t, d, s.(*stream))
-			check(t, s.Close())
-			wantError(t, d.Close(), want)
+			expect.NoError(t, s.Close())
+			expect.Error(t, d.Close(), nil, want)
 		})
 	}
 }

@@ -49,6 +49,7 @@ class Step:
     command: list[str]
     proof: str = ""
     env: dict[str, str] = field(default_factory=dict)
+    folder: Path = HERE
 
     def run(self, deadline: float) -> Outcome:
         start = time.monotonic()
@@ -57,7 +58,7 @@ class Step:
             try:
                 process = subprocess.Popen(
                     self.command,
-                    cwd=HERE,
+                    cwd=self.folder,
                     env=os.environ | self.env,
                     stdout=log,
                     stderr=log,
@@ -153,7 +154,7 @@ def sanitized(step: Step, tool: str) -> Step:
     flags = ["--report-api-errors=no", "--launch-timeout=120", "--error-exitcode=1"]
     command = [path, f"--tool={tool}", *flags, *step.command]
     proof = rf"{step.proof}[\s\S]*{CLEAN}"
-    return Step(f"{tool} of {step.name}", command, proof, step.env)
+    return replace(step, name=f"{tool} of {step.name}", command=command, proof=proof)
 
 
 def sanitizer_steps(small_plan: str, checks: str, rehearse: bool) -> list[Step]:
@@ -174,11 +175,12 @@ def check_steps(checks: str, rehearse: bool) -> list[Step]:
     huge = {} if rehearse else {"WEFT_TEST_HUGE": "1"}  # which addresses over 4 GiB
     cuda = with_cublas(CUDA) | huge
     vulkan = vulkan_env() | huge | {"WEFT_TEST_REQUIRE": "vulkan"}
+    binding = [BINDING, "-test.v", "-test.short"]
     kernels, ran = [KERNELS, "-test.v"], "PASS: TestEachTunedKernelConforms/"
     return [
         Step("selftest on cuda", selftest("cuda", checks), PASSED, cuda),
         Step("selftest on vulkan", selftest("vulkan", checks), PASSED, vulkan),
-        Step("CUDA binding", [BINDING, "-test.v", "-test.short"], "^PASS", CUDA),
+        Step("CUDA binding", binding, "^PASS", CUDA, HERE / "backend/cuda"),
         Step("each kernel on cuda", kernels, ran + "cublaslt", cuda),
         Step("each kernel on vulkan", kernels, ran + "matmul_coop", vulkan),
     ]

@@ -27,7 +27,7 @@ cuda: $(OUT)/libcuda.so.1
 metal: $(OUT)/libmsl.so $(metal:%=$(OUT)/metal/%.so)
 address-spaces: $(metal:%=$(OUT)/metal/%.checked)
 # A test of the CUDA backend assembles the tuned kernels, and reads the result.
-assemble: $(patsubst ../../%.ptx,$(OUT)/ptx/%.assembled,$(shell find ../../backend* ../../examples -name '*.ptx' ! -name '*mma*'))
+assemble: $(patsubst ../../%.ptx,$(OUT)/ptx/%.assembled,$(shell grep -rl --include='*.ptx' '^.target sm_75' ../../backend* ../../examples))
 
 define copy-if-changed
 	@mkdir -p $(@D)

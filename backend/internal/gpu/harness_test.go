@@ -12,6 +12,7 @@ import (
 	_ "github.com/weft/weft/backend/vulkan"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tensor"
 )
 
@@ -31,23 +32,16 @@ func onGPU(t *testing.T) tensor.Scope {
 	if err != nil && required == "" {
 		t.Skip(err)
 	}
-	check(t, err)
+	expect.NoError(t, err)
 	s := tensor.NewScope(tensor.WithDevice(d), tensor.WithSeed(1))
-	t.Cleanup(func() { check(t, s.Close()) })
+	t.Cleanup(func() { expect.NoError(t, s.Close()) })
 	return s
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func read[T dtype.Element](t *testing.T, s tensor.Scope, x tensor.Tensor) []T {
 	t.Helper()
 	values, err := tensor.Read[T](s, tensor.Cast(s, x, dtype.Of[T]()))
-	check(t, err)
+	expect.NoError(t, err)
 	return values
 }
 

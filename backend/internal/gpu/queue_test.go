@@ -16,6 +16,7 @@ import (
 	"github.com/weft/weft/backend/internal/gpu/spirv"
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/formula"
+	"github.com/weft/weft/internal/expect"
 )
 
 // lazy is a driver and its one stream. It copies as late as it may, which shows
@@ -98,7 +99,7 @@ func open(t *testing.T, driver gpu.Driver) (backend.Device, backend.Queue) {
 	t.Helper()
 	d := gpu.New(driver)
 	q, err := d.NewQueue()
-	check(t, err)
+	expect.NoError(t, err)
 	return d, q
 }
 
@@ -124,28 +125,28 @@ func TestTransfersKeepTheirOrderThroughStaging(t *testing.T) {
 	want, noise := make([]byte, 14<<20), make([]byte, 15<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise) // it never fails
 	memory, err := d.Alloc(len(want), 1, backend.Local)
-	check(t, err)
+	expect.NoError(t, err)
 	for range 200 {
 		size := 1 + random.IntN(len(want))>>random.IntN(24)
 		offset := random.IntN(len(want) - size + 1)
 		part := want[offset:][:size]
 		switch random.IntN(8) {
 		case 0:
-			check(t, q.Sync())
+			expect.NoError(t, q.Sync())
 		case 1:
 			clear(part)
-			check(t, q.Zero(memory, offset, size))
+			expect.NoError(t, q.Zero(memory, offset, size))
 		case 2, 3:
 			got := make([]byte, size)
-			if check(t, q.Download(got, memory, offset)); !bytes.Equal(got, part) {
+			if expect.NoError(t, q.Download(got, memory, offset)); !bytes.Equal(got, part) {
 				t.Fatalf("%d bytes from %d differ from what was written", size, offset)
 			}
 		default:
 			copy(part, noise[random.IntN(1<<20):])
-			check(t, q.Upload(memory, offset, part))
+			expect.NoError(t, q.Upload(memory, offset, part))
 		}
 	}
-	if check(t, q.Close()); driver.live != 1 || !bytes.Equal(memory.Handle.([]byte), want) {
+	if expect.NoError(t, q.Close()); driver.live != 1 || !bytes.Equal(memory.Handle.([]byte), want) {
 		t.Errorf("the memory is wrong at the end, or of %d allocations some are the closed queue's", driver.live)
 	}
 }
@@ -172,7 +173,7 @@ func TestRunningAnInstructionAllocatesNothing(t *testing.T) {
 		allocations := testing.AllocsPerRun(3, func() {
 			needs, _ := d.Prepare(in)
 			in.Scratch.Size = needs.Scratch
-			check(t, q.Run(in))
+			expect.NoError(t, q.Run(in))
 		})
 		if allocations != 0 || driver.dispatches == before {
 			t.Errorf("%s made %v allocations a run, and %d launches", in.Name(), allocations, driver.dispatches-before)
@@ -187,7 +188,7 @@ func TestKernelsLoadOnceOnFirstUse(t *testing.T) {
 		if want := min(run, 1); driver.loads != want {
 			t.Errorf("%d kernels are loaded after %d runs, want %d", driver.loads, run, want)
 		}
-		check(t, q.Run(mapOf(formula.Arg(0).Exp(), 5)))
+		expect.NoError(t, q.Run(mapOf(formula.Arg(0).Exp(), 5)))
 	}
 }
 
@@ -207,22 +208,22 @@ func TestCompilingOneKernelDoesNotHoldUpAnother(t *testing.T) {
 	driver := &slow{compiling: make(chan struct{}), release: make(chan struct{})}
 	d, q := open(t, driver)
 	other, err := d.NewQueue()
-	check(t, err)
+	expect.NoError(t, err)
 	launched := make(chan error)
 	go func() { launched <- other.(backend.Launcher).Launch(&backend.Launch{}) }()
 	<-driver.compiling
-	check(t, q.Run(mapOf(formula.Arg(0).Exp(), 5))) // it never returns if it waits for the compiler
+	expect.NoError(t, q.Run(mapOf(formula.Arg(0).Exp(), 5))) // it never returns if it waits for the compiler
 	close(driver.release)
 	if err := <-launched; !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("the launch gave the error %v", err)
 	}
-	check(t, other.Close())
+	expect.NoError(t, other.Close())
 }
 
 func TestLargeWorkIsFoldedIntoTheGridOrRefused(t *testing.T) {
 	driver := &lazy{}
 	_, q := open(t, driver)
-	if check(t, q.Run(mapOf(formula.Arg(0).Exp(), 1<<33))); driver.grid < 1<<33/8/gpu.Threads {
+	if expect.NoError(t, q.Run(mapOf(formula.Arg(0).Exp(), 1<<33))); driver.grid < 1<<33/8/gpu.Threads {
 		t.Errorf("%d blocks cannot cover 2^33 elements", driver.grid)
 	}
 	err := q.Run(mapOf(formula.Arg(0).Exp(), 1<<35))
@@ -234,11 +235,11 @@ func TestLargeWorkIsFoldedIntoTheGridOrRefused(t *testing.T) {
 func TestSpansLeaveOutWorkThatFailed(t *testing.T) {
 	_, q := open(t, &lazy{})
 	timer := q.(backend.Timer)
-	check(t, timer.SetTiming(true))
+	expect.NoError(t, timer.SetTiming(true))
 	if q.(backend.Launcher).Launch(&backend.Launch{}) == nil {
 		t.Fatal("the launch was meant to fail")
 	}
-	check(t, errors.Join(q.Run(mapOf(formula.Arg(0).Exp(), 5)), q.Sync()))
+	expect.NoError(t, errors.Join(q.Run(mapOf(formula.Arg(0).Exp(), 5)), q.Sync()))
 	if spans, err := timer.Spans(); err != nil || len(spans) != 1 || spans[0] != (backend.Span{Start: 2, End: 3}) {
 		t.Errorf("got %v and the error %v, want the second pair of stamps alone", spans, err)
 	}

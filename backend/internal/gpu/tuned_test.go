@@ -12,6 +12,7 @@ import (
 	"github.com/weft/weft/backendtest"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/nn"
 	"github.com/weft/weft/tensor"
 )
@@ -19,8 +20,8 @@ import (
 // withTuned opens the GPU afresh with a setting of WEFT_GPU_TUNED.
 func withTuned(t *testing.T, setting string) {
 	t.Setenv("WEFT_GPU_TUNED", setting)
-	check(t, device.Shutdown())
-	t.Cleanup(func() { check(t, device.Shutdown()) })
+	expect.NoError(t, device.Shutdown())
+	t.Cleanup(func() { expect.NoError(t, device.Shutdown()) })
 }
 
 // eachTuned runs a test for each tuned kernel of the GPU, as the only one and at every size.
@@ -29,7 +30,7 @@ func eachTuned(t *testing.T, test func(t *testing.T, family, size string, dt dty
 	report := func(t *testing.T) []device.TunedKernel {
 		s := onGPU(t)
 		all, err := s.Device().TunedKernels()
-		check(t, errors.Join(err, s.Close()))
+		expect.NoError(t, errors.Join(err, s.Close()))
 		return all
 	}
 	withTuned(t, "off")
