@@ -66,7 +66,7 @@ struct Object {
 };
 
 const std::map<std::string, long, std::less<>> defaultSettings = {
-    {"version", 12090}, {"devices", 2}, {"capability", 90}, {"memory", 4L << 30},
+    {"version", 12090}, {"devices", 2}, {"capability", 90}, {"memory", 8L << 30},
     {"peers", 1},       {"managed", 1}, {"brokenShuffles", 0}, {"skippedKernels", 0},
     {"shared", 227 << 10}, {"wrongHalves", 0}, {"tf32", 0}};
 
