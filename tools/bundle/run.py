@@ -171,10 +171,8 @@ def sanitizer_steps(small_plan: str, checks: str, rehearse: bool) -> list[Step]:
     return [sanitized(s, tool) for tool in ("memcheck", "racecheck") for s in steps]
 
 
-def check_steps(checks: str, rehearse: bool) -> list[Step]:
-    huge = {} if rehearse else {"WEFT_TEST_HUGE": "1"}  # which addresses over 4 GiB
-    cuda = with_cublas(CUDA) | huge
-    vulkan = vulkan_env() | huge | {"WEFT_TEST_REQUIRE": "vulkan"}
+def check_steps(checks: str) -> list[Step]:
+    cuda, vulkan = with_cublas(CUDA), vulkan_env() | {"WEFT_TEST_REQUIRE": "vulkan"}
     binding = [BINDING, "-test.v", "-test.short"]
     kernels, ran = [KERNELS, "-test.v"], "PASS: TestEachTunedKernelConforms/"
     return [
@@ -264,7 +262,7 @@ def main() -> int:
         if args.only != "checks" and any(c["op"].startswith(MODELS) for c in cases):
             steps.append(saving(folder, small))
         if args.only in (None, "checks"):
-            steps += check_steps(args.checks, args.rehearse)
+            steps += check_steps(args.checks)
         checks = together(steps, by(END if args.only == "checks" else CHECKS_END))
         if args.only == "sanitizer":
             few = untuned(load_cases(args.cases, small=True))

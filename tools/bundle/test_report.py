@@ -7,7 +7,7 @@ import time
 import unittest
 
 from report import JUDGED, PEER, Outcome, Result, fault, render, targets_table
-from run import Step
+from run import PASSED, Step, sanitized
 
 F32 = {"dtype": "f32"}
 
@@ -66,6 +66,17 @@ class ReportTest(unittest.TestCase):
         self.assertFalse(python("print('skipped')", "^ok").passed)
         self.assertFalse(python("print('ok'); exit(1)", "^ok").passed)
         self.assertFalse(Step("absent", ["./absent"]).run(math.inf).passed)
+
+    def test_a_sanitizer_must_be_clean_of_a_program_that_ran(self) -> None:
+        proof = sanitized(Step("suite", ["weft"], PASSED), "racecheck").proof
+        ran, summary = "7 passed, 0 failed\n", "========= RACECHECK SUMMARY: {} hazards"
+        for output, passed in (
+            (ran + summary.format(0), True),
+            (ran + summary.format(10), False),
+            (ran, False),
+            (summary.format(0), False),
+        ):
+            self.assertEqual(Outcome("", [], proof, 0, 1, output).passed, passed)
 
     def test_a_step_ends_at_its_deadline(self) -> None:
         self.assertIsNone(python("import time; time.sleep(600)", seconds=0).status)
