@@ -1,4 +1,4 @@
-// The stand-in's stream capture and graphs. libcuda.cc includes it last.
+// The stand-in's stream capture and graphs. libcuda.cc includes it.
 //
 // A capture takes whatever was queued on its stream while it lasted, so it serves
 // every kind of work. It counts "graphs", "graphNodes" and "graphLaunches".
