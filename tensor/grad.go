@@ -59,7 +59,15 @@ func Grad(s Scope, loss Tensor, params ...Tensor) []Tensor {
 	if c.Check(1, loss) && c.floating(loss.dtype) && loss.Len() != 1 {
 		c.Fail(ErrShape, "the loss must have one element, not %v: reduce it, or use GradFrom", loss.dims())
 	}
+	if c.Err() == nil && s.root.tape.endsWithWatch() && !s.Tracks(loss) {
+		c.Fail(ErrArgument, "the loss was computed before tensor.Watch: watch the parameters first")
+	}
 	return GradFrom(s, loss, Ones(c, loss.dtype, loss.Shape()...), params...)
+}
+
+// endsWithWatch reports whether there is a tape, and nothing has run since a Watch.
+func (tp *tape) endsWithWatch() bool {
+	return tp != nil && !tp.passed && len(tp.steps) > 0 && tp.steps[len(tp.steps)-1].backward == nil
 }
 
 // GradFrom is Grad for any y, given its gradient dy: the gradients of Sum(y dy).

@@ -161,6 +161,11 @@ func TestMisusedGradientsAreErrors(t *testing.T) {
 	}{
 		{tensor.ErrArgument, "nothing is watched", func(x Tensor) Tensor { return tensor.Grad(s, tensor.Sum(s, x), x)[0] }},
 		{tensor.ErrArgument, "nothing is watched", func(x Tensor) Tensor { slope(s, x, tensor.Exp); return tensor.Grad(s, tensor.Sum(s, x), x)[0] }},
+		{tensor.ErrArgument, "computed before tensor.Watch", func(x Tensor) Tensor {
+			loss := tensor.Sum(s, x)
+			tensor.Watch(s, x)
+			return tensor.Grad(s, loss, x)[0]
+		}},
 		{tensor.ErrArgument, "parameter 1 (f32 [1]) is not watched", func(x Tensor) Tensor {
 			tensor.Watch(s, x)
 			return tensor.Grad(s, tensor.Sum(s, x), x, vector(s, 1))[0]
