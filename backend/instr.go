@@ -208,6 +208,10 @@ const (
 	// are not empty. Compute is floating, and the Program has no Index.
 	MapSum
 
+	// GroupNorm is a Norm with Centre of each group of In[0] [N, G, M, L], whose M channels
+	// are then scaled by In[1] and shifted by In[2], both [G, M]. All have one dtype.
+	GroupNorm
+
 	// ClassLoss takes In = x [..., C] and classes [...] (I32 or I64), which are not empty. It stores in
 	// Out[0], one element, the Sum or Mean of -x at each class but Ignore. Any other outside C is ErrIndex.
 	ClassLoss
@@ -233,7 +237,7 @@ const (
 var opNames = [NumOps]string{
 	"Invalid", "Map", "Reduce", "ArgReduce", "Scan", "Sort", "Gather", "Scatter", "MatMul", "Dequantise",
 	"Unfold", "Fold", "FFT", "Philox", "Linear", "Softmax", "Norm", "Attention", "NormAdjoint", "AttentionAdjoint",
-	"Conv", "ConvTranspose", "ConvWeights", "MaxPool", "SumPool", "MaxPoolIndex", "MaxPoolAdjoint", "Resample", "RoPE", "TopK", "Spectrum", "Project", "InverseSpectrum", "MapSum", "ClassLoss", "Update", "Remap", "Pack", "Unpack",
+	"Conv", "ConvTranspose", "ConvWeights", "MaxPool", "SumPool", "MaxPoolIndex", "MaxPoolAdjoint", "Resample", "RoPE", "TopK", "Spectrum", "Project", "InverseSpectrum", "MapSum", "GroupNorm", "ClassLoss", "Update", "Remap", "Pack", "Unpack",
 }
 
 // String returns the name of the constant.

@@ -27,6 +27,20 @@ func rmsNorm(eps float64) opCase {
 	return c
 }
 
+func groupNorm() opCase {
+	const groups, eps = 3, 1e-2
+	return opCase{
+		name: "nn.GroupNorm", types: narrow, in: operands{arg("b 6 n"), arg("6"), arg("6")},
+		sizes: []string{"b=2 n=37", "n=1", "b=1 n=129"}, large: []string{"b=5 n=1031", "b=1 n=9001"}, fused: true,
+		call: func(s scope, x tensors) tensor.Tensor { return nn.GroupNorm(s, x[0], x[1], x[2], groups, eps) },
+		want: func(x arrays) ref.Array {
+			rows := x[0].Reshape(x[0].Dim(0)*groups, 6/groups*x[0].Dim(2))
+			normed := ref.Norm(rows, ref.Array{}, ref.Array{}, eps, true).Reshape(x[0].Shape...)
+			return ref.Map(func(v []float64) float64 { return v[0]*v[1] + v[2] }, normed, x[1].Reshape(6, 1), x[2].Reshape(6, 1))
+		},
+	}
+}
+
 func normalize(axis int) opCase {
 	const eps = 1e-12
 	return opCase{
@@ -66,7 +80,7 @@ func normCases() (cases []opCase) {
 	// The mean of the squares less the square of the mean is far out here.
 	centred := layerNorm(1e-5).with("variance from centred values", f32Only, "m=3 n=1024", x.within(99, 101).placed(), absent, absent)
 	centred.terms = "n"
-	return append(cases, centred,
+	return append(cases, centred, groupNorm(),
 		layerNorm(1e-2).with("only a shift", floats, size, x, absent, vector),
 		layerNorm(1e-2).with("only a scale", floats, size, x, vector, absent),
 		normalize(-1), normalize(0),

@@ -3,6 +3,7 @@ package nn
 import (
 	"cmp"
 
+	"github.com/weft/weft/backend"
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/formula"
 	"github.com/weft/weft/tensor"
@@ -56,25 +57,23 @@ func GroupNorm(s tensor.Scope, x, gamma, beta tensor.Tensor, groups int, eps flo
 	}
 	c := s.Child().On(x.Device())
 	defer c.Close()
-	y, affine := widen(c, x), !gamma.IsZero() || !beta.IsZero()
-	dt, taped := y.DType(), s.Tracks(x, gamma, beta)
-	if affine {
-		gamma, beta = alongChannels(c, orConstant(c, gamma, dt, 1), x), alongChannels(c, orConstant(c, beta, dt, 0), x)
+	y := widen(c, x)
+	if gamma.IsZero() && beta.IsZero() || y.Len() == 0 || !(eps >= 0) {
+		rows := tensor.Reshape(c, y, x.Dim(0), groups, x.Len()/groups/max(x.Dim(0), 1))
+		return round(s, tensor.Reshape(c, LayerNorm(c, rows, tensor.Tensor{}, tensor.Tensor{}, eps), x.Shape()...), x.DType())
 	}
-	// LayerNorm takes fewer instructions, but one more pass. It might also have to copy x, or to keep its result for the gradient of gamma.
-	const large = 1 << 18
-	if affine && y.Rank() > 2 && y.Len() > 0 && eps >= 0 && (taped || !x.IsContiguous() || x.Len() > large) {
-		within := standardisation{axes: []int{2, 3, 4, 5, 6, 7}[:x.Rank()-2], members: x.Dim(1) / groups, eps: eps}
-		return round(s, within.apply(c, y, gamma, beta), x.DType())
+	members := x.Dim(1) / groups
+	gamma, beta = orConstant(c, gamma, y.DType(), 1), orConstant(c, beta, y.DType(), 0)
+	grouped := func(v tensor.Tensor) tensor.Tensor {
+		return tensor.Reshape(c, tensor.Expand(c, v, x.Dim(1)), groups, members)
 	}
-	rows := tensor.Reshape(c, y, x.Dim(0), groups, x.Len()/groups/max(x.Dim(0), 1))
-	y = tensor.Reshape(c, LayerNorm(c, rows, tensor.Tensor{}, tensor.Tensor{}, eps), x.Shape()...)
-	if affine && taped {
-		y = tensor.Map(c, scaleShift, y, gamma, beta)
-	} else if affine {
-		y = tensor.Map(c.Into(y), scaleShift, y, gamma, beta)
+	y = tensor.Reshape(c, y, x.Dim(0), x.Dim(1), -1)
+	normed, done := tensor.Fuse(c, backend.Params{Op: backend.GroupNorm, Eps: eps}, tensor.Reshape(c, y, x.Dim(0), groups, members, -1), grouped(gamma), grouped(beta))
+	if !done {
+		within := standardisation{axes: []int{2}, members: members, eps: eps}
+		normed = within.apply(c, y, alongChannels(c, gamma, y), alongChannels(c, beta, y))
 	}
-	return round(s, y, x.DType())
+	return round(s, tensor.Reshape(c, normed, x.Shape()...), x.DType())
 }
 
 // BatchNormOptions configures BatchNorm. The zero value is for inference.

@@ -121,6 +121,7 @@ var fusedRules = map[backend.Op]struct{ required, inputs int }{
 	backend.RoPE:      {3, 3},
 
 	backend.InverseSpectrum: {1, 1},
+	backend.GroupNorm:       {3, 3},
 	backend.ClassLoss:       {2, 2},
 
 	backend.Conv:           {2, 3},
@@ -143,6 +144,8 @@ func (s Scope) checkFusion(f *fusion) bool {
 		return s.checkLinear(f)
 	case backend.Norm:
 		return s.checkNorm(f)
+	case backend.GroupNorm:
+		return s.checkGroupNorm(f)
 	case backend.ClassLoss:
 		return s.checkClassLoss(f)
 	case backend.Spectrum:
@@ -215,10 +218,20 @@ func (s Scope) checkNorm(f *fusion) bool {
 	if x.layout.Rank == 0 {
 		return s.reject(ErrShape, "a scalar has no axis to normalise")
 	}
-	if !(f.params.Eps >= 0) {
-		return s.reject(ErrArgument, "eps must not be negative: %v", f.params.Eps)
+	return s.checkEps(f) && s.vector("scale", &f.in[1], x.Dim(-1)) && s.vector("shift", &f.in[2], x.Dim(-1))
+}
+
+func (s Scope) checkGroupNorm(f *fusion) bool {
+	x, gamma, beta := &f.in[0], &f.in[1], &f.in[2]
+	if x.layout.Rank != 4 || !gamma.hasShape(x.layout.Shape[1:3]) || !beta.hasShape(x.layout.Shape[1:3]) {
+		return s.reject(ErrShape, "x [N G M L] needs a scale and a shift [G M], not %v, %v and %v", x.dims(), gamma.dims(), beta.dims())
 	}
-	return s.vector("scale", &f.in[1], x.Dim(-1)) && s.vector("shift", &f.in[2], x.Dim(-1))
+	f.params.Centre = true
+	return s.checkEps(f) && s.sameDType(x.dtype, gamma.dtype) && s.sameDType(x.dtype, beta.dtype)
+}
+
+func (s Scope) checkEps(f *fusion) bool {
+	return f.params.Eps >= 0 || s.reject(ErrArgument, "eps must not be negative: %v", f.params.Eps)
 }
 
 func (s Scope) checkClassLoss(f *fusion) bool {

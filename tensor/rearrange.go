@@ -168,13 +168,18 @@ func Repeat(s Scope, x Tensor, counts ...int) Tensor {
 	padRank(&x.layout, len(counts))
 	c := s.Child()
 	defer c.Close()
-	finish := Clone
+	// Each repeated axis gets a broadcast one before it. One copy serves as many as there is room for.
+	shape := x.Shape()
 	for axis, count := range slices.Backward(counts) {
-		if count != 1 {
-			x, finish = c.repeat(x, axis, count, 0), Contiguous
+		if count == 1 {
+			continue
+		}
+		full := x.Rank() == MaxRank
+		if x = c.repeat(x, shape, axis, count, 0); full {
+			x = Reshape(c, x, shape...)
 		}
 	}
-	return finish(s, x)
+	return Reshape(s, Clone(c, x), shape...)
 }
 
 // RepeatInterleave returns x with each position along an axis repeated count times in a row.
@@ -185,25 +190,25 @@ func RepeatInterleave(s Scope, x Tensor, axis, count int) Tensor {
 	padRank(&x.layout, 1)
 	c := s.Child()
 	defer c.Close()
-	return Contiguous(s, c.repeat(x, axis, count, 1))
+	shape := x.Shape()
+	x = c.repeat(x, shape, axis, count, 1)
+	return Contiguous(s, Reshape(c, Clone(c, x), shape...))
 }
 
-// repeat copies x with a new axis of count repeats, just before (0) or after (1)
-// the given one, and merges the two.
-func (s Scope) repeat(x Tensor, axis, count, after int) Tensor {
+// repeat returns x with a broadcast axis of count repeats, just before (0) or after (1) the given one,
+// and multiplies that entry of shape. The later axes of x may be split.
+func (s Scope) repeat(x Tensor, shape []int, axis, count, after int) Tensor {
 	if _, ok := s.begin(1, &x); !ok {
 		return s.Failed()
 	}
-	shape := x.Shape()
 	if count < 0 || count > maxElements/max(shape[axis], 1) {
-		return s.Fail(ErrArgument, "axis %d of %v cannot be repeated %d times", axis, x.dims(), count)
+		return s.Fail(ErrArgument, "axis %d of %v cannot be repeated %d times", axis, copyOf(shape), count)
 	}
 	at := axis + after
 	if x.Rank() == MaxRank { // make room
 		before := backend.Layout{Rank: at, Shape: x.layout.Shape}
 		x, at = Reshape(s, x, before.Len(), x.Len()/max(before.Len(), 1)), 1
 	}
-	sizes := slices.Insert(x.Shape(), min(at, x.Rank()), count)
 	shape[axis] *= count
-	return Reshape(s, Clone(s, Expand(s, Unsqueeze(s, x, at), sizes...)), shape...)
+	return Expand(s, Unsqueeze(s, x, at), slices.Insert(x.Shape(), min(at, x.Rank()), count)...)
 }

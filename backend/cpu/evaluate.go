@@ -19,14 +19,15 @@ type value[T kernel.Number] struct {
 // step of its recipe. The tile is small enough for the results to stay in the cache.
 type evaluator[T kernel.Number] struct {
 	*engine[T]
-	recipe *recipe
-	size   int // of a slot
-	slots  []T // the recipe's, then one for each operand
-	splats []T // one for each operand, then each node
-	args   [formula.MaxArgs]value[T]
-	bound  [formula.MaxArgs]extent
-	values [formula.MaxNodes]*T // each node's result
-	fixed  uint64               // a bit for each node that is the same in every tile
+	recipe  *recipe
+	size    int // of a slot
+	slots   []T // the recipe's, then one for each operand
+	counted []T // the numbers from zero, as far as an Index has needed them
+	splats  []T // one for each operand, then each node
+	args    [formula.MaxArgs]value[T]
+	bound   [formula.MaxArgs]extent
+	values  [formula.MaxNodes]*T // each node's result
+	fixed   uint64               // a bit for each node that is the same in every tile
 	// A step whose operands are all in the cache leaves the memory idle. So the first step
 	// prefetches the result, and each of the others the next tile of an operand that is coming.
 	coming  [formula.MaxArgs]uintptr
@@ -39,6 +40,9 @@ func (ev *evaluator[T]) start(e *engine[T], local *pool.Local, program *formula.
 	ev.size = roundUp(size, kernel.MaxLanes)
 	ev.slots = pool.Take[T](local, (ev.recipe.slots+program.Args)*ev.size)
 	ev.splats = pool.Take[T](local, (formula.MaxArgs+len(program.Nodes))*kernel.MaxLanes)
+	if program.Indexed {
+		ev.counted = pool.Take[T](local, ev.size)[:0]
+	}
 	for i := range ev.recipe.fixed {
 		s := &ev.recipe.fixed[i]
 		result := ev.splat(formula.MaxArgs + int(s.at))
@@ -132,20 +136,22 @@ func (ev *evaluator[T]) run(dst block, rows, columns, index int) {
 			result = (*T)(dst.first)
 		}
 		isSplat := func(i int) uint8 { return uint8(splats>>(s.reads[i]%64)&1) << i }
-		switch repeated := (isSplat(0) | isSplat(1) | isSplat(2) | isSplat(3)) & s.all; {
-		case s.Op == formula.OpIndex:
-			ev.count(unsafe.Slice(result, n), index, ev.splat(formula.MaxArgs+int(s.at)))
-		case repeated == s.all:
+		repeated := (isSplat(0) | isSplat(1) | isSplat(2) | isSplat(3)) & s.all
+		if repeated == s.all && s.Op != formula.OpIndex {
 			result, splats = &ev.splat(formula.MaxArgs + int(s.at))[0], splats|1<<s.at
 			ev.apply(s, result, kernel.MaxLanes, int(repeated))
-		default:
+		} else {
 			ahead := 0
 			if fetchResult && s.at != ev.recipe.last {
 				ahead, fetchResult = kernel.Ahead(result, uintptr(dst.first)), false
 			} else if len(coming) > 0 {
 				ahead, coming = kernel.Ahead(result, coming[0]), coming[1:]
 			}
-			ev.apply(s, result, n, int(repeated)+ahead)
+			if s.Op == formula.OpIndex {
+				ev.count(unsafe.Slice(result, n), index, ev.splat(formula.MaxArgs+int(s.at)), ahead)
+			} else {
+				ev.apply(s, result, n, int(repeated)+ahead)
+			}
 		}
 		ev.values[s.at] = result
 	}
@@ -158,17 +164,24 @@ func (ev *evaluator[T]) run(dst block, rows, columns, index int) {
 	}
 }
 
-// count stores the numbers from first on. While they are exact, each addition doubles those that are done.
-func (ev *evaluator[T]) count(dst []T, first int, step *[kernel.MaxLanes]T) {
-	done := min(len(dst), 2*kernel.MaxLanes)
-	if ev.dtype == dtype.F32 && first+len(dst) > 1<<24 {
-		done = len(dst)
+// count stores the numbers from first on. While they are exact, it adds first to those from zero, which it keeps.
+func (ev *evaluator[T]) count(dst []T, first int, step *[kernel.MaxLanes]T, ahead kernel.Splats) {
+	if len(dst) <= 2*kernel.MaxLanes || ev.dtype == dtype.F32 && first+len(dst) > 1<<24 {
+		for i := range dst {
+			dst[i] = T(first + i)
+		}
+		return
 	}
-	for i := range done {
-		dst[i] = T(first + i)
+	add := func(dst, src []T, v int, ahead kernel.Splats) {
+		splat(step, T(v))
+		ev.kernels.Map[formula.OpAdd](&dst[0], &src[0], &step[0], nil, len(dst), 0b10+ahead)
 	}
-	for ; done < len(dst); done *= 2 {
-		splat(step, T(done))
-		ev.kernels.Map[formula.OpAdd](&dst[done], &dst[0], &step[0], nil, min(done, len(dst)-done), 0b10)
+	for done := len(ev.counted); done < len(dst); done = len(ev.counted) {
+		if ev.counted = ev.counted[:min(max(2*done, 2*kernel.MaxLanes), len(dst))]; done == 0 {
+			ev.count(ev.counted, 0, step, 0)
+		} else {
+			add(ev.counted[done:], ev.counted, done, 0)
+		}
 	}
+	add(dst, ev.counted, first, ahead)
 }

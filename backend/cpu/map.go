@@ -109,7 +109,11 @@ func (m *mapping[T]) run(e *engine[T]) error {
 			t.cut(1, evenly(t.columns, size))
 		}
 	}
-	m.split = splitWork(t.count(), t.tileSize()*cost/2+64).coarsened()
+	work := t.tileSize() * cost / 2
+	if m.logic {
+		work /= 4 // the bytes in a lane
+	}
+	m.split = splitWork(t.count(), work+64).coarsened()
 	return e.parallel(m, m.split.tasks())
 }
 

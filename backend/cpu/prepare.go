@@ -9,6 +9,8 @@ func (*processor) Prepare(in *backend.Instr) (needs backend.Needs, ok bool) {
 	first, result := backend.In(0), backend.Out(0)
 	switch in.Op {
 	case backend.Map, backend.Gather, backend.Scan, backend.Remap:
+	case backend.GroupNorm:
+		return groupNormNeeds(in)
 	case backend.ClassLoss:
 		return needs, suitsClassLoss(in)
 	case backend.Update:
@@ -22,11 +24,7 @@ func (*processor) Prepare(in *backend.Instr) (needs backend.Needs, ok bool) {
 	case backend.Reduce:
 		needs.Scratch = reduceScratch(in)
 	case backend.ArgReduce, backend.Sort, backend.TopK, backend.Softmax, backend.Norm:
-		needs = rowwiseNeeds(in)
-		if in.Op == backend.TopK {
-			return needs, beatsSorting(in)
-		}
-		return needs, in.Op != backend.Norm || oneWidth(in)
+		return rowwiseNeeds(in), in.Op != backend.Norm || oneWidth(in)
 	case backend.Scatter:
 		if in.Reducer == backend.Sum {
 			needs.Wide = first | result

@@ -58,6 +58,7 @@ type engine[T kernel.Number] struct {
 	rotary    rotary[T]
 	resample  resampling[T]
 
+	groupNorm        groupNorm[T]
 	normAdjoint      normAdjoint[T]
 	attentionAdjoint attentionAdjoint[T]
 }
@@ -154,6 +155,8 @@ func (e *engine[T]) execute() error {
 		return e.summation.run(e)
 	case backend.Reduce:
 		return e.reduction.run(e)
+	case backend.GroupNorm:
+		return e.groupNorm.run(e)
 	case backend.ClassLoss:
 		return e.classLoss()
 	case backend.Scan:

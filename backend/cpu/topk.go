@@ -8,13 +8,6 @@ import (
 	"github.com/weft/weft/backend/cpu/internal/pool"
 )
 
-// beatsSorting reports whether TopK leaves out enough of a row to be worth its passes.
-func beatsSorting(in *backend.Instr) bool {
-	k, _ := in.Out[0].Last()
-	n, _ := in.In[0].Last()
-	return k <= n/4
-}
-
 // A selector finds the k greatest of each of some rows.
 type selector[T kernel.Number] struct {
 	*engine[T]
@@ -24,7 +17,7 @@ type selector[T kernel.Number] struct {
 
 func (s *selector[T]) start(e *engine[T], local *pool.Local, k, n int) {
 	s.engine = e
-	if s.podium.start(e, local, k, n); k*n <= rowChunk {
+	if s.podium.start(e, local, k, n); k*n <= rowChunk && s.podium.block > 0 {
 		s.spare = pool.Take[T](local, n)
 	}
 }
@@ -55,7 +48,7 @@ func (s *selector[T]) knockOut(positions []int64, x []T) (done bool) {
 // the few elements that reach it are sorted.
 type podium[T kernel.Number] struct {
 	*engine[T]
-	block              int
+	block              int // or 0, if too few are left out and the whole row is sorted
 	maxima, candidates []T
 	places             []int64 // of the candidates in the row
 
@@ -66,19 +59,27 @@ type podium[T kernel.Number] struct {
 
 func (p *podium[T]) start(e *engine[T], local *pool.Local, k, n int) {
 	p.engine = e
-	// Each block costs a place in a sort, and about k of them are read again, one element at a time.
-	if p.block = min(int(6*math.Sqrt(float64(n/k))), n/(2*k), rowChunk); p.block > kernel.MaxLanes {
-		p.block &^= kernel.MaxLanes - 1
+	most := n
+	if k <= n/4 {
+		// Each block costs a place in a sort, and about k of them are read again, one element at a time.
+		if p.block = min(int(6*math.Sqrt(float64(n/k))), n/(2*k), rowChunk); p.block > kernel.MaxLanes {
+			p.block &^= kernel.MaxLanes - 1
+		}
+		// Fewer than k blocks have elements above the floor, and k of those on it are enough.
+		blocks, candidates := ceilDiv(n, p.block), k*(p.block+1)
+		p.maxima, p.candidates, p.places = pool.Take[T](local, blocks), pool.Take[T](local, candidates), pool.Take[int64](local, candidates)
+		most = max(candidates, blocks)
 	}
-	// Fewer than k blocks have elements above the floor, and k of those on it are enough.
-	blocks, most := (n+p.block-1)/p.block, k*(p.block+1)
-	p.maxima, p.candidates, p.places = pool.Take[T](local, blocks), pool.Take[T](local, most), pool.Take[int64](local, most)
-	most = max(most, blocks)
 	p.sorted, p.order = pool.Take[T](local, most), pool.Take[int64](local, most)
 	p.sorter.start(e.queue, local, most)
 }
 
 func (p *podium[T]) choose(positions []int64, x []T) {
+	if p.block == 0 {
+		p.rank(x)
+		copy(positions, p.order)
+		return
+	}
 	whole, most := len(x)/p.block, rowChunk/p.block
 	for i := 0; p.goesOn(i, whole); i += most {
 		p.along(backend.Max, p.maxima[i:min(i+most, whole)], band[T]{&x[i*p.block], p.dtype.Bytes(p.block)}, p.block)
