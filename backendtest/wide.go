@@ -126,12 +126,13 @@ func farElements(past int) scenario {
 		r.must(part(r, b, past/2+7, past/2+8).Write([]byte{2}))
 		far := tensor.SliceStep(s, x, 0, 7, past+8, past/2)
 		copied, picked := tensor.Clone(s, far), tensor.IndexSelect(s, x, 0, tensor.From(s, []int{past + 7, 7}))
-		sum := tensor.Sum(s, far)
+		sum, last := tensor.Sum(s, far), tensor.Clone(s, tensor.Slice(s, x, 0, past+7, past+8))
 		tensor.Add(s.Into(far), far, far)
 		r.optional(s.Sync())
 		holds[byte](r, s, copied, 1, 2, 7)
 		holds[byte](r, s, picked, 7, 1)
 		holds(r, s, sum, 10)
+		holds[byte](r, s, last, 7)
 		contains(r, part(r, b, past+7, past+8), 14)
 	}}
 }

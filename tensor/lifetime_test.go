@@ -131,9 +131,9 @@ func TestQueuedWorkOutlivesItsInputs(t *testing.T) {
 		func(owner Scope, _ Tensor) { owner.Close() },
 	} {
 		owner := tensor.NewScope(tensor.WithDevice(d))
-		x, other := counting(owner, 3), counting(owner, 3)
+		x, other := vector(owner, 1, 2, 3), counting(owner, 3)
 		y, view := tensor.Neg(s, x), tensor.Slice(s, other, 0, 2, 3)
-		own := counting(s, 3)
+		own := vector(s, 1, 2, 3)
 		sum := tensor.Add(s, own, y)
 		tensor.Free(own)
 		drop(owner, x)
