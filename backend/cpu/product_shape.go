@@ -20,6 +20,8 @@ const (
 	fewRows = 36
 	// fewColumns is the most for which each block of b may have its own copy of a.
 	fewColumns = 256
+	// largeLeft is the most elements of an a that may pass over one block of b after another.
+	largeLeft = 2 << 20
 )
 
 // A productShape sees a MatMul or a Linear as a batch of products [m, k] by
@@ -48,7 +50,7 @@ func productNeeds(in *backend.Instr) (backend.Needs, bool) {
 	left, right, bias := backend.In(0), backend.In(1), backend.In(2)
 	ok := (!b.DType.IsCoded() || b.Strides[1] == 1) && oneWidth(in)
 	plain := backend.Needs{Dense: scattered(in) &^ right, Wide: ^right}
-	if plain.Dense == 0 && a.DType == a.DType.Wide() && b.Arithmetic == dtype.Invalid {
+	if plain.Dense == 0 && a.DType == a.DType.Wide() && b.Arithmetic == dtype.Invalid && a.Len() <= largeLeft {
 		return plain, ok
 	}
 	var p productShape
@@ -100,7 +102,7 @@ func (p *productShape) describe(in *backend.Instr) {
 		p.format, p.copiesLeft, depth, multiple = kernel.Pairs, !holdsPairs(*left), 2*maxDepth, 2
 	}
 	p.passes = split{p.k, roundUp(max(ceilDiv(p.k, max(ceilDiv(p.k, depth), 1)), 1), multiple)}
-	p.prepacks = p.copiesLeft && p.format == kernel.Native && !packed && !right.dtype.IsCoded() &&
+	p.prepacks = (p.copiesLeft || p.m*p.k > largeLeft && p.n > fewColumns) && p.format == kernel.Native && !packed && !right.dtype.IsCoded() &&
 		p.batch.Len() == 1 && p.m > 2*fewRows && p.n > fewColumns/4 && p.n <= 2*p.m
 }
 
