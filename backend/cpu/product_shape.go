@@ -20,8 +20,8 @@ const (
 	fewRows = 36
 	// fewColumns is the most for which each block of b may have its own copy of a.
 	fewColumns = 256
-	// largeLeft is the most elements of an a that may pass over one block of b after another.
-	largeLeft = 2 << 20
+	// largeMatrix is the most elements that are taken to stay in the last cache.
+	largeMatrix = 2 << 20
 )
 
 // A productShape sees a MatMul or a Linear as a batch of products [m, k] by
@@ -50,7 +50,7 @@ func productNeeds(in *backend.Instr) (backend.Needs, bool) {
 	left, right, bias := backend.In(0), backend.In(1), backend.In(2)
 	ok := (!b.DType.IsCoded() || b.Strides[1] == 1) && oneWidth(in)
 	plain := backend.Needs{Dense: scattered(in) &^ right, Wide: ^right}
-	if plain.Dense == 0 && a.DType == a.DType.Wide() && b.Arithmetic == dtype.Invalid && a.Len() <= largeLeft {
+	if plain.Dense == 0 && a.DType == a.DType.Wide() && b.Arithmetic == dtype.Invalid && a.Len() <= largeMatrix {
 		return plain, ok
 	}
 	var p productShape
@@ -102,7 +102,8 @@ func (p *productShape) describe(in *backend.Instr) {
 		p.format, p.copiesLeft, depth, multiple = kernel.Pairs, !holdsPairs(*left), 2*maxDepth, 2
 	}
 	p.passes = split{p.k, roundUp(max(ceilDiv(p.k, max(ceilDiv(p.k, depth), 1)), 1), multiple)}
-	p.prepacks = (p.copiesLeft || p.m*p.k > largeLeft && p.n > fewColumns) && p.format == kernel.Native && !packed && !right.dtype.IsCoded() &&
+	// A large a, or one that must be copied, should not pass over one block of b after another.
+	p.prepacks = (p.copiesLeft || p.m*p.k > largeMatrix && p.n > fewColumns) && p.format == kernel.Native && !packed && !right.dtype.IsCoded() &&
 		p.batch.Len() == 1 && p.m > 2*fewRows && p.n > fewColumns/4 && p.n <= 2*p.m
 }
 
