@@ -153,3 +153,10 @@ func (a *attention[T]) Task(task int, local *pool.Local) {
 func matrixOf(o *backend.Operand, batch, head int) block {
 	return block{element(o, batch*o.Strides[0]+head*o.Strides[1]), o.DType, o.Strides[2], o.Strides[3]}
 }
+
+// headsOf is matrixOf for an operand with one query, whose rows are its heads from the one given.
+func headsOf(o *backend.Operand, batch, head int) block {
+	b := matrixOf(o, batch, head)
+	b.down = o.Strides[1]
+	return b
+}

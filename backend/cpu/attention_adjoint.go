@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"github.com/weft/weft/backend"
 	"github.com/weft/weft/backend/cpu/internal/kernel"
 	"github.com/weft/weft/backend/cpu/internal/pool"
 	"github.com/weft/weft/formula"
@@ -24,6 +25,9 @@ func (a *attentionAdjoint[T]) run(e *engine[T]) error {
 		return err
 	}
 	q, k := &e.in.In[inQueries], &e.in.In[inKeys]
+	if q.Shape[2] == 1 {
+		a.together = q.Shape[1] / k.Shape[1]
+	}
 	a.split = splitWork(k.Shape[0]*k.Shape[1], q.Shape[2]*k.Shape[2]*(k.Shape[3]+16)/2+1024)
 	return e.parallel(a, a.split.tasks())
 }
@@ -59,7 +63,11 @@ func (a *attentionAdjoint[T]) Task(task int, local *pool.Local) {
 	heads := in.In[inQueries].Shape[1] / groups
 	for item, end := a.split.bounds(task); item < end; item++ {
 		batch, group := item/groups, item%groups
-		g.load(matrixOf(k, batch, group), matrixOf(v, batch, group))
+		keys, values := matrixOf(k, batch, group), matrixOf(v, batch, group)
+		if g.passSingle(batch, group, keys, values) {
+			continue
+		}
+		g.load(keys, values)
 		for head := group * heads; head < (group+1)*heads; head++ {
 			g.passHead(batch, head)
 		}
@@ -74,7 +82,7 @@ func (g *groupAdjoint[T]) start(local *pool.Local) {
 	g.stride = roundUp(g.keys, kernel.MaxLanes) + kernel.MaxLanes
 	g.keysT, g.valuesT, g.keyRows = panels(g.depth, g.keys), panels(g.width, g.keys), panels(g.keys, g.depth)
 	g.dKeysT, g.dValuesT = take(g.depth*g.stride), take(g.width*g.stride)
-	g.queries, g.grads, g.turned = take(adjointBlock*g.depth), take(adjointBlock*g.width), take(adjointBlock*max(g.depth, g.width))
+	g.queries, g.grads, g.turned = take(adjointBlock*g.depth), take(adjointBlock*g.width), take(adjointBlock*max(g.depth, g.width, g.kernels.Rows))
 	g.weights, g.dScores, g.dQueries = take(adjointBlock*g.stride), take(adjointBlock*g.stride), take(adjointBlock*g.depth)
 	g.running, g.edge = pool.Take[kernel.Running[T]](local, g.kernels.Rows), g.takeEdge(local)
 	if g.in.Softcap > 0 {
@@ -107,12 +115,17 @@ func (g *groupAdjoint[T]) store(dst block, total []T, size int) {
 	}
 }
 
-func (g *groupAdjoint[T]) passHead(batch, head int) {
+// findHead finds the operands that have a row for each query.
+func (g *groupAdjoint[T]) findHead(batch, head int, view func(o *backend.Operand, batch, head int) block) {
 	for _, i := range [...]int{inQueries, inBias, inMask} {
 		if o := &g.in.In[i]; o.Mem != nil {
-			g.operands[i] = matrixOf(o, batch, head)
+			g.operands[i] = view(o, batch, head)
 		}
 	}
+}
+
+func (g *groupAdjoint[T]) passHead(batch, head int) {
+	g.findHead(batch, head, matrixOf)
 	grads, dQueries := matrixOf(&g.in.In[inGradient], batch, head), matrixOf(&g.in.Out[0], batch, head)
 	for i := range g.sequences {
 		g.sequence = &g.sequences[i]

@@ -26,23 +26,24 @@ func attended(t *testing.T, s tensor.Scope, dt dtype.DType, opts nn.AttentionOpt
 
 func TestAttentionMatchesItsCompositeInF64(t *testing.T) {
 	for _, c := range []struct {
-		queries, keys, depth int
-		opts                 nn.AttentionOptions
+		queries, keys, depth, groups int
+		opts                         nn.AttentionOptions
 	}{
-		{2, 139, 32, nn.AttentionOptions{Causal: true}},
-		{9, 7, 6, nn.AttentionOptions{Scale: -0.5}},
-		{70, 71, 32, nn.AttentionOptions{Causal: true}},
-		{8, 531, 18, nn.AttentionOptions{Causal: true, Window: 520}},
-		{1, 1601, 16, nn.AttentionOptions{Causal: true, Window: 1590}},
-		{200, 530, 4, nn.AttentionOptions{Causal: true}},
-		{33, 40, 5, nn.AttentionOptions{Softcap: 2}},
+		{2, 139, 32, 2, nn.AttentionOptions{Causal: true}},
+		{9, 7, 6, 2, nn.AttentionOptions{Scale: -0.5}},
+		{70, 71, 32, 2, nn.AttentionOptions{Causal: true}},
+		{8, 531, 18, 2, nn.AttentionOptions{Causal: true, Window: 520}},
+		{1, 1601, 16, 1, nn.AttentionOptions{Causal: true, Window: 1590}},
+		{200, 530, 4, 1, nn.AttentionOptions{Causal: true}},
+		{1, 61, 5, 2, nn.AttentionOptions{Softcap: 2}},
+		{33, 40, 5, 2, nn.AttentionOptions{Softcap: 2}},
 	} {
 		t.Run(fmt.Sprint(c.queries, c.keys, c.depth), func(t *testing.T) {
 			s, plain := newScope(t), tensor.NewScope(tensor.WithDevice(device.CPU), tensor.WithoutFusion())
 			defer plain.Close()
 			var given [4]tensor.Tensor
 			for i, length := range []int{c.queries, c.keys, c.keys, c.queries} {
-				given[i] = tensor.Cast(s, tensor.Normal(s, 2, length, c.depth), dtype.BF16)
+				given[i] = tensor.Cast(s, tensor.Normal(s, []int{2, c.groups, c.groups, 2}[i], length, c.depth), dtype.BF16)
 			}
 			want := attended(t, plain, dtype.F64, c.opts, given)
 			for _, way := range []struct {
@@ -58,5 +59,20 @@ func TestAttentionMatchesItsCompositeInF64(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestASingleQuerysGradientsIgnoreAMaskedKeyThatIsNotFinite(t *testing.T) {
+	s := newScope(t)
+	q, k, grad := tensor.Normal(s, 4, 1, 16), tensor.Normal(s, 2, 3, 16), tensor.Normal(s, 4, 1, 16)
+	opts := nn.AttentionOptions{Mask: tensor.From(s, []bool{true, false, true})}
+	bad := tensor.Add(s, k, tensor.From(s, []float32{0, float32(math.NaN()), 0}, 3, 1))
+	want := attended(t, s, dtype.F32, opts, [4]tensor.Tensor{q, k, k, grad})
+	for _, given := range [][4]tensor.Tensor{{q, bad, k, grad}, {q, k, bad, grad}} {
+		for i, got := range attended(t, s, dtype.F32, opts, given) {
+			if !(math.Abs(float64(got-want[i])) <= 1e-5) {
+				t.Fatalf("value %d is %v, want %v", i, got, want[i])
+			}
+		}
 	}
 }

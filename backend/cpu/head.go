@@ -61,11 +61,10 @@ func (h *head[T]) suit(rows int) {
 
 // matrix returns one head of an operand. If heads go together, its rows are those heads.
 func (h *head[T]) matrix(o *backend.Operand, batch, index int, perQuery bool) block {
-	b := matrixOf(o, batch, index/(h.in.Out[0].Shape[1]/o.Shape[1]))
-	if perQuery && h.together > 1 {
-		b.down = o.Strides[1]
+	if index /= h.in.Out[0].Shape[1] / o.Shape[1]; perQuery && h.together > 1 {
+		return headsOf(o, batch, index)
 	}
-	return b
+	return matrixOf(o, batch, index)
 }
 
 func (h *head[T]) attend(s *sequence, batch, index, first, rows, part int) {

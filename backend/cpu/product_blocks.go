@@ -111,8 +111,8 @@ func (b *blockProduct) round(task int) {
 	}
 }
 
-// noBias stands for an absent bias, across a tile.
-var noBias [panelColumns]float32
+// zeroRow can stand for an absent bias, across a tile.
+var zeroRow [panelColumns]float32
 
 func (b *blockProduct) Task(task int, local *pool.Local) {
 	if b.rounding {
@@ -128,7 +128,7 @@ func (b *blockProduct) Task(task int, local *pool.Local) {
 	}
 	w.rowLo, w.rowHi = b.rows.bounds(part)
 	w.columnLo, w.columnHi = b.columns.bounds(panel)
-	tile := kernel.Coded.Rows * len(noBias)
+	tile := kernel.Coded.Rows * len(zeroRow)
 	memory := pool.Take[float32](local, 2*tile)
 	w.edge = &memory[tile]
 	if b.streams {
@@ -156,7 +156,7 @@ type target struct {
 // what is there, or else to the bias.
 func (b *blockProduct) target(w *productWork[float32], row, column int, accumulates bool) target {
 	c := b.at(w, productResult, row, column)
-	t := target{c: (*float32)(c.first), ldc: 4 * c.down, add: &noBias[0]}
+	t := target{c: (*float32)(c.first), ldc: 4 * c.down, add: &zeroRow[0]}
 	if accumulates {
 		t.add, t.ldadd = t.c, t.ldc
 	} else if b.bias != nil {
@@ -167,7 +167,7 @@ func (b *blockProduct) target(w *productWork[float32], row, column int, accumula
 
 // from returns the target that starts so many columns on.
 func (t target) from(column int) target {
-	if t.c = advance(t.c, column); t.add != &noBias[0] {
+	if t.c = advance(t.c, column); t.add != &zeroRow[0] {
 		t.add = advance(t.add, column)
 	}
 	return t
@@ -175,12 +175,12 @@ func (t target) from(column int) target {
 
 // edgeTarget is the target of a kernel that has more rows or columns than are left.
 func (w *productWork[T]) edgeTarget() target {
-	return target{c: (*float32)(unsafe.Pointer(w.edge)), ldc: 4 * len(noBias), add: &noBias[0]}
+	return target{c: (*float32)(unsafe.Pointer(w.edge)), ldc: 4 * len(zeroRow), add: &zeroRow[0]}
 }
 
 func (t target) finishEdge(edge *float32, rows, columns int) {
 	for row := range rows {
-		kernel.F32.Map[formula.OpAdd](advance(t.c, row*t.ldc/4), advance(edge, row*len(noBias)), advance(t.add, row*t.ldadd/4), nil, columns, 0)
+		kernel.F32.Map[formula.OpAdd](advance(t.c, row*t.ldc/4), advance(edge, row*len(zeroRow)), advance(t.add, row*t.ldadd/4), nil, columns, 0)
 	}
 }
 
