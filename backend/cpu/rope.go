@@ -89,18 +89,18 @@ func (r *rotary[T]) turnRows(staging []T, dst, src, cos, sin block, rows int, di
 
 func (r *rotary[T]) turnJoined(staging *[3][]T, dst, src, cos, sin block, pairs int, direction T) {
 	x, y, cosines, sines := (*T)(src.first), (*T)(dst.first), (*T)(cos.first), (*T)(sin.first)
-	staged, direct := r.rowsOf(&staging[0][0], 2), dst.isDense(r.dtype, pairs, 2)
+	direct := dst.isDense(r.dtype, pairs, 2)
+	if !direct {
+		y = &staging[0][0]
+	}
 	if !src.isDense(r.dtype, pairs, 2) {
-		x = &staging[0][0]
-		movePairs(staged, src, pairs)
+		x = y
+		movePairs(r.rowsOf(y, 2), src, pairs)
 	}
 	if !r.zipped {
 		cosines, sines = r.dense(staging[1], cos, pairs, 1), r.dense(staging[2], sin, pairs, 1)
 	}
-	if !direct {
-		y = &staging[0][0]
-	}
 	if r.turn(y, 0, x, 0, cosines, 0, sines, 0, 1, pairs, direction); !direct {
-		movePairs(dst, staged, pairs)
+		movePairs(dst, r.rowsOf(y, 2), pairs)
 	}
 }
