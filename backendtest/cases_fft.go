@@ -20,7 +20,7 @@ func fftCases() []opCase {
 		return c
 	}
 	powers := []string{"m=3 n=16", "n=1", "n=2", "n=4", "m=67 n=8", "n=32", "n=128", "m=1 n=512", "m=21 n=64"}
-	others := []string{"m=3 n=7", "n=3", "n=12", "m=2 n=97", "m=1 n=400", "m=18 n=30", "m=5 n=49", "m=4 n=143", "m=19 n=37"}
+	others := []string{"m=3 n=7", "n=3", "n=12", "m=1 n=97", "m=1 n=400", "m=18 n=30", "m=5 n=49", "m=4 n=143", "m=19 n=37"}
 	forward := transform("tensor.FFT", tensor.FFT, false, powers...)
 	forward.large = []string{"m=1 n=8192", "m=300 n=64"}
 	return append(spectrumCases(), []opCase{

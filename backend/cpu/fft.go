@@ -11,9 +11,8 @@ import (
 )
 
 const (
-	// Transforms go abreast, one in each lane, if there are at least minAbreast
-	// of them and they are short enough that the lot stays near the cache.
-	minAbreast       = 4
+	// Transforms go abreast, one in each lane, if they are short enough that the
+	// lot stays near the cache. A vector's worth then costs about as much as one alone.
 	maxAbreastPoints = 8 << 10
 	// maxChirp is the longest transform for which a queue keeps the tables of a chirp.
 	maxChirp = 1 << 18
@@ -70,7 +69,7 @@ func (f *fourier[T]) run(e *engine[T]) error {
 	loop.Simplify()
 	f.rows.takePlane()
 	f.rows.cut(1, 1)
-	if e.dtype == dtype.F32 && kernel.Movers.Transpose[dtype.F32] != nil && f.padded <= maxAbreastPoints && f.rows.columns >= minAbreast {
+	if e.dtype == dtype.F32 && kernel.Movers.Transpose[dtype.F32] != nil && f.padded <= maxAbreastPoints {
 		f.rows.cut(1, e.kernels.Lanes)
 	}
 	f.split = splitWork(f.rows.count(), 8*f.padded*f.rows.tileSize())
@@ -89,7 +88,7 @@ func (f *fourier[T]) Task(task int, local *pool.Local) {
 		_, count := at.size()
 		src, dst := at.block(&f.in.In[0], 0), at.block(&f.in.Out[0], 1)
 		src.down, dst.down = 1, 1 // each transform is a column
-		if count >= minAbreast {
+		if count > 1 {
 			wanted := [2]region{f.reach(src, lanes, f.reads*f.step/2), f.reach(dst, 0, f.writes)}
 			f.abreast(&workspace[T]{values, spare, lanes, 2 * lanes, lanes, wanted}, dst, src, count)
 		} else {

@@ -6,6 +6,9 @@ import (
 	"github.com/weft/weft/dtype"
 )
 
+// minAbreast is the fewest rows that are worth a lane each.
+const minAbreast = 4
+
 // A scanning is the plan of a Scan. A tile's rows go abreast, one in each lane,
 // so that each is still summed in order.
 type scanning[T kernel.Number] struct {
