@@ -34,7 +34,7 @@ func (p *point) pixels() int { return p[imageAxis] * p[windowAxis] * p[lineAxis]
 // settings are those of a backend.Sliding.
 type settings struct{ kernel, stride, padding, dilation point }
 
-func (s *settings) read(w *backend.Sliding) {
+func (s *settings) setWindows(w *backend.Sliding) {
 	s.kernel.set(w.Kernel[:w.Rank], 1)
 	s.stride.set(w.Stride[:w.Rank], 1)
 	s.padding.set(w.Padding[:w.Rank], 0)

@@ -54,11 +54,12 @@ func (c *convShape) margin() (cells point) {
 // cutPixels halves the boxes until their patches fit the cache. It returns the most values that one then reads and makes.
 func (c *convShape) cutPixels() (read, made int) {
 	margin, budget, least := c.margin(), patchValues, 1
-	if c.lane == channelAxis {
+	switch {
+	case c.lane == channelAxis:
 		budget, least = deepPatch, 0
-	} else if c.peels && c.op == backend.MaxPoolIndex { // whose results pass through the cache
+	case c.peels && c.op == backend.MaxPoolIndex: // whose results pass through the cache
 		budget = deepPatch
-	} else if c.peels {
+	case c.peels:
 		budget = largePatch
 	}
 	for {

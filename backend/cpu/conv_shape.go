@@ -135,7 +135,7 @@ func (c *convShape) measure(in *backend.Instr) {
 	*c = convShape{}
 	c.op, c.wide, c.outStep, c.grid.unit, c.grid.parts = in.Op, x.DType.Wide(), ones, ones, ones
 	c.grid.size.set(w.Positions[:w.Rank], 1)
-	c.settings.read(w)
+	c.setWindows(w)
 	c.lanes, c.full = vectorOf(c.wide)
 	c.paired = c.op == backend.Conv && in.In[1].Arithmetic == dtype.BF16
 	groups, columns, cells := w.Groups, in.Out[0].Shape[1], &c.grid.size

@@ -49,7 +49,7 @@ func (s *sliding[T]) run(e *engine[T]) error {
 	}
 	s.image, s.windows = planesOf(image, w.Rank), planesOf(windows, w.Rank)
 	s.tapStrides.set(windows.Strides[2:2+w.Rank], 0)
-	s.settings.read(w)
+	s.setWindows(w)
 	// A box of the image is at least a few windows wide, since each that touches it costs a call.
 	var margin point
 	for axis := windowAxis; axis < axes && e.in.Op == backend.Fold; axis++ {
