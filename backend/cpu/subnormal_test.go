@@ -13,12 +13,12 @@ import (
 	"github.com/weft/weft/tensor"
 )
 
-// weighings each sum 256 products, of an x of 16 by 16 by 256 and weights of 256 by 256.
+// weighings each sum 256 products, of an x of 16n by 256 and weights of 256 by 256.
 var weighings = map[string]func(s tensor.Scope, x, w tensor.Tensor) tensor.Tensor{
 	"product": tensor.MatMul,
 	"linear":  func(s tensor.Scope, x, w tensor.Tensor) tensor.Tensor { return nn.Linear(s, x, w, tensor.Tensor{}) },
 	"convolution": func(s tensor.Scope, x, w tensor.Tensor) tensor.Tensor {
-		return nn.Conv(s, tensor.Reshape(s, x, 1, 64, 32, 32), tensor.Reshape(s, w, 256, 64, 2, 2), tensor.Tensor{}, nn.ConvOptions{})
+		return nn.Conv(s, tensor.Reshape(s, x, -1, 64, 8, 8), tensor.Reshape(s, w, 256, 64, 2, 2), tensor.Tensor{}, nn.ConvOptions{})
 	},
 }
 
@@ -32,7 +32,7 @@ func eachMode(f func(flushing bool)) {
 
 func TestOnlyProductsFlushSubnormalsAndOnlyWhereTheyAreSlow(t *testing.T) {
 	s := newScope(t)
-	x, w := tensor.Ones(s, dtype.F32, 16, 16, 256), tensor.Full(s, dtype.F32, 0x1p-140, 256, 256)
+	x, w := tensor.Ones(s, dtype.F32, 16, 256), tensor.Full(s, dtype.F32, 0x1p-140, 256, 256)
 	all := func(what string, y tensor.Tensor, want float32) {
 		t.Helper()
 		expect.Equal(t, what, fmt.Sprint(slices.Compact(read(t, s, y))), fmt.Sprint([]float32{want}))
@@ -46,6 +46,7 @@ func TestOnlyProductsFlushSubnormalsAndOnlyWhereTheyAreSlow(t *testing.T) {
 			all(name, weigh(s, x, w), want)
 			all("a sum after a "+name, tensor.Add(s, w, w), 0x1p-139)
 		}
+		// VCVTPH2PS ignores the mode, though not in QEMU 7.2.
 		halves := tensor.Full(s, dtype.F16, 0x1p-24, 256, 256)
 		all("a product with subnormal halves", tensor.MatMul(s, x, halves), 0x1p-16)
 		doubles := tensor.MatMul(s, tensor.Ones(s, dtype.F64, 4, 4), tensor.Full(s, dtype.F64, 0x1p-1030, 4, 4))
@@ -57,7 +58,7 @@ func TestOnlyProductsFlushSubnormalsAndOnlyWhereTheyAreSlow(t *testing.T) {
 // in the mode that this processor is given.
 func BenchmarkSubnormalWeights(b *testing.B) {
 	s := newScope(b)
-	x := tensor.Normal(s, 16, 16, 256)
+	x := tensor.Normal(s, 256, 256)
 	b.Log("this processor is given flushing:", kernel.SlowSubnormals)
 	for name, weigh := range weighings {
 		eachMode(func(flushing bool) {
