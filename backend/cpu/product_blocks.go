@@ -13,12 +13,6 @@ import (
 // to bytes. A few rows then meet the weights as they stream from memory. For
 // more, each task expands a panel of weights in the L2 cache, for tiles to read.
 const (
-	// streamPasses is the most passes over the weights that are faster than expanding them.
-	streamPasses = 4
-	// streamTask is the fewest bytes of weights worth a task.
-	streamTask = 64 << 10
-	// streamLead is how many bytes prefetching is ahead at the least.
-	streamLead = 2 << 10
 	// expandedDepth is the most of k that is expanded at a time.
 	expandedDepth = 4096
 	// panelColumns is a few tiles, which share each strip of records while it is in the L1 cache.
@@ -181,42 +175,6 @@ func (w *productWork[T]) edgeTarget() target {
 func (t target) finishEdge(edge *float32, rows, columns int) {
 	for row := range rows {
 		kernel.F32.Map[formula.OpAdd](advance(t.c, row*t.ldc/4), advance(edge, row*len(zeroRow)), advance(t.add, row*t.ldadd/4), nil, columns, 0)
-	}
-}
-
-// A core reads two streams from memory faster than one. So tasks take turns between the
-// two halves of the weights, while both are prefetched all the time, each at half the pace.
-func (b *blockProduct) firstHalf() int { return ceilDiv(b.columns.tasks(), 2) }
-
-// farStreams returns where prefetching is in each half, at a column of the task that starts at lo.
-func (b *blockProduct) farStreams(lo, column int) (first, second uintptr) {
-	weights, each := &b.in.In[1], b.columns.each
-	half, done, rowBytes := b.firstHalf()*each, column-lo, weights.DType.Bytes(b.k)
-	if lo >= half {
-		lo, done = lo-half, done+each
-	}
-	at := uintptr(weights.Host()) + uintptr((lo+done/2)*rowBytes+streamLead)
-	return at + uintptr(each/2*rowBytes), at + uintptr(half*rowBytes)
-}
-
-func (b *blockProduct) stream(w *productWork[float32]) {
-	weights, lanes := &b.in.In[1], kernel.Coded.Lanes
-	blocks := b.k / weights.DType.BlockLen()
-	for column := w.columnLo; column < w.columnHi; column += lanes {
-		band, whole := bandOf(weights, column, 0), column+lanes <= b.n
-		first, second := b.farStreams(w.columnLo, column)
-		for row := 0; row < b.m; row += b.height {
-			records, rows := b.records(row, 0)
-			final := b.target(w, row, column, false)
-			t := final
-			if !whole {
-				t = w.edgeTarget()
-			}
-			b.kernels.Stream[rows-1](blocks, records, band, first, second, t.c, t.ldc, t.add, t.ldadd)
-			if !whole {
-				final.finishEdge(w.edge, rows, b.n-column)
-			}
-		}
 	}
 }
 

@@ -78,7 +78,7 @@ func nextRows(left, most int) int {
 // fetchColumns is how much of each wanted row is asked for at a time. More would stall the tile.
 const fetchColumns = 64
 
-// multiply keeps to its own frame, and calls nothing generic. A tile pushes all else
+// multiply keeps to its own frame between whole tiles. A tile pushes all else
 // out of the L1 cache, so following pointers to it would delay the next.
 func (e *engine[T]) multiply(work *slab[T]) {
 	s, size := *work, int(unsafe.Sizeof(*work.c))
