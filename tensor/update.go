@@ -63,9 +63,7 @@ func (s Scope) updateFused(programs []*formula.Program, params []float64, operan
 		}
 	}
 	p := backend.Params{Op: backend.Update, Compute: first.dtype.Wide()}
-	for i, program := range programs {
-		p.Programs[i] = program
-	}
+	copy(p.Programs[:], programs)
 	return s.dispatch(&p, &instruction{params, in[:results], in[:len(operands)]})
 }
 
