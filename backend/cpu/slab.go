@@ -87,7 +87,7 @@ func (e *engine[T]) multiply(work *slab[T]) {
 	if s.step == 0 {
 		s.ahead, s.gap = uintptr(s.b.first), s.b.next
 	}
-	each := 0
+	each, unbroken := 0, 0
 	if s.laterCount > 0 {
 		each = ceilDiv(s.laterCount*most, s.rows)
 	}
@@ -117,6 +117,12 @@ func (e *engine[T]) multiply(work *slab[T]) {
 			}
 		}
 		s.ahead, later = s.ahead+uintptr(s.step*s.k), later+each
+		// Go can preempt this loop only at a call, so it makes one every few tens of microseconds.
+		if unbroken += s.k * s.n; unbroken > 1<<18 {
+			if unbroken = 0; e.cancelled() {
+				return
+			}
+		}
 	}
 }
 
