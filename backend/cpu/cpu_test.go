@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weft/weft/backend/cpu/internal/kernel"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/internal/expect"
@@ -102,12 +103,15 @@ func TestProductsOfExtremeBytesDoNotSaturate(t *testing.T) {
 			}
 			data = append(data, bytes.Repeat(block, k/dt.BlockLen())...)
 		}
-		w := tensor.FromBytes(s, data, dt, 4, k)
+		w, tolerance := tensor.FromBytes(s, data, dt, 4, k), 1e-6
+		if _, inBytes := kernel.BlocksOf(dt); !inBytes {
+			tolerance = k * 0x1p-24 // each addition of floats rounds
+		}
 		for _, rows := range []int{1, 18} {
 			for _, value := range []float64{127, -127} {
 				x := tensor.Full(s, dtype.F32, value, rows, k)
 				t.Run(fmt.Sprint(dt, rows, value), func(t *testing.T) {
-					wantProduct(t, s, nn.Linear(s, x, tensor.Pack(s, w), none), x, w, none, 1e-6)
+					wantProduct(t, s, nn.Linear(s, x, tensor.Pack(s, w), none), x, w, none, tolerance)
 				})
 			}
 		}

@@ -1,6 +1,10 @@
 package pool
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/weft/weft/backend/cpu/internal/hostmem"
+)
 
 // Local is the working memory of whichever goroutine runs a task.
 type Local struct {
@@ -51,5 +55,8 @@ func (l *Local) Release(mark int) { l.used = mark }
 // that the next task finds room for everything.
 func (l *Local) grow(size int) {
 	memory := make([]byte, (l.used+size)*3/2+align)
+	if len(memory) >= hostmem.HugePage {
+		hostmem.Populate(memory, l.caller.cancel) // or the garbage collector would wait for the faults of a long clear
+	}
 	l.memory, l.moved = memory[-uintptr(unsafe.Pointer(&memory[0]))%align:], true
 }
