@@ -212,8 +212,8 @@ const (
 	// are then scaled by In[1] and shifted by In[2], both [G, M]. All have one dtype.
 	GroupNorm
 
-	// ClassLoss takes In = x [..., C] and classes [...] (I32 or I64), which are not empty. It stores in
-	// Out[0], one element, the Sum or Mean of -x at each class but Ignore. Any other outside C is ErrIndex.
+	// ClassLoss takes In = x [..., C] and classes [...] (I32 or I64), which are not empty. Its terms are -x at
+	// each class but Ignore, and any other outside C is ErrIndex. Out[0] has their Sum or Mean, or by Replace each of them or zero.
 	ClassLoss
 
 	// Update is a Map by Programs[i] into Out[i], for each result in turn. Out[i] is the

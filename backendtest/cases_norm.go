@@ -41,6 +41,18 @@ func groupNorm() opCase {
 	}
 }
 
+// pixelNorm is groupNorm for channels that lie last.
+func pixelNorm() opCase {
+	c := groupNorm()
+	norm, want := c.call, c.want
+	c.name, c.in[0] = "nn.GroupNorm, channels last", arg("b n 6")
+	c.call = func(s scope, x tensors) tensor.Tensor {
+		return norm(s, tensors{tensor.Transpose(s.Child(), x[0], 1, 2), x[1], x[2]})
+	}
+	c.want = func(x arrays) ref.Array { return want(arrays{x[0].Transpose(1, 2), x[1], x[2]}) }
+	return c
+}
+
 func normalize(axis int) opCase {
 	const eps = 1e-12
 	return opCase{
@@ -80,7 +92,7 @@ func normCases() (cases []opCase) {
 	// The mean of the squares less the square of the mean is far out here.
 	centred := layerNorm(1e-5).with("variance from centred values", f32Only, "m=3 n=1024", x.within(99, 101).placed(), absent, absent)
 	centred.terms = "n"
-	return append(cases, centred, groupNorm(),
+	return append(cases, centred, groupNorm(), pixelNorm(),
 		layerNorm(1e-2).with("only a shift", floats, size, x, absent, vector),
 		layerNorm(1e-2).with("only a scale", floats, size, x, vector, absent),
 		normalize(-1), normalize(0),

@@ -131,9 +131,9 @@ func overCounted(s tensor.Scope, x, counted tensor.Tensor) tensor.Tensor {
 }
 
 func (p picking) reduce(s tensor.Scope, logs, target tensor.Tensor) tensor.Tensor {
-	if p.reduction <= ReduceSum && logs.Len() > 0 {
+	if p.reduction <= ReduceNone && logs.Len() > 0 {
 		order := slices.Delete([]int{0, 1, 2, 3, 4, 5, 6, 7}[:logs.Rank()], p.axis, p.axis+1)
-		params := backend.Params{Op: backend.ClassLoss, Ignore: p.ignored, Reducer: [...]backend.Reducer{backend.Mean, backend.Sum}[p.reduction]}
+		params := backend.Params{Op: backend.ClassLoss, Ignore: p.ignored, Reducer: [...]backend.Reducer{backend.Mean, backend.Sum, backend.Replace}[p.reduction]}
 		if loss, done := tensor.Fuse(s, params, tensor.Permute(s, logs, append(order, p.axis)...), target); done {
 			return loss
 		}

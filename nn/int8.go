@@ -44,7 +44,8 @@ func DequantizeInt8(s tensor.Scope, q, scale tensor.Tensor) tensor.Tensor {
 	}
 	c := s.Child()
 	defer c.Close()
-	return tensor.Mul(s, tensor.Cast(c, q, scale.DType()), leading(c, scale, q.Rank()))
+	levels := tensor.Cast(c, q, scale.DType())
+	return round(s, tensor.Mul(c.Into(levels), levels, leading(c, scale, q.Rank())), scale.DType())
 }
 
 // LinearInt8 is Linear with the weights that q [out, in] and a scale [out] stand

@@ -63,6 +63,9 @@ func (s Scope) fuse(params *backend.Params, operands []Tensor, positions *Tensor
 	if fresh && f.channelsLast {
 		putChannelsLast(&y.layout)
 	}
+	if fresh && f.params.Op == backend.GroupNorm {
+		follow(&y.layout, []*Tensor{&f.in[0]})
+	}
 	out := y
 	if f.params.Op != backend.InverseSpectrum {
 		padRank(&out.layout, f.in[0].layout.Rank)

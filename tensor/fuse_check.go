@@ -135,10 +135,14 @@ func (s Scope) checkClassLoss(f *fusion) bool {
 	if x.layout.Rank == 0 || x.layout.Len() == 0 || !classes.hasShape(x.layout.Shape[:x.layout.Rank-1]) {
 		return s.reject(ErrShape, "x [... C] and the classes [...] must match, and not be empty: %v and %v", x.dims(), classes.dims())
 	}
-	if how := f.params.Reducer; how != backend.Sum && how != backend.Mean {
-		return s.reject(ErrArgument, "a loss is a sum or a mean")
+	switch f.params.Reducer {
+	case backend.Sum, backend.Mean:
+		f.result = backend.Layout{}
+	case backend.Replace:
+		f.result = classes.layout
+	default:
+		return s.reject(ErrArgument, "a loss is its terms, their sum or their mean")
 	}
-	f.result = backend.Layout{}
 	return s.indexDType(classes)
 }
 

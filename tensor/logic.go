@@ -102,7 +102,7 @@ func (s Scope) triangle(x Tensor, diagonal, direction int) Tensor {
 	places, edges := count(0, columns), Unsqueeze(c, count(min(max(diagonal, -rows), columns), rows), 1)
 	switch {
 	case x.dtype != counter:
-	case x.Len() > 2*rows*columns: // one mask serves many matrices
+	case x.Len() > max(2*rows*columns, worthStraightening): // one mask serves many matrices
 		return Map(s, whereKept, x, Map(c, upToEdge, Ones(c, counter), places, edges))
 	default:
 		return Map(s, upToEdge, x, places, edges)

@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"unsafe"
+
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/dtype"
 )
@@ -22,7 +24,9 @@ func (e *engine[T]) classLoss() error {
 	var at cursor
 	sum, counted := 0.0, 0
 	at.seek(t, 0)
-	for range t.count() {
+	out := unsafe.Slice((*T)(in.Out[0].Host()), in.Out[0].Len())
+	clear(out)
+	for row := range t.count() {
 		s := sheet{indexed: at.block(logs, 0), index: at.block(target, 1)}
 		for i := range t.columns {
 			class := s.indexAt(0, i)
@@ -32,15 +36,19 @@ func (e *engine[T]) classLoss() error {
 			if uint(class) >= uint(classes) {
 				return badIndex(class, classes)
 			}
-			sum -= float64(*advance((*T)(s.indexed.first), i*s.indexed.across+class*stride))
-			counted++
+			term := -*advance((*T)(s.indexed.first), i*s.indexed.across+class*stride)
+			if sum, counted = sum+float64(term), counted+1; in.Reducer == backend.Replace {
+				out[row*t.columns+i] = term
+			}
 		}
 		at.next()
 	}
 	if in.Reducer == backend.Mean {
 		sum /= float64(counted)
 	}
-	*(*T)(in.Out[0].Host()) = T(sum)
+	if in.Reducer != backend.Replace {
+		out[0] = T(sum)
+	}
 	return nil
 }
 

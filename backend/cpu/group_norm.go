@@ -13,10 +13,17 @@ type groupNorm[T kernel.Number] struct {
 	split split
 }
 
-// groupNormNeeds declines a large image that is not dense, for which the composite costs less than a copy.
+func byPixel(in *backend.Instr) bool {
+	return hasChannelsLast(&in.In[0]) && hasChannelsLast(&in.Out[0])
+}
+
 func groupNormNeeds(in *backend.Instr) (backend.Needs, bool) {
-	x := &in.In[0]
-	return backend.Needs{Dense: backend.AllOperands}, (x.DType == dtype.F32 || x.DType == dtype.F64) && (x.IsDense() || x.Len() <= taskWork)
+	x, needs := &in.In[0], backend.Needs{Dense: backend.AllOperands}
+	if byPixel(in) {
+		channels, bands := pixelBands(x)
+		needs = backend.Needs{Dense: backend.In(1) | backend.In(2), Scratch: x.DType.Bytes(2 * x.Shape[0] * bands.tasks() * channels)}
+	}
+	return needs, x.DType == dtype.F32 || x.DType == dtype.F64
 }
 
 func (g *groupNorm[T]) run(e *engine[T]) error {

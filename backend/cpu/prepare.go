@@ -12,7 +12,7 @@ func (*processor) Prepare(in *backend.Instr) (needs backend.Needs, ok bool) {
 	case backend.GroupNorm:
 		return groupNormNeeds(in)
 	case backend.ClassLoss:
-		return needs, suitsClassLoss(in)
+		return backend.Needs{Dense: result}, suitsClassLoss(in)
 	case backend.Update:
 		return needs, updateKernel(in) != nil
 	case backend.Pack, backend.Unpack:

@@ -59,6 +59,7 @@ type engine[T kernel.Number] struct {
 	resample  resampling[T]
 
 	groupNorm        groupNorm[T]
+	pixelNorm        pixelNorm[T]
 	normAdjoint      normAdjoint[T]
 	attentionAdjoint attentionAdjoint[T]
 }
@@ -156,6 +157,9 @@ func (e *engine[T]) execute() error {
 	case backend.Reduce:
 		return e.reduction.run(e)
 	case backend.GroupNorm:
+		if byPixel(e.in) {
+			return e.pixelNorm.run(e)
+		}
 		return e.groupNorm.run(e)
 	case backend.ClassLoss:
 		return e.classLoss()
