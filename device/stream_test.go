@@ -153,7 +153,8 @@ func TestRegionsAreChecked(t *testing.T) {
 	mock := install(t, "mock")
 	s := stream(t, mock.Device(0))
 	b := block(t, s, 64)
-	for _, r := range []engine.Region{{b, -1, 1}, {b, 0, -1}, {b, 1, 64}, {b, 65, 0}, {b, 1, math.MaxInt}} { //nolint:govet // block, offset, size
+	for _, span := range [][2]int{{-1, 1}, {0, -1}, {1, 64}, {65, 0}, {1, math.MaxInt}} {
+		r := engine.Region{Block: b, Offset: span[0], Size: span[1]}
 		expect.Error(t, s.Zero(r), backend.ErrIndex)
 		expect.Error(t, s.Copy(engine.Region{Block: b}, r), backend.ErrIndex)
 	}

@@ -44,10 +44,9 @@ func readFile(r io.Reader) ([]byte, error) {
 func readPieces(r io.Reader, limit int) (pieces [][]byte, count int, err error) {
 	const pieceBytes = 64 << 10
 	for count < limit && err == nil {
-		var piece bytes.Buffer
-		piece.Grow(pieceBytes)
+		piece := bytes.NewBuffer(make([]byte, 0, pieceBytes))
 		var n int64
-		n, err = io.CopyN(&piece, r, int64(min(pieceBytes-bytes.MinRead, limit-count)))
+		n, err = io.CopyN(piece, r, int64(min(pieceBytes-bytes.MinRead, limit-count)))
 		pieces, count = append(pieces, piece.Bytes()), count+int(n)
 	}
 	if errors.Is(err, io.EOF) {
