@@ -133,7 +133,7 @@ func (q runner) run(in *backend.Instr) error {
 	}
 	switch compute {
 	case dtype.F32:
-		if kernel.SlowSubnormals && multipliesWeights(in.Op) {
+		if kernel.SlowSubnormals && mayMultiplySubnormals(in) {
 			q.caller.Flush = true
 			defer func() { q.caller.Flush = false }()
 		}
@@ -144,8 +144,13 @@ func (q runner) run(in *backend.Instr) error {
 	return q.i64.execute()
 }
 
-func multipliesWeights(op backend.Op) bool {
-	return op == backend.MatMul || op == backend.Linear || op == backend.Conv || op == backend.ConvTranspose || op == backend.ConvWeights
+// mayMultiplySubnormals leaves out F16 and coded weights, whose own subnormals are normal in F32, and must survive their decoding.
+func mayMultiplySubnormals(in *backend.Instr) bool {
+	switch in.Op {
+	case backend.MatMul, backend.Linear, backend.Conv, backend.ConvTranspose, backend.ConvWeights:
+		return in.In[0].DType != dtype.F16 && in.In[1].DType != dtype.F16 && !in.In[1].DType.IsCoded()
+	}
+	return false
 }
 
 func (e *engine[T]) execute() error {

@@ -46,7 +46,6 @@ func TestOnlyProductsFlushSubnormalsAndOnlyWhereTheyAreSlow(t *testing.T) {
 			all(name, weigh(s, x, w), want)
 			all("a sum after a "+name, tensor.Add(s, w, w), 0x1p-139)
 		}
-		// VCVTPH2PS ignores the mode, though not in QEMU 7.2.
 		halves := tensor.Full(s, dtype.F16, 0x1p-24, 256, 256)
 		all("a product with subnormal halves", tensor.MatMul(s, x, halves), 0x1p-16)
 		doubles := tensor.MatMul(s, tensor.Ones(s, dtype.F64, 4, 4), tensor.Full(s, dtype.F64, 0x1p-1030, 4, 4))
