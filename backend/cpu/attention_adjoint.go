@@ -211,7 +211,7 @@ func (g *groupAdjoint[T]) weigh(p, d *strip[T], row int) {
 			clear(dScores)
 			g.forget(row+i, 1)
 		} else if g.slopes != nil {
-			k.Map[formula.OpMul](&dScores[0], &dScores[0], &g.slopes[i*g.stride], nil, p.padded, 0)
+			k.Map[formula.OpMul](&dScores[0], &dScores[0], &g.slopes[i*g.stride], nil, p.padded, 0, nil)
 		}
 	}
 	// Only a NaN could have spread to what is hidden, and it would be in the first dS of its row.

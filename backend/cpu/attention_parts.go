@@ -52,7 +52,7 @@ func (m *merging[T]) Task(task int, local *pool.Local) {
 			own, other := total.Merge(running, m.factor)
 			m.scaleSums(sums, own, scale)
 			m.scaleSums(more, other, scale)
-			m.kernels.Map[formula.OpAdd](&sums[0], &sums[0], &more[0], nil, len(sums), 0)
+			m.kernels.Map[formula.OpAdd](&sums[0], &sums[0], &more[0], nil, len(sums), 0, nil)
 		}
 		m.kernels.Settle(1, total, &sums[0], 0, len(sums))
 		move(matrixOf(out, head/out.Shape[1], head%out.Shape[1]), m.rowsOf(&sums[0], 0), 1, out.Shape[3])
@@ -62,6 +62,6 @@ func (m *merging[T]) Task(task int, local *pool.Local) {
 func (m *merging[T]) scaleSums(sums []T, by T, copies *[kernel.MaxLanes]T) {
 	if by != 1 {
 		splat(copies, by)
-		m.kernels.Map[formula.OpMul](&sums[0], &sums[0], &copies[0], nil, len(sums), 0b10)
+		m.kernels.Map[formula.OpMul](&sums[0], &sums[0], &copies[0], nil, len(sums), 0b10, nil)
 	}
 }

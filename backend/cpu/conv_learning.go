@@ -129,7 +129,7 @@ func (t *totaling[T]) Task(task int, _ *pool.Local) {
 	for at, n := 0, b.size.volume(); at < n; at += taskWork {
 		sums := advance((*T)(t.total.at(&b.from)), at)
 		for share := 1; share < t.count; share++ {
-			t.kernels.Map[formula.OpAdd](sums, sums, advance(sums, share*t.total.size.volume()), nil, min(n-at, taskWork), 0)
+			t.kernels.Map[formula.OpAdd](sums, sums, advance(sums, share*t.total.size.volume()), nil, min(n-at, taskWork), 0, nil)
 		}
 	}
 	copyBox(&t.dw, &t.total, b)

@@ -88,7 +88,7 @@ func (e *engine[T]) dotGroups(s *slab[T], b block) int {
 	}
 	for row := 0; row < s.rows && s.add != nil; row++ {
 		c := advance(s.c, row*s.ldc)
-		e.kernels.Map[formula.OpAdd](c, c, s.add, nil, columns, 0)
+		e.kernels.Map[formula.OpAdd](c, c, s.add, nil, columns, 0, nil)
 	}
 	return columns
 }

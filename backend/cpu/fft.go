@@ -189,7 +189,7 @@ func (f *fourier[T]) window() *T {
 func (f *fourier[T]) stage(dst []T, src block, lo, n int) {
 	switch window := f.window(); {
 	case window != nil:
-		f.kernels.Map[formula.OpMul](&dst[0], advance((*T)(src.first), lo), advance(window, lo), nil, n, 0)
+		f.kernels.Map[formula.OpMul](&dst[0], advance((*T)(src.first), lo), advance(window, lo), nil, n, 0, nil)
 	case f.step == 2:
 		copy(dst, unsafe.Slice(advance((*T)(src.first), lo), n))
 	default:

@@ -86,7 +86,7 @@ func (p *pixelNorm[T]) Task(task int, local *pool.Local) {
 		clear(squares)
 		k.Down[formula.OpAdd](&means[0], x, pitch, hi-lo, p.channels)
 		splat(&s.one, T(hi-lo))
-		p.kernels.Map[formula.OpDiv](&means[0], &means[0], &s.one[0], nil, p.channels, 0b10)
+		p.kernels.Map[formula.OpDiv](&means[0], &means[0], &s.one[0], nil, p.channels, 0b10, nil)
 		k.SquaresDown(&squares[0], x, pitch, hi-lo, p.channels, &means[0])
 	}
 }

@@ -32,7 +32,7 @@ func mapDirectly(in *backend.Instr) bool {
 		}
 		args[at] = (*float32)(arg.Host())
 	}
-	kernel.F32.Map[node.Op]((*float32)(out.Host()), args[node.A], args[node.B], args[node.C], n, 0)
+	kernel.F32.Map[node.Op]((*float32)(out.Host()), args[node.A], args[node.B], args[node.C], n, 0, nil)
 	return true
 }
 
@@ -44,14 +44,14 @@ type mapping[T kernel.Number] struct {
 	// copies says that the program only moves or converts its operand.
 	copies bool
 	logic  bool // as isLogic says
-	// byRow says that a tile is evaluated a row at a time, once its crossed operands are transposed.
-	byRow bool
+	// height is how many rows are evaluated at a time. If that is less than a tile, its crossed operands are transposed first.
+	height int
 }
 
 const (
 	// tileBytes is about how much of the first-level cache a program's values take.
 	tileBytes = 32 << 10
-	// longRow is the length from which a row is worth a tile of its own, so that no operand is copied.
+	// longRow is the length from which a row is worth work of its own.
 	longRow = 512
 )
 
@@ -82,10 +82,11 @@ func (m *mapping[T]) run(e *engine[T]) error {
 	}
 	m.logic = isLogic(in)
 	cost := programCost(program)
-	m.byRow = crossed && !m.copies && !m.logic && t.columns >= longRow/2
+	m.height = math.MaxInt
 	switch {
-	case m.byRow:
+	case crossed && !m.copies && !m.logic && t.columns >= longRow/2:
 		t.cut(kernel.MaxLanes, evenly(t.columns, 1024))
+		m.height = max(m.tileSize()/t.tileColumns, 1)
 	case crossed:
 		// A tile is as few rows as a kernel can transpose, so that writes run long.
 		size := 4096
@@ -98,16 +99,8 @@ func (m *mapping[T]) run(e *engine[T]) error {
 		cost = 1
 		t.cut(taskWork/t.columns, taskWork)
 	default:
-		values := recipeOf(program, e.dtype == dtype.F32).slots + 1
-		for i := range in.In {
-			values += min(t.down[i+1]|t.across[i+1], 1)
-		}
-		size := min(tileBytes/e.dtype.Size()/max(values-1, 1), 4096) &^ (kernel.MaxLanes - 1)
-		if t.columns < longRow {
-			t.cut(ceilDiv(t.rows, ceilDiv(t.rows, max(size/t.columns, 1))), size)
-		} else {
-			t.cut(1, evenly(t.columns, size))
-		}
+		size := m.tileSize()
+		t.cut(balanced(t.rows, max(size/t.columns, 1)), evenly(t.columns, size))
 	}
 	work := t.tileSize() * cost / 2
 	if m.logic {
@@ -115,6 +108,20 @@ func (m *mapping[T]) run(e *engine[T]) error {
 	}
 	m.split = splitWork(t.count(), work+64).coarsened()
 	return e.parallel(m, m.split.tasks())
+}
+
+// tileSize returns how many elements of a program's values fit the first-level cache together.
+func (m *mapping[T]) tileSize() int {
+	t, r := &m.tiles, recipeOf(m.in.Program, m.dtype == dtype.F32)
+	values, copies := r.slots, r.calls > 1 || m.in.Out[0].DType != m.dtype || t.across[0] != 1
+	for i := range m.in.In {
+		values += min(t.down[i+1]|t.across[i+1], 1)
+		copies = copies || m.in.In[i].DType != m.dtype || uint(t.across[i+1]) > 1
+	}
+	if !copies && (t.rows == 1 || isWide(t.columns)) {
+		return taskWork / 2 // nothing is kept, and kernels run longer
+	}
+	return min(tileBytes/m.dtype.Size()/max(values, 1), 4096) &^ (kernel.MaxLanes - 1)
 }
 
 // evenly returns the length, in whole vectors, of the fewest equal pieces of n that have at most so many.
@@ -166,9 +173,8 @@ func (m *mapping[T]) Task(task int, local *pool.Local) {
 	in, t := m.in, &m.tiles
 	var ev evaluator[T]
 	var transposed [formula.MaxArgs][]T
-	height := t.tileRows
-	if m.byRow {
-		height = 1
+	height := min(m.height, t.tileRows)
+	if height < t.tileRows {
 		for i := range in.In {
 			if t.across[i+1] > 1 {
 				transposed[i] = pool.Take[T](local, t.tileSize())
@@ -195,9 +201,9 @@ func (m *mapping[T]) Task(task int, local *pool.Local) {
 						move(tile, whole, rows, columns)
 					}
 				}
-				ev.rebind(i, tile.at(row, 0), min(height, rows), columns)
+				ev.rebind(i, tile.at(row, 0), min(height, rows-row), columns)
 			}
-			ev.run(dst.at(row, 0), min(height, rows), columns, at.position())
+			ev.run(dst.at(row, 0), min(height, rows-row), columns, at.position())
 		}
 		at.next()
 	}

@@ -57,10 +57,8 @@ func (p *sumPlan) plan(in *backend.Instr) {
 	case crossed:
 		rows := min(max(sumTile/t.columns&^(kernel.MaxLanes-1), kernel.MaxLanes), t.rows)
 		t.cut(rows, sumTile/rows)
-	case t.columns < longRow:
-		t.cut(sumTile/t.columns, sumTile)
 	default:
-		t.cut(1, evenly(t.columns, sumTile))
+		t.cut(sumTile/t.columns, evenly(t.columns, sumTile))
 	}
 
 	operands := loop.Operands

@@ -42,7 +42,7 @@ func (a *normAdjoint[T]) run(e *engine[T]) error {
 		total := unsafe.Slice((*T)(e.in.Out[1+i].Host()), a.length)
 		clear(total)
 		for task := range a.split.tasks() {
-			e.kernels.Map[formula.OpAdd](&total[0], &total[0], &a.sums(task)[i*a.length], nil, a.length, 0)
+			e.kernels.Map[formula.OpAdd](&total[0], &total[0], &a.sums(task)[i*a.length], nil, a.length, 0, nil)
 		}
 	}
 	return nil

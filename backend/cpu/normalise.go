@@ -75,7 +75,7 @@ func (r *rowwise[T]) softmax(y, x band[T], rows int, s *statistics[T]) {
 		k.Band.Exps(&s.parts[0], y.from(lo).first, y.pitch, x.from(lo).first, x.pitch, rows, count, &peaks[0], rows*x.pitch)
 	})
 	if r.in.Log {
-		k.Map[formula.OpLog](&offsets[0], &scales[0], nil, nil, rows, 0)
+		k.Map[formula.OpLog](&offsets[0], &scales[0], nil, nil, rows, 0, nil)
 		for row := range scales {
 			scales[row], offsets[row] = 1, -offsets[row]
 		}

@@ -110,8 +110,8 @@ func (c quadColumn) round(whole bool) {
 		scale = float32(math.NaN())
 		clear(c.values)
 	} else {
-		set.Map[formula.OpMul](first, first, &c.factor[0], nil, n, 0b10)
-		set.Map[formula.OpRound](first, first, nil, nil, n, 0)
+		set.Map[formula.OpMul](first, first, &c.factor[0], nil, n, 0b10, nil)
+		set.Map[formula.OpRound](first, first, nil, nil, n, 0, nil)
 	}
 	if kernel.Narrow.ShortSums {
 		for run := range c.runs {

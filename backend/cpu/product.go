@@ -201,16 +201,13 @@ func (p *product[T]) fetchAround(s *slab[T], w *productWork[T], column int) {
 const epilogueTile = 1024
 
 // epilogue takes a block of sums to the result, through the program if there is one.
-// It works on several rows at a time if they are short, or must be copied anyway.
 func (p *product[T]) epilogue(w *productWork[T], ev *evaluator[T]) {
-	height, width := 1, w.columnHi-w.columnLo
+	width := w.columnHi - w.columnLo
 	if p.in.Program == nil {
 		move(p.at(w, productResult, w.rowLo, w.columnLo), w.sums, w.rowHi-w.rowLo, width)
 		return
 	}
-	if width < shortRow || p.indirect {
-		height = max(epilogueTile/width, 1)
-	}
+	height := max(epilogueTile/width, 1)
 	for row := w.rowLo; row < w.rowHi; row += height {
 		for column := w.columnLo; column < w.columnHi; column += epilogueTile {
 			rows, columns := min(height, w.rowHi-row), min(epilogueTile, w.columnHi-column)

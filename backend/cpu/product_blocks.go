@@ -174,7 +174,7 @@ func (w *productWork[T]) edgeTarget() target {
 
 func (t target) finishEdge(edge *float32, rows, columns int) {
 	for row := range rows {
-		kernel.F32.Map[formula.OpAdd](advance(t.c, row*t.ldc/4), advance(edge, row*len(zeroRow)), advance(t.add, row*t.ldadd/4), nil, columns, 0)
+		kernel.F32.Map[formula.OpAdd](advance(t.c, row*t.ldc/4), advance(edge, row*len(zeroRow)), advance(t.add, row*t.ldadd/4), nil, columns, 0, nil)
 	}
 }
 

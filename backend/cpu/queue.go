@@ -233,7 +233,16 @@ type split struct{ items, each int }
 
 // splitWork makes tasks of about taskWork, from items that each cost so much.
 func splitWork(items, cost int) split {
-	return split{items, max(taskWork/max(cost, 1), ceilDiv(items, pool.MaxTasks), 1)}
+	return split{items, balanced(items, max(taskWork/max(cost, 1), ceilDiv(items, pool.MaxTasks), 1))}
+}
+
+// balanced returns the length, at most the given one, of one piece of n or of an even
+// number of equal ones. A short last piece, or a third, would leave a thread idle.
+func balanced(n, most int) int {
+	if n <= most {
+		return most
+	}
+	return ceilDiv(n, roundUp(ceilDiv(n, most), 2))
 }
 
 // coarsened makes tasks longer while each thread still has many, for work whose result does not depend on its split.

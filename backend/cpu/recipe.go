@@ -28,6 +28,12 @@ type step struct {
 	chain *kernel.Chain
 }
 
+// among returns a bit for each of the step's operands that has one in a set of nodes.
+func (s *step) among(nodes uint64) int {
+	has := func(i int) int { return int(nodes>>(s.reads[i]%64)&1) << i }
+	return (has(0) | has(1) | has(2) | has(3)) & int(s.all)
+}
+
 // recipes has a program's recipe for the types that have no chains, and for float32.
 type recipes struct{ plain, chained recipe }
 

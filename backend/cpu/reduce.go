@@ -162,7 +162,7 @@ func (r *reduction[T]) Task(task int, local *pool.Local) {
 			}
 		}
 		if r.divisor != 1 {
-			r.kernels.Map[formula.OpDiv](&results[0], &results[0], &divisor[0], nil, len(results), 0b10)
+			r.kernels.Map[formula.OpDiv](&results[0], &results[0], &divisor[0], nil, len(results), 0b10, nil)
 		}
 		move(at.block(&r.dst, 0).shifted(segment*r.dst.Len()), r.rowsOf(&results[0], columns), rows, columns)
 		at.next()

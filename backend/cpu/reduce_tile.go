@@ -28,7 +28,7 @@ func (r *reduction[T]) reduceAlong(totals, spare, staging []T, origins block, lo
 			}
 		}
 		if tile > lo {
-			r.kernels.Map[reducerOps[how]](&totals[0], &totals[0], &parts[0], nil, len(totals), 0)
+			r.kernels.Map[reducerOps[how]](&totals[0], &totals[0], &parts[0], nil, len(totals), 0, nil)
 		}
 		parts = spare[:len(totals)]
 		at.next()

@@ -83,7 +83,7 @@ func copySheet[D gathering | replacing](s *sheet) bool {
 
 func addSheet[T kernel.Number](e *engine[T], s *sheet) bool {
 	if add := e.kernels.Map[formula.OpAdd]; s.hasWholeRows() && s.columns >= kernel.MaxLanes {
-		return s.eachRow(func(src, dst unsafe.Pointer) { add((*T)(dst), (*T)(dst), (*T)(src), nil, s.columns, 0) })
+		return s.eachRow(func(src, dst unsafe.Pointer) { add((*T)(dst), (*T)(dst), (*T)(src), nil, s.columns, 0, nil) })
 	}
 	return transferEach[adding, T](s)
 }

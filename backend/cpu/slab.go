@@ -143,7 +143,7 @@ func (e *engine[T]) multiplyLast(s *slab[T], a *T, b unsafe.Pointer, c, add *T, 
 			if add == nil {
 				copy(unsafe.Slice(dst, width), unsafe.Slice(src, width))
 			} else {
-				e.kernels.Map[formula.OpAdd](dst, src, advance(add, row*s.ldadd), nil, width, 0)
+				e.kernels.Map[formula.OpAdd](dst, src, advance(add, row*s.ldadd), nil, width, 0, nil)
 			}
 		}
 	}

@@ -119,7 +119,7 @@ func (s *sliding[T]) slide(ev *evaluator[T], own box, seen *box, tap *point) (ta
 		if dst, src := t.blocks[0], t.blocks[1]; dst.across == 1 && src.across == 1 && columns >= kernel.MaxLanes {
 			for row := range rows {
 				sums := (*T)(dst.at(row, 0).first)
-				s.kernels.Map[formula.OpAdd](sums, sums, (*T)(src.at(row, 0).first), nil, columns, 0)
+				s.kernels.Map[formula.OpAdd](sums, sums, (*T)(src.at(row, 0).first), nil, columns, 0, nil)
 			}
 			return
 		}

@@ -55,7 +55,7 @@ func chainKernels(Target) (kernels []kernel) {
 			kernel{slot: fmt.Sprintf("Chains[%d].Shape", i), value: "[]formula.Node{" + nodes + "}"},
 			kernel{
 				name: "chain" + strings.Join(shape, "_"), slot: fmt.Sprintf("Chains[%d].Run", i), describe: op.describe,
-				signature: "dst, a, b, c, d *float32, n, splats int",
+				signature: "dst, a, b, c, d *float32, n, splats int, rows *Rows",
 			})
 	}
 	return kernels

@@ -80,7 +80,9 @@ func mapKernels(Target) (kernels []kernel) {
 	for _, op := range operations {
 		k := kernel{name: "map" + op.name, signature: "dst, a, b, c *float32, n, splats int", describe: op.describe}
 		if k.slot = fmt.Sprintf("Map[formula.Op%s]", op.name); op.refuses != nil {
-			k.slot, k.result = "partial"+k.slot, "int"
+			k.slot, k.result, k.describe = "partial"+k.slot, "int", op.describePartial
+		} else {
+			k.signature += ", rows *Rows"
 		}
 		kernels = append(kernels, typed(k, op.elements)...)
 	}
@@ -111,21 +113,25 @@ func logic(m Machine, _ int) {
 // operandNames are those of a program's operands, and then of its first parameters.
 var operandNames = strings.Fields("a b c d e f g p q r")
 
+// describe runs the operation along each row. The arguments keep where the row starts, since registers are short.
 func (op operation) describe(m Machine, unroll int) {
-	dst := plain(m, "dst")
-	w := walk{output: &dst, visit: func(_ int, in []Vec, _ *Cond) Vec { return op.apply(m, in) }}
-	for i, name := range operandNames[:op.arity] {
-		w.inputs = append(w.inputs, splattable(m, name, i))
-	}
-	if op.long {
-		unroll = min(unroll, 2)
-	}
-	w.before = dst.prefetcher(m, m.Arg("splats"))
-	if op.refuses == nil {
-		w.run(m, unroll)
-		m.Return()
-		return
-	}
+	left := m.Number(1)
+	m.IfNotZero(m.Arg("rows"), func() { m.AdvanceBy(left, m.LoadInt(m.Arg("rows").At(0))) })
+	m.While(left, 1, func() {
+		op.walk(m).run(m, op.unrolled(unroll))
+		m.IfNotZero(left, func() {
+			rows := m.Arg("rows")
+			for i, name := range append([]string{"dst"}, operandNames[:op.arity]...) {
+				m.AdvanceArg(name, m.LoadInt(rows.At(8+8*i)))
+			}
+		})
+	})
+	m.Return()
+}
+
+// describePartial stops before the first vectors that the operation refuses, and returns how many values it did.
+func (op operation) describePartial(m Machine, unroll int) {
+	w := op.walk(m)
 	done, prefetch := m.Number(0), w.before
 	w.before = func(in [][]Vec) {
 		for _, strand := range in {
@@ -134,6 +140,23 @@ func (op operation) describe(m Machine, unroll int) {
 		m.Advance(done, len(in)*m.Lanes())
 		prefetch(in)
 	}
-	w.run(m, unroll)
+	w.run(m, op.unrolled(unroll))
 	m.ReturnInt(m.Arg("n"))
+}
+
+func (op operation) walk(m Machine) walk {
+	dst := plain(m, "dst")
+	w := walk{output: &dst, visit: func(_ int, in []Vec, _ *Cond) Vec { return op.apply(m, in) }}
+	for i, name := range operandNames[:op.arity] {
+		w.inputs = append(w.inputs, splattable(m, name, i))
+	}
+	w.before = dst.prefetcher(m, m.Arg("splats"))
+	return w
+}
+
+func (op operation) unrolled(most int) int {
+	if op.long {
+		return min(most, 2)
+	}
+	return most
 }

@@ -82,7 +82,7 @@ type Control interface {
 	// Lanes is the values in a vector, and Registers how many vectors there are.
 	Lanes() int
 	Registers() int
-	// While runs body, and takes step from n, for as long as n is at least step.
+	// While takes step from n, and runs body, for as long as n is at least step.
 	While(n Int, step int, body func())
 	// IfNotZero and IfAny run body on a condition.
 	IfNotZero(r Int, body func())
@@ -106,6 +106,8 @@ type Scalars interface {
 	Unless(r Int, bit, n int) Int
 	Advance(r Int, by int)
 	AdvanceBy(r, by Int)
+	// AdvanceArg changes what Arg will load.
+	AdvanceArg(name string, by Int)
 }
 
 // Memory loads and stores.

@@ -150,6 +150,11 @@ func (n *neon) Unless(r Int, bit, v int) Int {
 func (n *neon) Advance(r Int, by int) { n.emit("ADD", by, r) }
 func (n *neon) AdvanceBy(r, by Int)   { n.emit("ADD", by, r) }
 
+func (n *neon) AdvanceArg(name string, by Int) {
+	slot, _ := n.slot(name)
+	n.emit("MOVD", n.integer("ADD", by, n.Arg(name)), slot)
+}
+
 func (n *neon) LoadInt(from Mem) Int { return n.integer("ldr x", from) }
 
 func (n *neon) Load(from Mem, f Format) Vec {

@@ -192,6 +192,11 @@ func (x *x86) Unless(r Int, bit, n int) Int {
 func (x *x86) Advance(r Int, by int) { x.emit("ADDQ", by, r) }
 func (x *x86) AdvanceBy(r, by Int)   { x.emit("ADDQ", by, r) }
 
+func (x *x86) AdvanceArg(name string, by Int) {
+	slot, _ := x.slot(name)
+	x.emit("ADDQ", by, slot)
+}
+
 func (x *x86) LoadInt(from Mem) Int { return x.integer("MOVQ", from) }
 
 func (x *x86) Load(from Mem, f Format) Vec {

@@ -24,7 +24,7 @@ type trial[T Number] struct {
 func rowKernels[T Number](k *Set[T]) map[string]func(c trial[T]) {
 	b := &k.Band
 	calls := map[string]func(c trial[T]){
-		"Add":  func(c trial[T]) { k.Map[formula.OpAdd](c.sums, c.other, c.gamma, nil, c.n, 0) },
+		"Add":  func(c trial[T]) { k.Map[formula.OpAdd](c.sums, c.other, c.gamma, nil, c.n, 0, nil) },
 		"Find": func(c trial[T]) { *c.totals = T(k.Find(c.gamma, c.n, 3) + 100*k.Find(c.gamma, c.n, -1)) },
 		"FindDown": func(c trial[T]) {
 			clear(unsafe.Slice(c.sums, c.n))

@@ -34,7 +34,7 @@ func TestTailsStopAtTheLastValue(t *testing.T) {
 		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 		for n := 1; n <= 5*F32.Lanes; n++ {
 			x, squares := fenced(t, n, native), fenced(t, n, native)
-			F32.Map[formula.OpMul](&squares[0], &x[0], &x[0], nil, n, 0)
+			F32.Map[formula.OpMul](&squares[0], &x[0], &x[0], nil, n, 0, nil)
 			got := []float32{F32.Sum(&squares[0], n), F32.Min(&x[0], n), float32(F32.Find(&x[0], n, x[n-1])), float32(F32.Find(&x[0], n, 0))}
 			if want := []float32{float32(n * (n + 1) * (2*n + 1) / 6), 1, float32(n - 1), float32(n)}; !slices.Equal(got, want) {
 				t.Errorf("of %d values: got %v, want %v", n, got, want)

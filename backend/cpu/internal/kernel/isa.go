@@ -67,7 +67,7 @@ func (s *Set[T]) completePartialMaps() {
 			continue
 		}
 		exact := portableMap[T](formula.Op(op))
-		s.Map[op] = func(dst, a, b, _ *T, n int, splats Splats) {
+		s.Map[op] = eachRow(formula.Op(op), func(dst, a, b, _ *T, n int, splats Splats) {
 			for done := partial(dst, a, b, nil, n, splats); done < n; {
 				from := func(x *T, splats Splats) *T {
 					if x == nil || splats&1 != 0 {
@@ -75,15 +75,12 @@ func (s *Set[T]) completePartialMaps() {
 					}
 					return startOf(x, int(unsafe.Sizeof(*x)), done)
 				}
-				if formula.Op(op).Arity() == 1 {
-					b = nil
-				}
 				count := min(n-done, 4*MaxLanes)
-				exact(from(dst, 0), from(a, splats), from(b, splats>>1), nil, count, splats)
+				exact(from(dst, 0), from(a, splats), from(b, splats>>1), nil, count, splats, nil)
 				if done += count; done < n {
 					done += partial(from(dst, 0), from(a, splats), from(b, splats>>1), nil, n-done, splats)
 				}
 			}
-		}
+		})
 	}
 }

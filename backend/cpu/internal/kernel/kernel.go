@@ -50,8 +50,15 @@ const (
 	MaxVectors = 4
 )
 
-// Map sets dst[i] = op(a[i], b[i], c[i]) for i < n. It ignores operands that op lacks.
-type Map[T Number] func(dst, a, b, c *T, n int, splats Splats)
+// Map sets dst[i] = op(a[i], b[i], c[i]) for i < n, in each of its rows. It ignores operands that op lacks.
+type Map[T Number] func(dst, a, b, c *T, n int, splats Splats, rows *Rows)
+
+// Rows has a Map or a Chain go on to more rows than the first. Nil stands for no more.
+type Rows struct {
+	More int
+	// Pitches has the bytes between the rows of dst, and then of each operand.
+	Pitches [1 + ChainOperands]int
+}
 
 // ChainOperands is the most operands of a Chain.
 const ChainOperands = 4
@@ -60,7 +67,7 @@ const ChainOperands = 4
 type Chain struct {
 	// Shape is the ops in prefix order. Only an OpArg has an A.
 	Shape []formula.Node
-	Run   func(dst, a, b, c, d *float32, n int, splats Splats)
+	Run   func(dst, a, b, c, d *float32, n int, splats Splats, rows *Rows)
 }
 
 // Chains is in the order of preference.

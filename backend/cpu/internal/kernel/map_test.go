@@ -51,8 +51,8 @@ func checkMaps[T Number](t *testing.T, set *Set[T], x [3][]T, ulp func(size floa
 			continue
 		}
 		copy(got, x[0]) // in place
-		set.Map[op](&got[0], &got[0], &x[1][0], &x[2][0], n, 0)
-		portableMap[T](op)(&want[0], &x[0][0], &x[1][0], &x[2][0], n, 0)
+		set.Map[op](&got[0], &got[0], &x[1][0], &x[2][0], n, 0, nil)
+		portableMap[T](op)(&want[0], &x[0][0], &x[1][0], &x[2][0], n, 0, nil)
 		worst, worstAt := 0.0, 0
 		for i, w := range want {
 			if got[i] == w || isNaN(got[i]) && isNaN(w) || op == formula.OpGELU && math.IsInf(float64(x[0][i]), -1) {
@@ -91,7 +91,7 @@ func TestMapsAreAccurate(t *testing.T) {
 func TestLogarithmsOfSubnormalDoubles(t *testing.T) {
 	eachSet(t, func(t *testing.T) {
 		x := []float64{0x1p-1074, 0x1p-1030}
-		F64.Map[formula.OpLog](&x[0], &x[0], nil, nil, len(x), 0)
+		F64.Map[formula.OpLog](&x[0], &x[0], nil, nil, len(x), 0, nil)
 		if math.Abs(x[0]+1074*math.Ln2)+math.Abs(x[1]+1030*math.Ln2) > 1e-12 {
 			t.Errorf("got %v, want -1074 and -1030 times ln(2)", x)
 		}
@@ -107,7 +107,7 @@ func TestSmallWholePowersAreExact(t *testing.T) {
 	}
 	eachSet(t, func(t *testing.T) {
 		got := make([]float32, len(want))
-		F32.Map[formula.OpPow](&got[0], &bases[0], &powers[0], nil, len(got), 0)
+		F32.Map[formula.OpPow](&got[0], &bases[0], &powers[0], nil, len(got), 0, nil)
 		for i := range got {
 			if got[i] != want[i] {
 				t.Errorf("%v to the power %v is %v", bases[i], powers[i], got[i])
@@ -147,7 +147,7 @@ func byNodes(shape []formula.Node, in [][]float32) (y []float32, rest []formula.
 		first[i] = &y[0]
 	}
 	y = make([]float32, len(y))
-	portableMap[float32](node.Op)(&y[0], first[0], first[1], first[2], len(y), 0)
+	portableMap[float32](node.Op)(&y[0], first[0], first[1], first[2], len(y), 0, nil)
 	return y, shape
 }
 
@@ -158,7 +158,7 @@ func TestChainsGiveTheValuesOfTheirOps(t *testing.T) {
 		for _, chain := range Chains {
 			want, _ := byNodes(chain.Shape, in)
 			got := make([]float32, len(want))
-			chain.Run(&got[0], &in[0][0], &in[1][0], &in[2][0], &in[3][len(got)-MaxLanes], len(got), 0b1000)
+			chain.Run(&got[0], &in[0][0], &in[1][0], &in[2][0], &in[3][len(got)-MaxLanes], len(got), 0b1000, nil)
 			if !slices.EqualFunc(got, want, func(a, b float32) bool { return a == b || isNaN(a) && isNaN(b) }) {
 				t.Errorf("%v: got %v, want %v", chain.Shape, got, want)
 			}

@@ -31,15 +31,33 @@ var functions = [formula.NumOps]func(float64) float64{
 }
 
 func portableMap[T Number](op formula.Op) Map[T] {
-	switch op.Arity() {
-	case 1:
-		return func(dst, a, _, _ *T, n int, splats Splats) { unary(op, unsafe.Slice(dst, n), operandOf(a, splats)) }
-	case 2:
-		return func(dst, a, b, _ *T, n int, splats Splats) {
+	return eachRow(op, func(dst, a, b, c *T, n int, splats Splats) {
+		switch op.Arity() {
+		case 1:
+			unary(op, unsafe.Slice(dst, n), operandOf(a, splats))
+		case 2:
 			pairwise(op, unsafe.Slice(dst, n), operandOf(a, splats), operandOf(b, splats>>1))
+		default:
+			choose(dst, a, b, c, n, splats)
+		}
+	})
+}
+
+// eachRow makes a Map of what does one row of it. That gets nil for the operands that op lacks.
+func eachRow[T Number](op formula.Op, one func(dst, a, b, c *T, n int, splats Splats)) Map[T] {
+	used := 1 + op.Arity()
+	return func(dst, a, b, c *T, n int, splats Splats, rows *Rows) {
+		at := [...]*T{dst, a, b, c}
+		clear(at[used:])
+		for row := 0; ; row++ {
+			if one(at[0], at[1], at[2], at[3], n, splats); rows == nil || row == rows.More {
+				return
+			}
+			for i := range used {
+				at[i] = startOf(at[i], rows.Pitches[i], 1)
+			}
 		}
 	}
-	return choose[T]
 }
 
 func unary[T Number](op formula.Op, dst []T, a operand[T]) {

@@ -6,8 +6,20 @@ DATA constants<>+0(SB)/8, $0x0000000100000000 // 0
 DATA constants<>+8(SB)/8, $0x0000000300000002 // 3e-45
 GLOBL constants<>(SB), RODATA|NOPTR, $16
 
-TEXT ·chainAdd_Mul_a_b_Mul_Mul_c_d_cNEON(SB), NOSPLIT, $0-56
+TEXT ·chainAdd_Mul_a_b_Mul_Mul_c_d_cNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -32,152 +44,190 @@ TEXT ·chainAdd_Mul_a_b_Mul_Mul_c_d_cNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R10
 	MOVD n+40(FP), R11
 	SUBS $16, R11
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0x3dc000e9 // ldr q9, [x7]
 	ADD R6, R7
 	WORD $0x3dc000ea // ldr q10, [x7]
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
-	WORD $0x3dc0012c // ldr q12, [x9]
-	ADD R8, R9
+	WORD $0x3dc000ec // ldr q12, [x7]
+	ADD R6, R7
 	WORD $0x3dc0012d // ldr q13, [x9]
 	ADD R8, R9
 	WORD $0x3dc0012e // ldr q14, [x9]
 	ADD R8, R9
 	WORD $0x3dc0012f // ldr q15, [x9]
 	ADD R8, R9
+	WORD $0x3dc00130 // ldr q16, [x9]
+	ADD R8, R9
 	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	WORD $0x6e2cdd04 // fmul v4.4s, v8.4s, v12.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
 	WORD $0x6e2ddd25 // fmul v5.4s, v9.4s, v13.4s
 	WORD $0x6e2edd46 // fmul v6.4s, v10.4s, v14.4s
 	WORD $0x6e2fdd67 // fmul v7.4s, v11.4s, v15.4s
-	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e30dd88 // fmul v8.4s, v12.4s, v16.4s
 	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
 	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R11
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R11
 	SUBS $4, R11
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
+	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
-	WORD $0x3dc00123 // ldr q3, [x9]
+	WORD $0x3dc00124 // ldr q4, [x9]
 	ADD R8, R9
 	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x6e24dc62 // fmul v2.4s, v3.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R11
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R11
-	CBZ R11, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R11, skip8
 	WORD $0x4e040d61 // dup v1.4s, w11
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R11, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R11, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail9
-	WORD $0xbd400123 // ldr s3, [x9]
-	TBZ $1, R0, tail9
-	ADD $4, R9, R27
-	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R9, R27
-	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail9:
-	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	CBZ R0, tail10
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail10
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail10
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail10:
-skip5:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e3 // ldr s3, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail11:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail12
+	WORD $0xbd400124 // ldr s4, [x9]
+	TBZ $1, R2, tail12
+	ADD $4, R9, R27
+	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
+	TBZ $0, R2, tail12
+	ADD $8, R9, R27
+	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
+tail12:
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x6e24dc62 // fmul v2.4s, v3.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	CBZ R2, tail13
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail13
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail13
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail13:
+skip8:
+	CBZ R0, skip14
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401022 // ldr x2, [x1, #32]
+	MOVD c+24(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, c+24(FP)
+	WORD $0xf9401421 // ldr x1, [x1, #40]
+	MOVD d+32(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, d+32(FP)
+skip14:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·chainDiv_Mul_a_b_Add_Sqrt_c_dNEON(SB), NOSPLIT, $0-56
+TEXT ·chainDiv_Mul_a_b_Add_Sqrt_c_dNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -202,152 +252,190 @@ TEXT ·chainDiv_Mul_a_b_Add_Sqrt_c_dNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R10
 	MOVD n+40(FP), R11
 	SUBS $16, R11
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0x3dc000e9 // ldr q9, [x7]
 	ADD R6, R7
 	WORD $0x3dc000ea // ldr q10, [x7]
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
-	WORD $0x3dc0012c // ldr q12, [x9]
-	ADD R8, R9
+	WORD $0x3dc000ec // ldr q12, [x7]
+	ADD R6, R7
 	WORD $0x3dc0012d // ldr q13, [x9]
 	ADD R8, R9
 	WORD $0x3dc0012e // ldr q14, [x9]
 	ADD R8, R9
 	WORD $0x3dc0012f // ldr q15, [x9]
 	ADD R8, R9
+	WORD $0x3dc00130 // ldr q16, [x9]
+	ADD R8, R9
 	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	WORD $0x6ea1f904 // fsqrt v4.4s, v8.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
 	WORD $0x6ea1f925 // fsqrt v5.4s, v9.4s
 	WORD $0x6ea1f946 // fsqrt v6.4s, v10.4s
 	WORD $0x6ea1f967 // fsqrt v7.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x6ea1f988 // fsqrt v8.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x6e25fc21 // fdiv v1.4s, v1.4s, v5.4s
 	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
 	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x6e28fc84 // fdiv v4.4s, v4.4s, v8.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R11
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R11
 	SUBS $4, R11
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
+	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
-	WORD $0x3dc00123 // ldr q3, [x9]
+	WORD $0x3dc00124 // ldr q4, [x9]
 	ADD R8, R9
 	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x6ea1f841 // fsqrt v1.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x6ea1f862 // fsqrt v2.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R11
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R11
-	CBZ R11, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R11, skip8
 	WORD $0x4e040d61 // dup v1.4s, w11
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R11, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R11, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail9
-	WORD $0xbd400123 // ldr s3, [x9]
-	TBZ $1, R0, tail9
-	ADD $4, R9, R27
-	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R9, R27
-	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail9:
-	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x6ea1f841 // fsqrt v1.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
-	CBZ R0, tail10
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail10
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail10
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail10:
-skip5:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e3 // ldr s3, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail11:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail12
+	WORD $0xbd400124 // ldr s4, [x9]
+	TBZ $1, R2, tail12
+	ADD $4, R9, R27
+	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
+	TBZ $0, R2, tail12
+	ADD $8, R9, R27
+	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
+tail12:
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x6ea1f862 // fsqrt v2.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
+	CBZ R2, tail13
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail13
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail13
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail13:
+skip8:
+	CBZ R0, skip14
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401022 // ldr x2, [x1, #32]
+	MOVD c+24(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, c+24(FP)
+	WORD $0xf9401421 // ldr x1, [x1, #40]
+	MOVD d+32(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, d+32(FP)
+skip14:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·chainSelect_Lt_a_b_b_Mul_b_cNEON(SB), NOSPLIT, $0-56
+TEXT ·chainSelect_Lt_a_b_b_Mul_b_cNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -367,126 +455,160 @@ TEXT ·chainSelect_Lt_a_b_b_Mul_b_cNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R8
 	MOVD n+40(FP), R9
 	SUBS $16, R9
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0x3dc000e9 // ldr q9, [x7]
 	ADD R6, R7
 	WORD $0x3dc000ea // ldr q10, [x7]
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
+	WORD $0x3dc000ec // ldr q12, [x7]
+	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6ea0e480 // fcmgt v0.4s, v4.4s, v0.4s
 	WORD $0x6ea1e4a1 // fcmgt v1.4s, v5.4s, v1.4s
 	WORD $0x6ea2e4c2 // fcmgt v2.4s, v6.4s, v2.4s
 	WORD $0x6ea3e4e3 // fcmgt v3.4s, v7.4s, v3.4s
-	WORD $0x6e28dc88 // fmul v8.4s, v4.4s, v8.4s
+	WORD $0x6ea4e504 // fcmgt v4.4s, v8.4s, v4.4s
 	WORD $0x6e29dca9 // fmul v9.4s, v5.4s, v9.4s
 	WORD $0x6e2adcca // fmul v10.4s, v6.4s, v10.4s
 	WORD $0x6e2bdceb // fmul v11.4s, v7.4s, v11.4s
-	WORD $0x6e681c80 // bsl v0.16b, v4.16b, v8.16b
+	WORD $0x6e2cdd0c // fmul v12.4s, v8.4s, v12.4s
 	WORD $0x6e691ca1 // bsl v1.16b, v5.16b, v9.16b
 	WORD $0x6e6a1cc2 // bsl v2.16b, v6.16b, v10.16b
 	WORD $0x6e6b1ce3 // bsl v3.16b, v7.16b, v11.16b
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x6e6c1d04 // bsl v4.16b, v8.16b, v12.16b
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R9
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R9
 	SUBS $4, R9
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
+	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
-	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
+	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
+	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R9
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R9
-	CBZ R9, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R9, skip8
 	WORD $0x4e040d21 // dup v1.4s, w9
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R9, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R9, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
-	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
-	CBZ R0, tail9
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail9
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
 tail9:
-skip5:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail10:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e3 // ldr s3, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail11:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
+	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
+	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
+	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
+	CBZ R2, tail12
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail12
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail12
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail12:
+skip8:
+	CBZ R0, skip13
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401021 // ldr x1, [x1, #32]
+	MOVD c+24(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, c+24(FP)
+skip13:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·chainMul_Sub_a_b_Sub_a_bNEON(SB), NOSPLIT, $0-56
+TEXT ·chainMul_Sub_a_b_Sub_a_bNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -501,106 +623,136 @@ TEXT ·chainMul_Sub_a_b_Sub_a_bNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R6
 	MOVD n+40(FP), R7
 	SUBS $16, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ea4d408 // fsub v8.4s, v0.4s, v4.4s
 	WORD $0x4ea5d429 // fsub v9.4s, v1.4s, v5.4s
 	WORD $0x4ea6d44a // fsub v10.4s, v2.4s, v6.4s
 	WORD $0x4ea7d46b // fsub v11.4s, v3.4s, v7.4s
-	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
+	WORD $0x4ea8d48c // fsub v12.4s, v4.4s, v8.4s
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
 	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
-	WORD $0x6e20dd00 // fmul v0.4s, v8.4s, v0.4s
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
 	WORD $0x6e21dd21 // fmul v1.4s, v9.4s, v1.4s
 	WORD $0x6e22dd42 // fmul v2.4s, v10.4s, v2.4s
 	WORD $0x6e23dd63 // fmul v3.4s, v11.4s, v3.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x6e24dd84 // fmul v4.4s, v12.4s, v4.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R7
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R7
 	SUBS $4, R7
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x4ea2d423 // fsub v3.4s, v1.4s, v2.4s
+	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R7
-	CBZ R7, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R7, skip8
 	WORD $0x4e040ce1 // dup v1.4s, w7
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R7, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R7, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
+tail9:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	CBZ R0, tail8
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail8
+	WORD $0x4ea2d423 // fsub v3.4s, v1.4s, v2.4s
+	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
+	CBZ R2, tail11
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail11
 	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail8
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail11
 	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail8:
-skip5:
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·chainAdd_Mul_a_b_Mul_c_dNEON(SB), NOSPLIT, $0-56
+TEXT ·chainAdd_Mul_a_b_Mul_c_dNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -625,146 +777,184 @@ TEXT ·chainAdd_Mul_a_b_Mul_c_dNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R10
 	MOVD n+40(FP), R11
 	SUBS $16, R11
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0x3dc000e9 // ldr q9, [x7]
 	ADD R6, R7
 	WORD $0x3dc000ea // ldr q10, [x7]
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
-	WORD $0x3dc0012c // ldr q12, [x9]
-	ADD R8, R9
+	WORD $0x3dc000ec // ldr q12, [x7]
+	ADD R6, R7
 	WORD $0x3dc0012d // ldr q13, [x9]
 	ADD R8, R9
 	WORD $0x3dc0012e // ldr q14, [x9]
 	ADD R8, R9
 	WORD $0x3dc0012f // ldr q15, [x9]
 	ADD R8, R9
+	WORD $0x3dc00130 // ldr q16, [x9]
+	ADD R8, R9
 	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	WORD $0x6e2cdd04 // fmul v4.4s, v8.4s, v12.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
 	WORD $0x6e2ddd25 // fmul v5.4s, v9.4s, v13.4s
 	WORD $0x6e2edd46 // fmul v6.4s, v10.4s, v14.4s
 	WORD $0x6e2fdd67 // fmul v7.4s, v11.4s, v15.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x6e30dd88 // fmul v8.4s, v12.4s, v16.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R11
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R11
 	SUBS $4, R11
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
+	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
-	WORD $0x3dc00123 // ldr q3, [x9]
+	WORD $0x3dc00124 // ldr q4, [x9]
 	ADD R8, R9
 	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x6e24dc62 // fmul v2.4s, v3.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R11
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R11
-	CBZ R11, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R11, skip8
 	WORD $0x4e040d61 // dup v1.4s, w11
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R11, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R11, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail9
-	WORD $0xbd400123 // ldr s3, [x9]
-	TBZ $1, R0, tail9
-	ADD $4, R9, R27
-	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R9, R27
-	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail9:
-	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	CBZ R0, tail10
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail10
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail10
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail10:
-skip5:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e3 // ldr s3, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail11:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail12
+	WORD $0xbd400124 // ldr s4, [x9]
+	TBZ $1, R2, tail12
+	ADD $4, R9, R27
+	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
+	TBZ $0, R2, tail12
+	ADD $8, R9, R27
+	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
+tail12:
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x6e24dc62 // fmul v2.4s, v3.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	CBZ R2, tail13
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail13
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail13
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail13:
+skip8:
+	CBZ R0, skip14
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401022 // ldr x2, [x1, #32]
+	MOVD c+24(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, c+24(FP)
+	WORD $0xf9401421 // ldr x1, [x1, #40]
+	MOVD d+32(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, d+32(FP)
+skip14:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·chainSub_Mul_a_b_Mul_c_dNEON(SB), NOSPLIT, $0-56
+TEXT ·chainSub_Mul_a_b_Mul_c_dNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -789,146 +979,184 @@ TEXT ·chainSub_Mul_a_b_Mul_c_dNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R10
 	MOVD n+40(FP), R11
 	SUBS $16, R11
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0x3dc000e9 // ldr q9, [x7]
 	ADD R6, R7
 	WORD $0x3dc000ea // ldr q10, [x7]
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
-	WORD $0x3dc0012c // ldr q12, [x9]
-	ADD R8, R9
+	WORD $0x3dc000ec // ldr q12, [x7]
+	ADD R6, R7
 	WORD $0x3dc0012d // ldr q13, [x9]
 	ADD R8, R9
 	WORD $0x3dc0012e // ldr q14, [x9]
 	ADD R8, R9
 	WORD $0x3dc0012f // ldr q15, [x9]
 	ADD R8, R9
+	WORD $0x3dc00130 // ldr q16, [x9]
+	ADD R8, R9
 	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	WORD $0x6e2cdd04 // fmul v4.4s, v8.4s, v12.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
 	WORD $0x6e2ddd25 // fmul v5.4s, v9.4s, v13.4s
 	WORD $0x6e2edd46 // fmul v6.4s, v10.4s, v14.4s
 	WORD $0x6e2fdd67 // fmul v7.4s, v11.4s, v15.4s
-	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
+	WORD $0x6e30dd88 // fmul v8.4s, v12.4s, v16.4s
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
 	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R11
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R11
 	SUBS $4, R11
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
+	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
-	WORD $0x3dc00123 // ldr q3, [x9]
+	WORD $0x3dc00124 // ldr q4, [x9]
 	ADD R8, R9
 	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x6e24dc62 // fmul v2.4s, v3.4s, v4.4s
+	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R11
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R11
-	CBZ R11, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R11, skip8
 	WORD $0x4e040d61 // dup v1.4s, w11
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R11, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R11, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail9
-	WORD $0xbd400123 // ldr s3, [x9]
-	TBZ $1, R0, tail9
-	ADD $4, R9, R27
-	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R9, R27
-	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail9:
-	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	CBZ R0, tail10
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail10
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail10
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail10:
-skip5:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e3 // ldr s3, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail11:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail12
+	WORD $0xbd400124 // ldr s4, [x9]
+	TBZ $1, R2, tail12
+	ADD $4, R9, R27
+	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
+	TBZ $0, R2, tail12
+	ADD $8, R9, R27
+	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
+tail12:
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x6e24dc62 // fmul v2.4s, v3.4s, v4.4s
+	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	CBZ R2, tail13
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail13
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail13
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail13:
+skip8:
+	CBZ R0, skip14
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401022 // ldr x2, [x1, #32]
+	MOVD c+24(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, c+24(FP)
+	WORD $0xf9401421 // ldr x1, [x1, #40]
+	MOVD d+32(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, d+32(FP)
+skip14:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·chainAdd_Mul_Sub_a_b_c_dNEON(SB), NOSPLIT, $0-56
+TEXT ·chainAdd_Mul_Sub_a_b_c_dNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -953,146 +1181,184 @@ TEXT ·chainAdd_Mul_Sub_a_b_c_dNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R10
 	MOVD n+40(FP), R11
 	SUBS $16, R11
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0x3dc000e9 // ldr q9, [x7]
 	ADD R6, R7
 	WORD $0x3dc000ea // ldr q10, [x7]
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
-	WORD $0x3dc0012c // ldr q12, [x9]
-	ADD R8, R9
+	WORD $0x3dc000ec // ldr q12, [x7]
+	ADD R6, R7
 	WORD $0x3dc0012d // ldr q13, [x9]
 	ADD R8, R9
 	WORD $0x3dc0012e // ldr q14, [x9]
 	ADD R8, R9
 	WORD $0x3dc0012f // ldr q15, [x9]
 	ADD R8, R9
+	WORD $0x3dc00130 // ldr q16, [x9]
+	ADD R8, R9
 	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
 	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
-	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
 	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
 	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
 	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
 	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
 	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R11
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R11
 	SUBS $4, R11
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
+	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
-	WORD $0x3dc00123 // ldr q3, [x9]
+	WORD $0x3dc00124 // ldr q4, [x9]
 	ADD R8, R9
 	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R11
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R11
-	CBZ R11, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R11, skip8
 	WORD $0x4e040d61 // dup v1.4s, w11
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R11, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R11, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail9
-	WORD $0xbd400123 // ldr s3, [x9]
-	TBZ $1, R0, tail9
-	ADD $4, R9, R27
-	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R9, R27
-	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail9:
-	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	CBZ R0, tail10
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail10
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail10
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail10:
-skip5:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e3 // ldr s3, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail11:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail12
+	WORD $0xbd400124 // ldr s4, [x9]
+	TBZ $1, R2, tail12
+	ADD $4, R9, R27
+	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
+	TBZ $0, R2, tail12
+	ADD $8, R9, R27
+	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
+tail12:
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
+	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	CBZ R2, tail13
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail13
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail13
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail13:
+skip8:
+	CBZ R0, skip14
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401022 // ldr x2, [x1, #32]
+	MOVD c+24(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, c+24(FP)
+	WORD $0xf9401421 // ldr x1, [x1, #40]
+	MOVD d+32(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, d+32(FP)
+skip14:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·chainMul_Mul_Mul_a_b_c_dNEON(SB), NOSPLIT, $0-56
+TEXT ·chainMul_Mul_Mul_a_b_c_dNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -1117,146 +1383,184 @@ TEXT ·chainMul_Mul_Mul_a_b_c_dNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R10
 	MOVD n+40(FP), R11
 	SUBS $16, R11
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0x3dc000e9 // ldr q9, [x7]
 	ADD R6, R7
 	WORD $0x3dc000ea // ldr q10, [x7]
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
-	WORD $0x3dc0012c // ldr q12, [x9]
-	ADD R8, R9
+	WORD $0x3dc000ec // ldr q12, [x7]
+	ADD R6, R7
 	WORD $0x3dc0012d // ldr q13, [x9]
 	ADD R8, R9
 	WORD $0x3dc0012e // ldr q14, [x9]
 	ADD R8, R9
 	WORD $0x3dc0012f // ldr q15, [x9]
 	ADD R8, R9
+	WORD $0x3dc00130 // ldr q16, [x9]
+	ADD R8, R9
 	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
 	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
 	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
 	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
-	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
 	WORD $0x6e2ddc21 // fmul v1.4s, v1.4s, v13.4s
 	WORD $0x6e2edc42 // fmul v2.4s, v2.4s, v14.4s
 	WORD $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x6e30dc84 // fmul v4.4s, v4.4s, v16.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R11
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R11
 	SUBS $4, R11
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
+	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
-	WORD $0x3dc00123 // ldr q3, [x9]
+	WORD $0x3dc00124 // ldr q4, [x9]
 	ADD R8, R9
 	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R11
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R11
-	CBZ R11, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R11, skip8
 	WORD $0x4e040d61 // dup v1.4s, w11
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R11, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R11, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail9
-	WORD $0xbd400123 // ldr s3, [x9]
-	TBZ $1, R0, tail9
-	ADD $4, R9, R27
-	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R9, R27
-	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail9:
-	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
-	CBZ R0, tail10
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail10
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail10
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail10:
-skip5:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e3 // ldr s3, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail11:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail12
+	WORD $0xbd400124 // ldr s4, [x9]
+	TBZ $1, R2, tail12
+	ADD $4, R9, R27
+	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
+	TBZ $0, R2, tail12
+	ADD $8, R9, R27
+	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
+tail12:
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	CBZ R2, tail13
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail13
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail13
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail13:
+skip8:
+	CBZ R0, skip14
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401022 // ldr x2, [x1, #32]
+	MOVD c+24(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, c+24(FP)
+	WORD $0xf9401421 // ldr x1, [x1, #40]
+	MOVD d+32(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, d+32(FP)
+skip14:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·chainSelect_Lt_a_b_c_dNEON(SB), NOSPLIT, $0-56
+TEXT ·chainSelect_Lt_a_b_c_dNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -1281,140 +1585,178 @@ TEXT ·chainSelect_Lt_a_b_c_dNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R10
 	MOVD n+40(FP), R11
 	SUBS $16, R11
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0x3dc000e9 // ldr q9, [x7]
 	ADD R6, R7
 	WORD $0x3dc000ea // ldr q10, [x7]
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
-	WORD $0x3dc0012c // ldr q12, [x9]
-	ADD R8, R9
+	WORD $0x3dc000ec // ldr q12, [x7]
+	ADD R6, R7
 	WORD $0x3dc0012d // ldr q13, [x9]
 	ADD R8, R9
 	WORD $0x3dc0012e // ldr q14, [x9]
 	ADD R8, R9
 	WORD $0x3dc0012f // ldr q15, [x9]
 	ADD R8, R9
+	WORD $0x3dc00130 // ldr q16, [x9]
+	ADD R8, R9
 	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6ea0e480 // fcmgt v0.4s, v4.4s, v0.4s
 	WORD $0x6ea1e4a1 // fcmgt v1.4s, v5.4s, v1.4s
 	WORD $0x6ea2e4c2 // fcmgt v2.4s, v6.4s, v2.4s
 	WORD $0x6ea3e4e3 // fcmgt v3.4s, v7.4s, v3.4s
-	WORD $0x6e6c1d00 // bsl v0.16b, v8.16b, v12.16b
+	WORD $0x6ea4e504 // fcmgt v4.4s, v8.4s, v4.4s
 	WORD $0x6e6d1d21 // bsl v1.16b, v9.16b, v13.16b
 	WORD $0x6e6e1d42 // bsl v2.16b, v10.16b, v14.16b
 	WORD $0x6e6f1d63 // bsl v3.16b, v11.16b, v15.16b
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x6e701d84 // bsl v4.16b, v12.16b, v16.16b
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R11
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R11
 	SUBS $4, R11
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
+	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
-	WORD $0x3dc00123 // ldr q3, [x9]
+	WORD $0x3dc00124 // ldr q4, [x9]
 	ADD R8, R9
 	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
-	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
+	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R11
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R11
-	CBZ R11, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R11, skip8
 	WORD $0x4e040d61 // dup v1.4s, w11
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R11, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R11, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail9
-	WORD $0xbd400123 // ldr s3, [x9]
-	TBZ $1, R0, tail9
-	ADD $4, R9, R27
-	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R9, R27
-	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail9:
-	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
-	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
-	CBZ R0, tail10
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail10
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail10
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail10:
-skip5:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e3 // ldr s3, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail11:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail12
+	WORD $0xbd400124 // ldr s4, [x9]
+	TBZ $1, R2, tail12
+	ADD $4, R9, R27
+	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
+	TBZ $0, R2, tail12
+	ADD $8, R9, R27
+	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
+tail12:
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
+	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
+	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
+	CBZ R2, tail13
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail13
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail13
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail13:
+skip8:
+	CBZ R0, skip14
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401022 // ldr x2, [x1, #32]
+	MOVD c+24(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, c+24(FP)
+	WORD $0xf9401421 // ldr x1, [x1, #40]
+	MOVD d+32(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, d+32(FP)
+skip14:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·chainSelect_Le_a_b_c_dNEON(SB), NOSPLIT, $0-56
+TEXT ·chainSelect_Le_a_b_c_dNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -1439,140 +1781,178 @@ TEXT ·chainSelect_Le_a_b_c_dNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R10
 	MOVD n+40(FP), R11
 	SUBS $16, R11
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0x3dc000e9 // ldr q9, [x7]
 	ADD R6, R7
 	WORD $0x3dc000ea // ldr q10, [x7]
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
-	WORD $0x3dc0012c // ldr q12, [x9]
-	ADD R8, R9
+	WORD $0x3dc000ec // ldr q12, [x7]
+	ADD R6, R7
 	WORD $0x3dc0012d // ldr q13, [x9]
 	ADD R8, R9
 	WORD $0x3dc0012e // ldr q14, [x9]
 	ADD R8, R9
 	WORD $0x3dc0012f // ldr q15, [x9]
 	ADD R8, R9
+	WORD $0x3dc00130 // ldr q16, [x9]
+	ADD R8, R9
 	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6e20e480 // fcmge v0.4s, v4.4s, v0.4s
 	WORD $0x6e21e4a1 // fcmge v1.4s, v5.4s, v1.4s
 	WORD $0x6e22e4c2 // fcmge v2.4s, v6.4s, v2.4s
 	WORD $0x6e23e4e3 // fcmge v3.4s, v7.4s, v3.4s
-	WORD $0x6e6c1d00 // bsl v0.16b, v8.16b, v12.16b
+	WORD $0x6e24e504 // fcmge v4.4s, v8.4s, v4.4s
 	WORD $0x6e6d1d21 // bsl v1.16b, v9.16b, v13.16b
 	WORD $0x6e6e1d42 // bsl v2.16b, v10.16b, v14.16b
 	WORD $0x6e6f1d63 // bsl v3.16b, v11.16b, v15.16b
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x6e701d84 // bsl v4.16b, v12.16b, v16.16b
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R11
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R11
 	SUBS $4, R11
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
+	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
-	WORD $0x3dc00123 // ldr q3, [x9]
+	WORD $0x3dc00124 // ldr q4, [x9]
 	ADD R8, R9
 	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
-	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x6e21e441 // fcmge v1.4s, v2.4s, v1.4s
+	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R11
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R11
-	CBZ R11, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R11, skip8
 	WORD $0x4e040d61 // dup v1.4s, w11
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R11, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R11, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail9
-	WORD $0xbd400123 // ldr s3, [x9]
-	TBZ $1, R0, tail9
-	ADD $4, R9, R27
-	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R9, R27
-	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail9:
-	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
-	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
-	CBZ R0, tail10
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail10
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail10
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail10:
-skip5:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e3 // ldr s3, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail11:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail12
+	WORD $0xbd400124 // ldr s4, [x9]
+	TBZ $1, R2, tail12
+	ADD $4, R9, R27
+	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
+	TBZ $0, R2, tail12
+	ADD $8, R9, R27
+	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
+tail12:
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
+	WORD $0x6e21e441 // fcmge v1.4s, v2.4s, v1.4s
+	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
+	CBZ R2, tail13
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail13
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail13
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail13:
+skip8:
+	CBZ R0, skip14
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401022 // ldr x2, [x1, #32]
+	MOVD c+24(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, c+24(FP)
+	WORD $0xf9401421 // ldr x1, [x1, #40]
+	MOVD d+32(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, d+32(FP)
+skip14:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·chainSelect_Eq_a_b_c_dNEON(SB), NOSPLIT, $0-56
+TEXT ·chainSelect_Eq_a_b_c_dNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -1597,140 +1977,178 @@ TEXT ·chainSelect_Eq_a_b_c_dNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R10
 	MOVD n+40(FP), R11
 	SUBS $16, R11
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0x3dc000e9 // ldr q9, [x7]
 	ADD R6, R7
 	WORD $0x3dc000ea // ldr q10, [x7]
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
-	WORD $0x3dc0012c // ldr q12, [x9]
-	ADD R8, R9
+	WORD $0x3dc000ec // ldr q12, [x7]
+	ADD R6, R7
 	WORD $0x3dc0012d // ldr q13, [x9]
 	ADD R8, R9
 	WORD $0x3dc0012e // ldr q14, [x9]
 	ADD R8, R9
 	WORD $0x3dc0012f // ldr q15, [x9]
 	ADD R8, R9
+	WORD $0x3dc00130 // ldr q16, [x9]
+	ADD R8, R9
 	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x4e24e400 // fcmeq v0.4s, v0.4s, v4.4s
 	WORD $0x4e25e421 // fcmeq v1.4s, v1.4s, v5.4s
 	WORD $0x4e26e442 // fcmeq v2.4s, v2.4s, v6.4s
 	WORD $0x4e27e463 // fcmeq v3.4s, v3.4s, v7.4s
-	WORD $0x6e6c1d00 // bsl v0.16b, v8.16b, v12.16b
+	WORD $0x4e28e484 // fcmeq v4.4s, v4.4s, v8.4s
 	WORD $0x6e6d1d21 // bsl v1.16b, v9.16b, v13.16b
 	WORD $0x6e6e1d42 // bsl v2.16b, v10.16b, v14.16b
 	WORD $0x6e6f1d63 // bsl v3.16b, v11.16b, v15.16b
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x6e701d84 // bsl v4.16b, v12.16b, v16.16b
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R11
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R11
 	SUBS $4, R11
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
+	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
-	WORD $0x3dc00123 // ldr q3, [x9]
+	WORD $0x3dc00124 // ldr q4, [x9]
 	ADD R8, R9
 	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
-	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x4e22e421 // fcmeq v1.4s, v1.4s, v2.4s
+	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R11
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R11
-	CBZ R11, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R11, skip8
 	WORD $0x4e040d61 // dup v1.4s, w11
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R11, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R11, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail9
-	WORD $0xbd400123 // ldr s3, [x9]
-	TBZ $1, R0, tail9
-	ADD $4, R9, R27
-	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R9, R27
-	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
 tail9:
-	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
-	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
-	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
-	CBZ R0, tail10
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail10
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail10
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
 tail10:
-skip5:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e3 // ldr s3, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail11:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail12
+	WORD $0xbd400124 // ldr s4, [x9]
+	TBZ $1, R2, tail12
+	ADD $4, R9, R27
+	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
+	TBZ $0, R2, tail12
+	ADD $8, R9, R27
+	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
+tail12:
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
+	WORD $0x4e22e421 // fcmeq v1.4s, v1.4s, v2.4s
+	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
+	CBZ R2, tail13
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail13
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail13
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail13:
+skip8:
+	CBZ R0, skip14
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401022 // ldr x2, [x1, #32]
+	MOVD c+24(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, c+24(FP)
+	WORD $0xf9401421 // ldr x1, [x1, #40]
+	MOVD d+32(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, d+32(FP)
+skip14:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·chainAdd_Mul_a_b_cNEON(SB), NOSPLIT, $0-56
+TEXT ·chainAdd_Mul_a_b_cNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -1750,120 +2168,154 @@ TEXT ·chainAdd_Mul_a_b_cNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R8
 	MOVD n+40(FP), R9
 	SUBS $16, R9
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0x3dc000e9 // ldr q9, [x7]
 	ADD R6, R7
 	WORD $0x3dc000ea // ldr q10, [x7]
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
+	WORD $0x3dc000ec // ldr q12, [x7]
+	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R9
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R9
 	SUBS $4, R9
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
+	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R9
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R9
-	CBZ R9, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R9, skip8
 	WORD $0x4e040d21 // dup v1.4s, w9
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R9, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R9, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	CBZ R0, tail9
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail9
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
 tail9:
-skip5:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail10:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e3 // ldr s3, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail11:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	CBZ R2, tail12
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail12
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail12
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail12:
+skip8:
+	CBZ R0, skip13
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401021 // ldr x1, [x1, #32]
+	MOVD c+24(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, c+24(FP)
+skip13:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·chainSub_Mul_a_b_cNEON(SB), NOSPLIT, $0-56
+TEXT ·chainSub_Mul_a_b_cNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -1883,120 +2335,154 @@ TEXT ·chainSub_Mul_a_b_cNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R8
 	MOVD n+40(FP), R9
 	SUBS $16, R9
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0x3dc000e9 // ldr q9, [x7]
 	ADD R6, R7
 	WORD $0x3dc000ea // ldr q10, [x7]
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
+	WORD $0x3dc000ec // ldr q12, [x7]
+	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	WORD $0x4ea8d400 // fsub v0.4s, v0.4s, v8.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
 	WORD $0x4ea9d421 // fsub v1.4s, v1.4s, v9.4s
 	WORD $0x4eaad442 // fsub v2.4s, v2.4s, v10.4s
 	WORD $0x4eabd463 // fsub v3.4s, v3.4s, v11.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x4eacd484 // fsub v4.4s, v4.4s, v12.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R9
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R9
 	SUBS $4, R9
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
+	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R9
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R9
-	CBZ R9, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R9, skip8
 	WORD $0x4e040d21 // dup v1.4s, w9
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R9, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R9, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	CBZ R0, tail9
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail9
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
 tail9:
-skip5:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail10:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e3 // ldr s3, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail11:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	CBZ R2, tail12
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail12
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail12
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail12:
+skip8:
+	CBZ R0, skip13
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401021 // ldr x1, [x1, #32]
+	MOVD c+24(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, c+24(FP)
+skip13:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·chainSub_a_Mul_b_cNEON(SB), NOSPLIT, $0-56
+TEXT ·chainSub_a_Mul_b_cNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -2016,120 +2502,154 @@ TEXT ·chainSub_a_Mul_b_cNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R8
 	MOVD n+40(FP), R9
 	SUBS $16, R9
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0x3dc000e9 // ldr q9, [x7]
 	ADD R6, R7
 	WORD $0x3dc000ea // ldr q10, [x7]
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
+	WORD $0x3dc000ec // ldr q12, [x7]
+	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
 	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
 	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
-	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
 	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R9
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R9
 	SUBS $4, R9
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
+	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R9
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R9
-	CBZ R9, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R9, skip8
 	WORD $0x4e040d21 // dup v1.4s, w9
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R9, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R9, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	CBZ R0, tail9
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail9
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
 tail9:
-skip5:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail10:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e3 // ldr s3, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail11:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	CBZ R2, tail12
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail12
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail12
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail12:
+skip8:
+	CBZ R0, skip13
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401021 // ldr x1, [x1, #32]
+	MOVD c+24(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, c+24(FP)
+skip13:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·chainMul_Add_a_b_cNEON(SB), NOSPLIT, $0-56
+TEXT ·chainMul_Add_a_b_cNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -2149,120 +2669,154 @@ TEXT ·chainMul_Add_a_b_cNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R8
 	MOVD n+40(FP), R9
 	SUBS $16, R9
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0x3dc000e9 // ldr q9, [x7]
 	ADD R6, R7
 	WORD $0x3dc000ea // ldr q10, [x7]
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
+	WORD $0x3dc000ec // ldr q12, [x7]
+	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
 	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
 	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R9
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R9
 	SUBS $4, R9
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
+	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R9
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R9
-	CBZ R9, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R9, skip8
 	WORD $0x4e040d21 // dup v1.4s, w9
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R9, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R9, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	CBZ R0, tail9
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail9
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
 tail9:
-skip5:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail10:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e3 // ldr s3, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail11:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	CBZ R2, tail12
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail12
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail12
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail12:
+skip8:
+	CBZ R0, skip13
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401021 // ldr x1, [x1, #32]
+	MOVD c+24(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, c+24(FP)
+skip13:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·chainMul_Sub_a_b_cNEON(SB), NOSPLIT, $0-56
+TEXT ·chainMul_Sub_a_b_cNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -2282,120 +2836,154 @@ TEXT ·chainMul_Sub_a_b_cNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R8
 	MOVD n+40(FP), R9
 	SUBS $16, R9
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0x3dc000e9 // ldr q9, [x7]
 	ADD R6, R7
 	WORD $0x3dc000ea // ldr q10, [x7]
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
+	WORD $0x3dc000ec // ldr q12, [x7]
+	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
 	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
-	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
 	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
 	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
 	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R9
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R9
 	SUBS $4, R9
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
+	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R9
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R9
-	CBZ R9, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R9, skip8
 	WORD $0x4e040d21 // dup v1.4s, w9
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R9, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R9, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	CBZ R0, tail9
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail9
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
 tail9:
-skip5:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail10:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e3 // ldr s3, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail11:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
+	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	CBZ R2, tail12
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail12
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail12
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail12:
+skip8:
+	CBZ R0, skip13
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401021 // ldr x1, [x1, #32]
+	MOVD c+24(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, c+24(FP)
+skip13:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·chainMul_Mul_a_b_cNEON(SB), NOSPLIT, $0-56
+TEXT ·chainMul_Mul_a_b_cNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -2415,120 +3003,154 @@ TEXT ·chainMul_Mul_a_b_cNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R8
 	MOVD n+40(FP), R9
 	SUBS $16, R9
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0x3dc000e9 // ldr q9, [x7]
 	ADD R6, R7
 	WORD $0x3dc000ea // ldr q10, [x7]
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
+	WORD $0x3dc000ec // ldr q12, [x7]
+	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
 	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
 	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
 	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R9
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R9
 	SUBS $4, R9
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
+	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R9
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R9
-	CBZ R9, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R9, skip8
 	WORD $0x4e040d21 // dup v1.4s, w9
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R9, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R9, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	CBZ R0, tail9
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail9
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
 tail9:
-skip5:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail10:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e3 // ldr s3, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail11:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	CBZ R2, tail12
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail12
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail12
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail12:
+skip8:
+	CBZ R0, skip13
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401021 // ldr x1, [x1, #32]
+	MOVD c+24(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, c+24(FP)
+skip13:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·chainSub_Sub_a_b_cNEON(SB), NOSPLIT, $0-56
+TEXT ·chainSub_Sub_a_b_cNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -2548,120 +3170,154 @@ TEXT ·chainSub_Sub_a_b_cNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R8
 	MOVD n+40(FP), R9
 	SUBS $16, R9
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0x3dc000e9 // ldr q9, [x7]
 	ADD R6, R7
 	WORD $0x3dc000ea // ldr q10, [x7]
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
+	WORD $0x3dc000ec // ldr q12, [x7]
+	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
 	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
-	WORD $0x4ea8d400 // fsub v0.4s, v0.4s, v8.4s
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
 	WORD $0x4ea9d421 // fsub v1.4s, v1.4s, v9.4s
 	WORD $0x4eaad442 // fsub v2.4s, v2.4s, v10.4s
 	WORD $0x4eabd463 // fsub v3.4s, v3.4s, v11.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x4eacd484 // fsub v4.4s, v4.4s, v12.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R9
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R9
 	SUBS $4, R9
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
+	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R9
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R9
-	CBZ R9, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R9, skip8
 	WORD $0x4e040d21 // dup v1.4s, w9
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R9, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R9, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	CBZ R0, tail9
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail9
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
 tail9:
-skip5:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail10:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e3 // ldr s3, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail11:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
+	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	CBZ R2, tail12
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail12
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail12
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail12:
+skip8:
+	CBZ R0, skip13
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401021 // ldr x1, [x1, #32]
+	MOVD c+24(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, c+24(FP)
+skip13:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·chainDiv_Mul_a_b_cNEON(SB), NOSPLIT, $0-56
+TEXT ·chainDiv_Mul_a_b_cNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -2681,120 +3337,154 @@ TEXT ·chainDiv_Mul_a_b_cNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R8
 	MOVD n+40(FP), R9
 	SUBS $16, R9
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0x3dc000e9 // ldr q9, [x7]
 	ADD R6, R7
 	WORD $0x3dc000ea // ldr q10, [x7]
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
+	WORD $0x3dc000ec // ldr q12, [x7]
+	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	WORD $0x6e28fc00 // fdiv v0.4s, v0.4s, v8.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
 	WORD $0x6e29fc21 // fdiv v1.4s, v1.4s, v9.4s
 	WORD $0x6e2afc42 // fdiv v2.4s, v2.4s, v10.4s
 	WORD $0x6e2bfc63 // fdiv v3.4s, v3.4s, v11.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x6e2cfc84 // fdiv v4.4s, v4.4s, v12.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R9
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R9
 	SUBS $4, R9
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
+	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x6e23fc21 // fdiv v1.4s, v1.4s, v3.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R9
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R9
-	CBZ R9, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R9, skip8
 	WORD $0x4e040d21 // dup v1.4s, w9
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R9, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R9, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
-	CBZ R0, tail9
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail9
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
 tail9:
-skip5:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail10:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e3 // ldr s3, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail11:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x6e23fc21 // fdiv v1.4s, v1.4s, v3.4s
+	CBZ R2, tail12
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail12
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail12
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail12:
+skip8:
+	CBZ R0, skip13
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401021 // ldr x1, [x1, #32]
+	MOVD c+24(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, c+24(FP)
+skip13:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·chainDiv_a_Sqrt_bNEON(SB), NOSPLIT, $0-56
+TEXT ·chainDiv_a_Sqrt_bNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -2809,100 +3499,130 @@ TEXT ·chainDiv_a_Sqrt_bNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R6
 	MOVD n+40(FP), R7
 	SUBS $16, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
 	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
 	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
 	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
-	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
+	WORD $0x6ea1f908 // fsqrt v8.4s, v8.4s
 	WORD $0x6e25fc21 // fdiv v1.4s, v1.4s, v5.4s
 	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
 	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x6e28fc84 // fdiv v4.4s, v4.4s, v8.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R7
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R7
 	SUBS $4, R7
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
+	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R7
-	CBZ R7, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R7, skip8
 	WORD $0x4e040ce1 // dup v1.4s, w7
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R7, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R7, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
+tail9:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
-	CBZ R0, tail8
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail8
+	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
+	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
+	CBZ R2, tail11
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail11
 	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail8
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail11
 	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail8:
-skip5:
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·chainMin_Max_a_b_cNEON(SB), NOSPLIT, $0-56
+TEXT ·chainMin_Max_a_b_cNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+48(FP), R2
 	MOVD $16, R3
@@ -2922,138 +3642,160 @@ TEXT ·chainMin_Max_a_b_cNEON(SB), NOSPLIT, $0-56
 	MOVD splats+48(FP), R8
 	MOVD n+40(FP), R9
 	SUBS $16, R9
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e8 // ldr q8, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0x3dc000e9 // ldr q9, [x7]
 	ADD R6, R7
 	WORD $0x3dc000ea // ldr q10, [x7]
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
+	WORD $0x3dc000ec // ldr q12, [x7]
+	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x4e20e40c // fcmeq v12.4s, v0.4s, v0.4s
 	WORD $0x4e21e42d // fcmeq v13.4s, v1.4s, v1.4s
 	WORD $0x4e22e44e // fcmeq v14.4s, v2.4s, v2.4s
 	WORD $0x4e23e46f // fcmeq v15.4s, v3.4s, v3.4s
-	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	WORD $0x4e24e490 // fcmeq v16.4s, v4.4s, v4.4s
 	WORD $0x4e25f425 // fmax v5.4s, v1.4s, v5.4s
 	WORD $0x4e26f446 // fmax v6.4s, v2.4s, v6.4s
 	WORD $0x4e27f467 // fmax v7.4s, v3.4s, v7.4s
-	WORD $0x6e601c8c // bsl v12.16b, v4.16b, v0.16b
+	WORD $0x4e28f488 // fmax v8.4s, v4.4s, v8.4s
 	WORD $0x6e611cad // bsl v13.16b, v5.16b, v1.16b
 	WORD $0x6e621cce // bsl v14.16b, v6.16b, v2.16b
 	WORD $0x6e631cef // bsl v15.16b, v7.16b, v3.16b
-	WORD $0x4e2ce580 // fcmeq v0.4s, v12.4s, v12.4s
+	WORD $0x6e641d10 // bsl v16.16b, v8.16b, v4.16b
 	WORD $0x4e2de5a1 // fcmeq v1.4s, v13.4s, v13.4s
 	WORD $0x4e2ee5c2 // fcmeq v2.4s, v14.4s, v14.4s
 	WORD $0x4e2fe5e3 // fcmeq v3.4s, v15.4s, v15.4s
-	WORD $0x4ea8f584 // fmin v4.4s, v12.4s, v8.4s
+	WORD $0x4e30e604 // fcmeq v4.4s, v16.4s, v16.4s
 	WORD $0x4ea9f5a5 // fmin v5.4s, v13.4s, v9.4s
 	WORD $0x4eaaf5c6 // fmin v6.4s, v14.4s, v10.4s
 	WORD $0x4eabf5e7 // fmin v7.4s, v15.4s, v11.4s
-	WORD $0x6e6c1c80 // bsl v0.16b, v4.16b, v12.16b
+	WORD $0x4eacf608 // fmin v8.4s, v16.4s, v12.4s
 	WORD $0x6e6d1ca1 // bsl v1.16b, v5.16b, v13.16b
 	WORD $0x6e6e1cc2 // bsl v2.16b, v6.16b, v14.16b
 	WORD $0x6e6f1ce3 // bsl v3.16b, v7.16b, v15.16b
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x6e701d04 // bsl v4.16b, v8.16b, v16.16b
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R9
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R9
 	SUBS $4, R9
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e2 // ldr q2, [x7]
+	WORD $0x3dc000e3 // ldr q3, [x7]
 	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
-	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
-	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
-	WORD $0x4e23e460 // fcmeq v0.4s, v3.4s, v3.4s
-	WORD $0x4ea2f461 // fmin v1.4s, v3.4s, v2.4s
-	WORD $0x6e631c20 // bsl v0.16b, v1.16b, v3.16b
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x4e21e424 // fcmeq v4.4s, v1.4s, v1.4s
+	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
+	WORD $0x6e611c44 // bsl v4.16b, v2.16b, v1.16b
+	WORD $0x4e24e481 // fcmeq v1.4s, v4.4s, v4.4s
+	WORD $0x4ea3f482 // fmin v2.4s, v4.4s, v3.4s
+	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R9
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R9
-	CBZ R9, skip5
-	WORD $0x3dc00000 // ldr q0, [x0]
+	CBZ R9, skip8
 	WORD $0x4e040d21 // dup v1.4s, w9
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R9, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R9, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e2 // ldr s2, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail8:
-	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
-	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
-	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
-	WORD $0x4e23e460 // fcmeq v0.4s, v3.4s, v3.4s
-	WORD $0x4ea2f461 // fmin v1.4s, v3.4s, v2.4s
-	WORD $0x6e631c20 // bsl v0.16b, v1.16b, v3.16b
-	CBZ R0, tail9
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail9
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail9
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
 tail9:
-skip5:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail10:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e3 // ldr s3, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail11:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
+	WORD $0x4e21e424 // fcmeq v4.4s, v1.4s, v1.4s
+	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
+	WORD $0x6e611c44 // bsl v4.16b, v2.16b, v1.16b
+	WORD $0x4e24e481 // fcmeq v1.4s, v4.4s, v4.4s
+	WORD $0x4ea3f482 // fmin v2.4s, v4.4s, v3.4s
+	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
+	CBZ R2, tail12
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail12
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail12
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail12:
+skip8:
+	CBZ R0, skip13
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401021 // ldr x1, [x1, #32]
+	MOVD c+24(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, c+24(FP)
+skip13:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET

@@ -304,9 +304,21 @@ DATA constants<>+2384(SB)/8, $0x7f7f7f7f7f7f7f7f // 3.3961514e+38
 DATA constants<>+2392(SB)/8, $0x7f7f7f7f7f7f7f7f // 3.3961514e+38
 GLOBL constants<>(SB), RODATA|NOPTR, $2400
 
-TEXT ·mapNegF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapNegF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc00000 // ldr q0, [x0]
+	WORD $0x3dc00401 // ldr q1, [x0, #16]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -316,75 +328,101 @@ TEXT ·mapNegF32NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R4
 	MOVD n+32(FP), R5
 	SUBS $16, R5
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00061 // ldr q1, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
 	WORD $0x3dc00064 // ldr q4, [x3]
 	ADD R2, R3
+	WORD $0x3dc00065 // ldr q5, [x3]
+	ADD R2, R3
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
 	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
 	WORD $0x6e201c63 // eor v3.16b, v3.16b, v0.16b
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	WORD $0xad000821 // stp q1, q2, [x1]
-	WORD $0xad011023 // stp q3, q4, [x1, #32]
+	WORD $0x6e201ca5 // eor v5.16b, v5.16b, v0.16b
+	WORD $0xad000c22 // stp q2, q3, [x1]
+	WORD $0xad011424 // stp q4, q5, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R5
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R5
 	SUBS $4, R5
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00061 // ldr q1, [x3]
+loop6:
+	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
-	WORD $0x3d800021 // str q1, [x1]
+	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
+	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
 	SUBS $4, R5
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R5
-	CBZ R5, skip5
-	WORD $0x3dc00401 // ldr q1, [x0, #16]
+	CBZ R5, skip8
 	WORD $0x4e040ca2 // dup v2.4s, w5
-	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD R5, R0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400061 // ldr s1, [x3]
-	TBZ $1, R0, tail6
+	WORD $0x4ea13442 // cmgt v2.4s, v2.4s, v1.4s
+	MOVD R5, R2
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail9
+	WORD $0xbd400062 // ldr s2, [x3]
+	TBZ $1, R2, tail9
 	ADD $4, R3, R27
-	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail6
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail9
 	ADD $8, R3, R27
-	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail6:
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail9:
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
-	CBZ R0, tail7
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail7
+	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
+	CBZ R2, tail10
+	WORD $0xbd000022 // str s2, [x1]
+	TBZ $1, R2, tail10
 	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail7
+	WORD $0x0d009362 // st1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
 	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail7:
-skip5:
+	WORD $0x4d008362 // st1 {v2.s}[2], [x27]
+tail10:
+skip8:
+	CBZ R0, skip11
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400821 // ldr x1, [x1, #16]
+	MOVD a+8(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, a+8(FP)
+skip11:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapNegF64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapNegF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc00800 // ldr q0, [x0, #32]
+	WORD $0x3dc00c01 // ldr q1, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -394,56 +432,82 @@ TEXT ·mapNegF64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R4
 	MOVD n+32(FP), R5
 	SUBS $4, R5
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00061 // ldr q1, [x3]
+loop4:
+	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
+	WORD $0x3dc00063 // ldr q3, [x3]
+	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
+	WORD $0x6e201c63 // eor v3.16b, v3.16b, v0.16b
+	WORD $0xad000c22 // stp q2, q3, [x1]
+	ADD $32, R1
+	SUBS $4, R5
+	BGE loop4
+done5:
+	ADD $4, R5
+	SUBS $2, R5
+	BLT done7
+	PCALIGN $16
+loop6:
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
 	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
-	WORD $0xad000821 // stp q1, q2, [x1]
-	ADD $32, R1
-	SUBS $4, R5
-	BGE loop1
-done2:
-	ADD $4, R5
-	SUBS $2, R5
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00061 // ldr q1, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
-	WORD $0x3d800021 // str q1, [x1]
+	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
 	SUBS $2, R5
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R5
-	CBZ R5, skip5
-	WORD $0x3dc00c01 // ldr q1, [x0, #48]
+	CBZ R5, skip8
 	WORD $0x4e040ca2 // dup v2.4s, w5
-	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD R5, R0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400061 // ldr d1, [x3]
-tail6:
+	WORD $0x4ea13442 // cmgt v2.4s, v2.4s, v1.4s
+	MOVD R5, R2
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail9
+	WORD $0xfd400062 // ldr d2, [x3]
+tail9:
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
-	CBZ R0, tail7
-	WORD $0xfd000020 // str d0, [x1]
-tail7:
-skip5:
+	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
+	CBZ R2, tail10
+	WORD $0xfd000022 // str d2, [x1]
+tail10:
+skip8:
+	CBZ R0, skip11
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400821 // ldr x1, [x1, #16]
+	MOVD a+8(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, a+8(FP)
+skip11:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapNegI64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapNegI64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc01000 // ldr q0, [x0, #64]
+	WORD $0x3dc00c01 // ldr q1, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -453,56 +517,82 @@ TEXT ·mapNegI64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R4
 	MOVD n+32(FP), R5
 	SUBS $4, R5
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00061 // ldr q1, [x3]
+loop4:
+	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
+	WORD $0x3dc00063 // ldr q3, [x3]
+	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x6ee28402 // sub v2.2d, v0.2d, v2.2d
+	WORD $0x6ee38403 // sub v3.2d, v0.2d, v3.2d
+	WORD $0xad000c22 // stp q2, q3, [x1]
+	ADD $32, R1
+	SUBS $4, R5
+	BGE loop4
+done5:
+	ADD $4, R5
+	SUBS $2, R5
+	BLT done7
+	PCALIGN $16
+loop6:
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6ee18401 // sub v1.2d, v0.2d, v1.2d
 	WORD $0x6ee28402 // sub v2.2d, v0.2d, v2.2d
-	WORD $0xad000821 // stp q1, q2, [x1]
-	ADD $32, R1
-	SUBS $4, R5
-	BGE loop1
-done2:
-	ADD $4, R5
-	SUBS $2, R5
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00061 // ldr q1, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6ee18401 // sub v1.2d, v0.2d, v1.2d
-	WORD $0x3d800021 // str q1, [x1]
+	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
 	SUBS $2, R5
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R5
-	CBZ R5, skip5
-	WORD $0x3dc00c01 // ldr q1, [x0, #48]
+	CBZ R5, skip8
 	WORD $0x4e040ca2 // dup v2.4s, w5
-	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD R5, R0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400061 // ldr d1, [x3]
-tail6:
+	WORD $0x4ea13442 // cmgt v2.4s, v2.4s, v1.4s
+	MOVD R5, R2
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail9
+	WORD $0xfd400062 // ldr d2, [x3]
+tail9:
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6ee18400 // sub v0.2d, v0.2d, v1.2d
-	CBZ R0, tail7
-	WORD $0xfd000020 // str d0, [x1]
-tail7:
-skip5:
+	WORD $0x6ee28402 // sub v2.2d, v0.2d, v2.2d
+	CBZ R2, tail10
+	WORD $0xfd000022 // str d2, [x1]
+tail10:
+skip8:
+	CBZ R0, skip11
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400821 // ldr x1, [x1, #16]
+	MOVD a+8(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, a+8(FP)
+skip11:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapAbsF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapAbsF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc01400 // ldr q0, [x0, #80]
+	WORD $0x3dc00401 // ldr q1, [x0, #16]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -512,9 +602,294 @@ TEXT ·mapAbsF32NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R4
 	MOVD n+32(FP), R5
 	SUBS $16, R5
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
+loop4:
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
+	WORD $0x3dc00063 // ldr q3, [x3]
+	ADD R2, R3
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
+	WORD $0x3dc00065 // ldr q5, [x3]
+	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0xad000c22 // stp q2, q3, [x1]
+	WORD $0xad011424 // stp q4, q5, [x1, #32]
+	ADD $64, R1
+	SUBS $16, R5
+	BGE loop4
+done5:
+	ADD $16, R5
+	SUBS $4, R5
+	BLT done7
+	PCALIGN $16
+loop6:
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x3d800022 // str q2, [x1]
+	ADD $16, R1
+	SUBS $4, R5
+	BGE loop6
+done7:
+	ADD $4, R5
+	CBZ R5, skip8
+	WORD $0x4e040ca2 // dup v2.4s, w5
+	WORD $0x4ea13442 // cmgt v2.4s, v2.4s, v1.4s
+	MOVD R5, R2
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail9
+	WORD $0xbd400062 // ldr s2, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail9:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	CBZ R2, tail10
+	WORD $0xbd000022 // str s2, [x1]
+	TBZ $1, R2, tail10
+	ADD $4, R1, R27
+	WORD $0x0d009362 // st1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R1, R27
+	WORD $0x4d008362 // st1 {v2.s}[2], [x27]
+tail10:
+skip8:
+	CBZ R0, skip11
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400821 // ldr x1, [x1, #16]
+	MOVD a+8(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, a+8(FP)
+skip11:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
+	RET
+
+TEXT ·mapAbsF64NEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00800 // ldr q0, [x0, #32]
+	WORD $0x3dc00c01 // ldr q1, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
+	MOVD dst+0(FP), R1
+	MOVD splats+40(FP), R2
+	MOVD $16, R3
+	TST $1, R2
+	CSEL EQ, R3, ZR, R2
+	MOVD a+8(FP), R3
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $4, R5
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
+	WORD $0x3dc00063 // ldr q3, [x3]
+	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x4e201c44 // and v4.16b, v2.16b, v0.16b
+	WORD $0x4e201c65 // and v5.16b, v3.16b, v0.16b
+	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
+	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
+	WORD $0xad000c22 // stp q2, q3, [x1]
+	ADD $32, R1
+	SUBS $4, R5
+	BGE loop4
+done5:
+	ADD $4, R5
+	SUBS $2, R5
+	BLT done7
+	PCALIGN $16
+loop6:
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x4e201c43 // and v3.16b, v2.16b, v0.16b
+	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
+	WORD $0x3d800022 // str q2, [x1]
+	ADD $16, R1
+	SUBS $2, R5
+	BGE loop6
+done7:
+	ADD $2, R5
+	CBZ R5, skip8
+	WORD $0x4e040ca2 // dup v2.4s, w5
+	WORD $0x4ea13442 // cmgt v2.4s, v2.4s, v1.4s
+	MOVD R5, R2
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail9
+	WORD $0xfd400062 // ldr d2, [x3]
+tail9:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x4e201c43 // and v3.16b, v2.16b, v0.16b
+	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
+	CBZ R2, tail10
+	WORD $0xfd000022 // str d2, [x1]
+tail10:
+skip8:
+	CBZ R0, skip11
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400821 // ldr x1, [x1, #16]
+	MOVD a+8(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, a+8(FP)
+skip11:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
+	RET
+
+TEXT ·mapAbsI64NEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc01000 // ldr q0, [x0, #64]
+	WORD $0x3dc00c01 // ldr q1, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
+	MOVD dst+0(FP), R1
+	MOVD splats+40(FP), R2
+	MOVD $16, R3
+	TST $1, R2
+	CSEL EQ, R3, ZR, R2
+	MOVD a+8(FP), R3
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $4, R5
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
+	WORD $0x3dc00063 // ldr q3, [x3]
+	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x6ee28404 // sub v4.2d, v0.2d, v2.2d
+	WORD $0x6ee38405 // sub v5.2d, v0.2d, v3.2d
+	WORD $0x4ee23486 // cmgt v6.2d, v4.2d, v2.2d
+	WORD $0x4ee334a7 // cmgt v7.2d, v5.2d, v3.2d
+	WORD $0x6e621c86 // bsl v6.16b, v4.16b, v2.16b
+	WORD $0x6e631ca7 // bsl v7.16b, v5.16b, v3.16b
+	WORD $0xad001c26 // stp q6, q7, [x1]
+	ADD $32, R1
+	SUBS $4, R5
+	BGE loop4
+done5:
+	ADD $4, R5
+	SUBS $2, R5
+	BLT done7
+	PCALIGN $16
+loop6:
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x6ee28403 // sub v3.2d, v0.2d, v2.2d
+	WORD $0x4ee23464 // cmgt v4.2d, v3.2d, v2.2d
+	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD $0x3d800024 // str q4, [x1]
+	ADD $16, R1
+	SUBS $2, R5
+	BGE loop6
+done7:
+	ADD $2, R5
+	CBZ R5, skip8
+	WORD $0x4e040ca2 // dup v2.4s, w5
+	WORD $0x4ea13442 // cmgt v2.4s, v2.4s, v1.4s
+	MOVD R5, R2
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail9
+	WORD $0xfd400062 // ldr d2, [x3]
+tail9:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x6ee28403 // sub v3.2d, v0.2d, v2.2d
+	WORD $0x4ee23464 // cmgt v4.2d, v3.2d, v2.2d
+	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	CBZ R2, tail10
+	WORD $0xfd000024 // str d4, [x1]
+tail10:
+skip8:
+	CBZ R0, skip11
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400821 // ldr x1, [x1, #16]
+	MOVD a+8(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, a+8(FP)
+skip11:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
+	RET
+
+TEXT ·mapSqrtF32NEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
+	MOVD dst+0(FP), R1
+	MOVD splats+40(FP), R2
+	MOVD $16, R3
+	TST $1, R2
+	CSEL EQ, R3, ZR, R2
+	MOVD a+8(FP), R3
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $16, R5
+	BLT done5
+	PCALIGN $16
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
@@ -524,63 +899,88 @@ loop1:
 	WORD $0x3dc00064 // ldr q4, [x3]
 	ADD R2, R3
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
-	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
+	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
+	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
+	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
 	WORD $0xad000821 // stp q1, q2, [x1]
 	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R5
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R5
 	SUBS $4, R5
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
+loop6:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
 	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R5
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R5
-	CBZ R5, skip5
-	WORD $0x3dc00401 // ldr q1, [x0, #16]
-	WORD $0x4e040ca2 // dup v2.4s, w5
-	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD R5, R0
+	CBZ R5, skip8
+	WORD $0x4e040ca1 // dup v1.4s, w5
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R5, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail6
+	CBZ R2, tail9
 	WORD $0xbd400061 // ldr s1, [x3]
-	TBZ $1, R0, tail6
+	TBZ $1, R2, tail9
 	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail6
+	TBZ $0, R2, tail9
 	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail6:
+tail9:
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	CBZ R0, tail7
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail7
+	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
+	CBZ R2, tail10
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail10
 	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail7
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail10
 	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail7:
-skip5:
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail10:
+skip8:
+	CBZ R0, skip11
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400821 // ldr x1, [x1, #16]
+	MOVD a+8(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, a+8(FP)
+skip11:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapAbsF64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapSqrtF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
-	WORD $0x3dc00800 // ldr q0, [x0, #32]
+	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -590,261 +990,81 @@ TEXT ·mapAbsF64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R4
 	MOVD n+32(FP), R5
 	SUBS $4, R5
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e201c23 // and v3.16b, v1.16b, v0.16b
-	WORD $0x4e201c44 // and v4.16b, v2.16b, v0.16b
-	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
-	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
+	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
+	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0xad000821 // stp q1, q2, [x1]
 	ADD $32, R1
 	SUBS $4, R5
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $4, R5
 	SUBS $2, R5
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
+loop6:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e201c22 // and v2.16b, v1.16b, v0.16b
-	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
+	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $2, R5
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R5
-	CBZ R5, skip5
-	WORD $0x3dc00c01 // ldr q1, [x0, #48]
-	WORD $0x4e040ca2 // dup v2.4s, w5
-	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD R5, R0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400061 // ldr d1, [x3]
-tail6:
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
-	CBZ R0, tail7
-	WORD $0xfd000020 // str d0, [x1]
-tail7:
-skip5:
-	RET
-
-TEXT ·mapAbsI64NEON(SB), NOSPLIT, $0-48
-	MOVD $constants<>(SB), R0
-	WORD $0x3dc01000 // ldr q0, [x0, #64]
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD n+32(FP), R5
-	SUBS $4, R5
-	BLT done2
-	PCALIGN $16
-loop1:
-	WORD $0x3dc00061 // ldr q1, [x3]
-	ADD R2, R3
-	WORD $0x3dc00062 // ldr q2, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6ee18403 // sub v3.2d, v0.2d, v1.2d
-	WORD $0x6ee28404 // sub v4.2d, v0.2d, v2.2d
-	WORD $0x4ee13465 // cmgt v5.2d, v3.2d, v1.2d
-	WORD $0x4ee23486 // cmgt v6.2d, v4.2d, v2.2d
-	WORD $0x6e611c65 // bsl v5.16b, v3.16b, v1.16b
-	WORD $0x6e621c86 // bsl v6.16b, v4.16b, v2.16b
-	WORD $0xad001825 // stp q5, q6, [x1]
-	ADD $32, R1
-	SUBS $4, R5
-	BGE loop1
-done2:
-	ADD $4, R5
-	SUBS $2, R5
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00061 // ldr q1, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6ee18402 // sub v2.2d, v0.2d, v1.2d
-	WORD $0x4ee13443 // cmgt v3.2d, v2.2d, v1.2d
-	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
-	WORD $0x3d800023 // str q3, [x1]
-	ADD $16, R1
-	SUBS $2, R5
-	BGE loop3
-done4:
-	ADD $2, R5
-	CBZ R5, skip5
-	WORD $0x3dc00c01 // ldr q1, [x0, #48]
-	WORD $0x4e040ca2 // dup v2.4s, w5
-	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD R5, R0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400061 // ldr d1, [x3]
-tail6:
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6ee18400 // sub v0.2d, v0.2d, v1.2d
-	WORD $0x4ee13402 // cmgt v2.2d, v0.2d, v1.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	CBZ R0, tail7
-	WORD $0xfd000022 // str d2, [x1]
-tail7:
-skip5:
-	RET
-
-TEXT ·mapSqrtF32NEON(SB), NOSPLIT, $0-48
-	MOVD $constants<>(SB), R0
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD n+32(FP), R5
-	SUBS $16, R5
-	BLT done2
-	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0x3dc00061 // ldr q1, [x3]
-	ADD R2, R3
-	WORD $0x3dc00062 // ldr q2, [x3]
-	ADD R2, R3
-	WORD $0x3dc00063 // ldr q3, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
-	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
-	ADD $64, R1
-	SUBS $16, R5
-	BGE loop1
-done2:
-	ADD $16, R5
-	SUBS $4, R5
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD $0x3d800020 // str q0, [x1]
-	ADD $16, R1
-	SUBS $4, R5
-	BGE loop3
-done4:
-	ADD $4, R5
-	CBZ R5, skip5
-	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	CBZ R5, skip8
 	WORD $0x4e040ca1 // dup v1.4s, w5
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R5, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R5, R2
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R2, tail9
+	WORD $0xfd400061 // ldr d1, [x3]
+tail9:
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	CBZ R0, tail7
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail7
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail7:
-skip5:
-	RET
-
-TEXT ·mapSqrtF64NEON(SB), NOSPLIT, $0-48
-	MOVD $constants<>(SB), R0
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD n+32(FP), R5
-	SUBS $4, R5
-	BLT done2
-	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0x3dc00061 // ldr q1, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0xad000420 // stp q0, q1, [x1]
-	ADD $32, R1
-	SUBS $4, R5
-	BGE loop1
-done2:
-	ADD $4, R5
-	SUBS $2, R5
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	WORD $0x3d800020 // str q0, [x1]
-	ADD $16, R1
-	SUBS $2, R5
-	BGE loop3
-done4:
-	ADD $2, R5
-	CBZ R5, skip5
-	WORD $0x3dc00c00 // ldr q0, [x0, #48]
-	WORD $0x4e040ca1 // dup v1.4s, w5
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R5, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400060 // ldr d0, [x3]
-tail6:
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	CBZ R0, tail7
-	WORD $0xfd000020 // str d0, [x1]
-tail7:
-skip5:
+	CBZ R2, tail10
+	WORD $0xfd000021 // str d1, [x1]
+tail10:
+skip8:
+	CBZ R0, skip11
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400821 // ldr x1, [x1, #16]
+	MOVD a+8(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, a+8(FP)
+skip11:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapFloorF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapFloorF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -854,132 +1074,184 @@ TEXT ·mapFloorF32NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R4
 	MOVD n+32(FP), R5
 	SUBS $16, R5
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e219800 // frintm v0.4s, v0.4s
 	WORD $0x4e219821 // frintm v1.4s, v1.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
 	WORD $0x4e219863 // frintm v3.4s, v3.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R5
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R5
 	SUBS $4, R5
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e219800 // frintm v0.4s, v0.4s
-	WORD $0x3d800020 // str q0, [x1]
-	ADD $16, R1
-	SUBS $4, R5
-	BGE loop3
-done4:
-	ADD $4, R5
-	CBZ R5, skip5
-	WORD $0x3dc00400 // ldr q0, [x0, #16]
-	WORD $0x4e040ca1 // dup v1.4s, w5
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R5, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e219800 // frintm v0.4s, v0.4s
-	CBZ R0, tail7
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail7
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail7:
-skip5:
-	RET
-
-TEXT ·mapFloorF64NEON(SB), NOSPLIT, $0-48
-	MOVD $constants<>(SB), R0
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD n+32(FP), R5
-	SUBS $4, R5
-	BLT done2
-	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop6:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e619800 // frintm v0.2d, v0.2d
-	WORD $0x4e619821 // frintm v1.2d, v1.2d
-	WORD $0xad000420 // stp q0, q1, [x1]
-	ADD $32, R1
-	SUBS $4, R5
-	BGE loop1
-done2:
-	ADD $4, R5
-	SUBS $2, R5
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e619800 // frintm v0.2d, v0.2d
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x4e219821 // frintm v1.4s, v1.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
-	SUBS $2, R5
-	BGE loop3
-done4:
-	ADD $2, R5
-	CBZ R5, skip5
-	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	SUBS $4, R5
+	BGE loop6
+done7:
+	ADD $4, R5
+	CBZ R5, skip8
 	WORD $0x4e040ca1 // dup v1.4s, w5
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R5, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400060 // ldr d0, [x3]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R5, R2
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
+	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
+	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
+tail9:
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e619800 // frintm v0.2d, v0.2d
-	CBZ R0, tail7
-	WORD $0xfd000020 // str d0, [x1]
-tail7:
-skip5:
+	WORD $0x4e219821 // frintm v1.4s, v1.4s
+	CBZ R2, tail10
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail10
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail10:
+skip8:
+	CBZ R0, skip11
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400821 // ldr x1, [x1, #16]
+	MOVD a+8(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, a+8(FP)
+skip11:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapCeilF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapFloorF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
+	MOVD dst+0(FP), R1
+	MOVD splats+40(FP), R2
+	MOVD $16, R3
+	TST $1, R2
+	CSEL EQ, R3, ZR, R2
+	MOVD a+8(FP), R3
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $4, R5
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc00061 // ldr q1, [x3]
+	ADD R2, R3
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x4e619821 // frintm v1.2d, v1.2d
+	WORD $0x4e619842 // frintm v2.2d, v2.2d
+	WORD $0xad000821 // stp q1, q2, [x1]
+	ADD $32, R1
+	SUBS $4, R5
+	BGE loop4
+done5:
+	ADD $4, R5
+	SUBS $2, R5
+	BLT done7
+	PCALIGN $16
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
+	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x4e619821 // frintm v1.2d, v1.2d
+	WORD $0x3d800021 // str q1, [x1]
+	ADD $16, R1
+	SUBS $2, R5
+	BGE loop6
+done7:
+	ADD $2, R5
+	CBZ R5, skip8
+	WORD $0x4e040ca1 // dup v1.4s, w5
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R5, R2
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R2, tail9
+	WORD $0xfd400061 // ldr d1, [x3]
+tail9:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x4e619821 // frintm v1.2d, v1.2d
+	CBZ R2, tail10
+	WORD $0xfd000021 // str d1, [x1]
+tail10:
+skip8:
+	CBZ R0, skip11
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400821 // ldr x1, [x1, #16]
+	MOVD a+8(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, a+8(FP)
+skip11:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
+	RET
+
+TEXT ·mapCeilF32NEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -989,132 +1261,184 @@ TEXT ·mapCeilF32NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R4
 	MOVD n+32(FP), R5
 	SUBS $16, R5
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4ea18800 // frintp v0.4s, v0.4s
 	WORD $0x4ea18821 // frintp v1.4s, v1.4s
 	WORD $0x4ea18842 // frintp v2.4s, v2.4s
 	WORD $0x4ea18863 // frintp v3.4s, v3.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R5
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R5
 	SUBS $4, R5
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4ea18800 // frintp v0.4s, v0.4s
-	WORD $0x3d800020 // str q0, [x1]
-	ADD $16, R1
-	SUBS $4, R5
-	BGE loop3
-done4:
-	ADD $4, R5
-	CBZ R5, skip5
-	WORD $0x3dc00400 // ldr q0, [x0, #16]
-	WORD $0x4e040ca1 // dup v1.4s, w5
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R5, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4ea18800 // frintp v0.4s, v0.4s
-	CBZ R0, tail7
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail7
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail7:
-skip5:
-	RET
-
-TEXT ·mapCeilF64NEON(SB), NOSPLIT, $0-48
-	MOVD $constants<>(SB), R0
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD n+32(FP), R5
-	SUBS $4, R5
-	BLT done2
-	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop6:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4ee18800 // frintp v0.2d, v0.2d
-	WORD $0x4ee18821 // frintp v1.2d, v1.2d
-	WORD $0xad000420 // stp q0, q1, [x1]
-	ADD $32, R1
-	SUBS $4, R5
-	BGE loop1
-done2:
-	ADD $4, R5
-	SUBS $2, R5
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4ee18800 // frintp v0.2d, v0.2d
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x4ea18821 // frintp v1.4s, v1.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
-	SUBS $2, R5
-	BGE loop3
-done4:
-	ADD $2, R5
-	CBZ R5, skip5
-	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	SUBS $4, R5
+	BGE loop6
+done7:
+	ADD $4, R5
+	CBZ R5, skip8
 	WORD $0x4e040ca1 // dup v1.4s, w5
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R5, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400060 // ldr d0, [x3]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R5, R2
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
+	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
+	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
+tail9:
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4ee18800 // frintp v0.2d, v0.2d
-	CBZ R0, tail7
-	WORD $0xfd000020 // str d0, [x1]
-tail7:
-skip5:
+	WORD $0x4ea18821 // frintp v1.4s, v1.4s
+	CBZ R2, tail10
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail10
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail10:
+skip8:
+	CBZ R0, skip11
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400821 // ldr x1, [x1, #16]
+	MOVD a+8(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, a+8(FP)
+skip11:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapRoundF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapCeilF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
+	MOVD dst+0(FP), R1
+	MOVD splats+40(FP), R2
+	MOVD $16, R3
+	TST $1, R2
+	CSEL EQ, R3, ZR, R2
+	MOVD a+8(FP), R3
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $4, R5
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc00061 // ldr q1, [x3]
+	ADD R2, R3
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x4ee18821 // frintp v1.2d, v1.2d
+	WORD $0x4ee18842 // frintp v2.2d, v2.2d
+	WORD $0xad000821 // stp q1, q2, [x1]
+	ADD $32, R1
+	SUBS $4, R5
+	BGE loop4
+done5:
+	ADD $4, R5
+	SUBS $2, R5
+	BLT done7
+	PCALIGN $16
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
+	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x4ee18821 // frintp v1.2d, v1.2d
+	WORD $0x3d800021 // str q1, [x1]
+	ADD $16, R1
+	SUBS $2, R5
+	BGE loop6
+done7:
+	ADD $2, R5
+	CBZ R5, skip8
+	WORD $0x4e040ca1 // dup v1.4s, w5
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R5, R2
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R2, tail9
+	WORD $0xfd400061 // ldr d1, [x3]
+tail9:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x4ee18821 // frintp v1.2d, v1.2d
+	CBZ R2, tail10
+	WORD $0xfd000021 // str d1, [x1]
+tail10:
+skip8:
+	CBZ R0, skip11
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400821 // ldr x1, [x1, #16]
+	MOVD a+8(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, a+8(FP)
+skip11:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
+	RET
+
+TEXT ·mapRoundF32NEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -1124,132 +1448,184 @@ TEXT ·mapRoundF32NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R4
 	MOVD n+32(FP), R5
 	SUBS $16, R5
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e218800 // frintn v0.4s, v0.4s
 	WORD $0x4e218821 // frintn v1.4s, v1.4s
 	WORD $0x4e218842 // frintn v2.4s, v2.4s
 	WORD $0x4e218863 // frintn v3.4s, v3.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R5
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R5
 	SUBS $4, R5
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e218800 // frintn v0.4s, v0.4s
-	WORD $0x3d800020 // str q0, [x1]
-	ADD $16, R1
-	SUBS $4, R5
-	BGE loop3
-done4:
-	ADD $4, R5
-	CBZ R5, skip5
-	WORD $0x3dc00400 // ldr q0, [x0, #16]
-	WORD $0x4e040ca1 // dup v1.4s, w5
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R5, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e218800 // frintn v0.4s, v0.4s
-	CBZ R0, tail7
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail7
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail7:
-skip5:
-	RET
-
-TEXT ·mapRoundF64NEON(SB), NOSPLIT, $0-48
-	MOVD $constants<>(SB), R0
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD n+32(FP), R5
-	SUBS $4, R5
-	BLT done2
-	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop6:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e618800 // frintn v0.2d, v0.2d
-	WORD $0x4e618821 // frintn v1.2d, v1.2d
-	WORD $0xad000420 // stp q0, q1, [x1]
-	ADD $32, R1
-	SUBS $4, R5
-	BGE loop1
-done2:
-	ADD $4, R5
-	SUBS $2, R5
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e618800 // frintn v0.2d, v0.2d
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x4e218821 // frintn v1.4s, v1.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
-	SUBS $2, R5
-	BGE loop3
-done4:
-	ADD $2, R5
-	CBZ R5, skip5
-	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	SUBS $4, R5
+	BGE loop6
+done7:
+	ADD $4, R5
+	CBZ R5, skip8
 	WORD $0x4e040ca1 // dup v1.4s, w5
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R5, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400060 // ldr d0, [x3]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R5, R2
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
+	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
+	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
+tail9:
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e618800 // frintn v0.2d, v0.2d
-	CBZ R0, tail7
-	WORD $0xfd000020 // str d0, [x1]
-tail7:
-skip5:
+	WORD $0x4e218821 // frintn v1.4s, v1.4s
+	CBZ R2, tail10
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail10
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail10:
+skip8:
+	CBZ R0, skip11
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400821 // ldr x1, [x1, #16]
+	MOVD a+8(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, a+8(FP)
+skip11:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapTruncF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapRoundF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
+	MOVD dst+0(FP), R1
+	MOVD splats+40(FP), R2
+	MOVD $16, R3
+	TST $1, R2
+	CSEL EQ, R3, ZR, R2
+	MOVD a+8(FP), R3
+	MOVD splats+40(FP), R4
+	MOVD n+32(FP), R5
+	SUBS $4, R5
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc00061 // ldr q1, [x3]
+	ADD R2, R3
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x4e618821 // frintn v1.2d, v1.2d
+	WORD $0x4e618842 // frintn v2.2d, v2.2d
+	WORD $0xad000821 // stp q1, q2, [x1]
+	ADD $32, R1
+	SUBS $4, R5
+	BGE loop4
+done5:
+	ADD $4, R5
+	SUBS $2, R5
+	BLT done7
+	PCALIGN $16
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
+	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x4e618821 // frintn v1.2d, v1.2d
+	WORD $0x3d800021 // str q1, [x1]
+	ADD $16, R1
+	SUBS $2, R5
+	BGE loop6
+done7:
+	ADD $2, R5
+	CBZ R5, skip8
+	WORD $0x4e040ca1 // dup v1.4s, w5
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R5, R2
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R2, tail9
+	WORD $0xfd400061 // ldr d1, [x3]
+tail9:
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x4e618821 // frintn v1.2d, v1.2d
+	CBZ R2, tail10
+	WORD $0xfd000021 // str d1, [x1]
+tail10:
+skip8:
+	CBZ R0, skip11
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400821 // ldr x1, [x1, #16]
+	MOVD a+8(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, a+8(FP)
+skip11:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
+	RET
+
+TEXT ·mapTruncF32NEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -1259,74 +1635,100 @@ TEXT ·mapTruncF32NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R4
 	MOVD n+32(FP), R5
 	SUBS $16, R5
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4ea19800 // frintz v0.4s, v0.4s
 	WORD $0x4ea19821 // frintz v1.4s, v1.4s
 	WORD $0x4ea19842 // frintz v2.4s, v2.4s
 	WORD $0x4ea19863 // frintz v3.4s, v3.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R5
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R5
 	SUBS $4, R5
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4ea19800 // frintz v0.4s, v0.4s
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x4ea19821 // frintz v1.4s, v1.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R5
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R5
-	CBZ R5, skip5
-	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	CBZ R5, skip8
 	WORD $0x4e040ca1 // dup v1.4s, w5
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R5, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R5, R2
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
 	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
+	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail9
 	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
+tail9:
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4ea19800 // frintz v0.4s, v0.4s
-	CBZ R0, tail7
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail7
+	WORD $0x4ea19821 // frintz v1.4s, v1.4s
+	CBZ R2, tail10
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail10
 	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail7
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail10
 	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail7:
-skip5:
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail10:
+skip8:
+	CBZ R0, skip11
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400821 // ldr x1, [x1, #16]
+	MOVD a+8(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, a+8(FP)
+skip11:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapTruncF64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapTruncF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -1336,54 +1738,68 @@ TEXT ·mapTruncF64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R4
 	MOVD n+32(FP), R5
 	SUBS $4, R5
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop4:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
+	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+	WORD $0x4ee19821 // frintz v1.2d, v1.2d
+	WORD $0x4ee19842 // frintz v2.2d, v2.2d
+	WORD $0xad000821 // stp q1, q2, [x1]
+	ADD $32, R1
+	SUBS $4, R5
+	BGE loop4
+done5:
+	ADD $4, R5
+	SUBS $2, R5
+	BLT done7
+	PCALIGN $16
+loop6:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4ee19800 // frintz v0.2d, v0.2d
 	WORD $0x4ee19821 // frintz v1.2d, v1.2d
-	WORD $0xad000420 // stp q0, q1, [x1]
-	ADD $32, R1
-	SUBS $4, R5
-	BGE loop1
-done2:
-	ADD $4, R5
-	SUBS $2, R5
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $2, R5
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R5
-	CBZ R5, skip5
-	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	CBZ R5, skip8
 	WORD $0x4e040ca1 // dup v1.4s, w5
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R5, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400060 // ldr d0, [x3]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R5, R2
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R2, tail9
+	WORD $0xfd400061 // ldr d1, [x3]
+tail9:
 	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	CBZ R0, tail7
-	WORD $0xfd000020 // str d0, [x1]
-tail7:
-skip5:
+	WORD $0x4ee19821 // frintz v1.2d, v1.2d
+	CBZ R2, tail10
+	WORD $0xfd000021 // str d1, [x1]
+tail10:
+skip8:
+	CBZ R0, skip11
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400821 // ldr x1, [x1, #16]
+	MOVD a+8(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, a+8(FP)
+skip11:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapExpF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapExpF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc01800 // ldr q0, [x0, #96]
 	WORD $0x3dc01c01 // ldr q1, [x0, #112]
@@ -1392,232 +1808,258 @@ TEXT ·mapExpF32NEON(SB), NOSPLIT, $0-48
 	WORD $0x3dc02804 // ldr q4, [x0, #160]
 	WORD $0x3dc02c05 // ldr q5, [x0, #176]
 	WORD $0x3dc04406 // ldr q6, [x0, #272]
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD n+32(FP), R5
-	SUBS $16, R5
-	BLT done2
+	WORD $0x3dc00407 // ldr q7, [x0, #16]
+	MOVD $1, R1
+	MOVD rows+48(FP), R2
+	CBZ R2, skip1
+	MOVD rows+48(FP), R2
+	WORD $0xf9400042 // ldr x2, [x2]
+	ADD R2, R1
+skip1:
+	SUBS $1, R1
+	BLT done3
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00067 // ldr q7, [x3]
-	ADD R2, R3
-	WORD $0x3dc00068 // ldr q8, [x3]
-	ADD R2, R3
-	WORD $0x3dc00069 // ldr q9, [x3]
-	ADD R2, R3
-	WORD $0x3dc0006a // ldr q10, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e27f427 // fmax v7.4s, v1.4s, v7.4s
+loop2:
+	MOVD dst+0(FP), R2
+	MOVD splats+40(FP), R3
+	MOVD $16, R4
+	TST $1, R3
+	CSEL EQ, R4, ZR, R3
+	MOVD a+8(FP), R4
+	MOVD splats+40(FP), R5
+	MOVD n+32(FP), R6
+	SUBS $16, R6
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc00088 // ldr q8, [x4]
+	ADD R3, R4
+	WORD $0x3dc00089 // ldr q9, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008a // ldr q10, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008b // ldr q11, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
 	WORD $0x4e28f428 // fmax v8.4s, v1.4s, v8.4s
 	WORD $0x4e29f429 // fmax v9.4s, v1.4s, v9.4s
 	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
-	WORD $0x4ea7f407 // fmin v7.4s, v0.4s, v7.4s
+	WORD $0x4e2bf42b // fmax v11.4s, v1.4s, v11.4s
 	WORD $0x4ea8f408 // fmin v8.4s, v0.4s, v8.4s
 	WORD $0x4ea9f409 // fmin v9.4s, v0.4s, v9.4s
 	WORD $0x4eaaf40a // fmin v10.4s, v0.4s, v10.4s
-	WORD $0x6e22dceb // fmul v11.4s, v7.4s, v2.4s
+	WORD $0x4eabf40b // fmin v11.4s, v0.4s, v11.4s
 	WORD $0x6e22dd0c // fmul v12.4s, v8.4s, v2.4s
 	WORD $0x6e22dd2d // fmul v13.4s, v9.4s, v2.4s
 	WORD $0x6e22dd4e // fmul v14.4s, v10.4s, v2.4s
-	WORD $0x4e21896b // frintn v11.4s, v11.4s
+	WORD $0x6e22dd6f // fmul v15.4s, v11.4s, v2.4s
 	WORD $0x4e21898c // frintn v12.4s, v12.4s
 	WORD $0x4e2189ad // frintn v13.4s, v13.4s
 	WORD $0x4e2189ce // frintn v14.4s, v14.4s
-	WORD $0x4e23cd67 // fmla v7.4s, v11.4s, v3.4s
+	WORD $0x4e2189ef // frintn v15.4s, v15.4s
 	WORD $0x4e23cd88 // fmla v8.4s, v12.4s, v3.4s
 	WORD $0x4e23cda9 // fmla v9.4s, v13.4s, v3.4s
 	WORD $0x4e23cdca // fmla v10.4s, v14.4s, v3.4s
-	WORD $0x4e24cd67 // fmla v7.4s, v11.4s, v4.4s
+	WORD $0x4e23cdeb // fmla v11.4s, v15.4s, v3.4s
 	WORD $0x4e24cd88 // fmla v8.4s, v12.4s, v4.4s
 	WORD $0x4e24cda9 // fmla v9.4s, v13.4s, v4.4s
 	WORD $0x4e24cdca // fmla v10.4s, v14.4s, v4.4s
-	WORD $0x3dc0300f // ldr q15, [x0, #192]
+	WORD $0x4e24cdeb // fmla v11.4s, v15.4s, v4.4s
 	WORD $0x3dc03010 // ldr q16, [x0, #192]
 	WORD $0x3dc03011 // ldr q17, [x0, #192]
 	WORD $0x3dc03012 // ldr q18, [x0, #192]
-	WORD $0x4e27ccaf // fmla v15.4s, v5.4s, v7.4s
+	WORD $0x3dc03013 // ldr q19, [x0, #192]
 	WORD $0x4e28ccb0 // fmla v16.4s, v5.4s, v8.4s
 	WORD $0x4e29ccb1 // fmla v17.4s, v5.4s, v9.4s
 	WORD $0x4e2accb2 // fmla v18.4s, v5.4s, v10.4s
-	WORD $0x3dc03413 // ldr q19, [x0, #208]
+	WORD $0x4e2bccb3 // fmla v19.4s, v5.4s, v11.4s
 	WORD $0x3dc03414 // ldr q20, [x0, #208]
 	WORD $0x3dc03415 // ldr q21, [x0, #208]
 	WORD $0x3dc03416 // ldr q22, [x0, #208]
-	WORD $0x4e27cdf3 // fmla v19.4s, v15.4s, v7.4s
+	WORD $0x3dc03417 // ldr q23, [x0, #208]
 	WORD $0x4e28ce14 // fmla v20.4s, v16.4s, v8.4s
 	WORD $0x4e29ce35 // fmla v21.4s, v17.4s, v9.4s
 	WORD $0x4e2ace56 // fmla v22.4s, v18.4s, v10.4s
-	WORD $0x3dc0380f // ldr q15, [x0, #224]
+	WORD $0x4e2bce77 // fmla v23.4s, v19.4s, v11.4s
 	WORD $0x3dc03810 // ldr q16, [x0, #224]
 	WORD $0x3dc03811 // ldr q17, [x0, #224]
 	WORD $0x3dc03812 // ldr q18, [x0, #224]
-	WORD $0x4e27ce6f // fmla v15.4s, v19.4s, v7.4s
+	WORD $0x3dc03813 // ldr q19, [x0, #224]
 	WORD $0x4e28ce90 // fmla v16.4s, v20.4s, v8.4s
 	WORD $0x4e29ceb1 // fmla v17.4s, v21.4s, v9.4s
 	WORD $0x4e2aced2 // fmla v18.4s, v22.4s, v10.4s
-	WORD $0x3dc03c13 // ldr q19, [x0, #240]
+	WORD $0x4e2bcef3 // fmla v19.4s, v23.4s, v11.4s
 	WORD $0x3dc03c14 // ldr q20, [x0, #240]
 	WORD $0x3dc03c15 // ldr q21, [x0, #240]
 	WORD $0x3dc03c16 // ldr q22, [x0, #240]
-	WORD $0x4e27cdf3 // fmla v19.4s, v15.4s, v7.4s
+	WORD $0x3dc03c17 // ldr q23, [x0, #240]
 	WORD $0x4e28ce14 // fmla v20.4s, v16.4s, v8.4s
 	WORD $0x4e29ce35 // fmla v21.4s, v17.4s, v9.4s
 	WORD $0x4e2ace56 // fmla v22.4s, v18.4s, v10.4s
-	WORD $0x3dc0400f // ldr q15, [x0, #256]
+	WORD $0x4e2bce77 // fmla v23.4s, v19.4s, v11.4s
 	WORD $0x3dc04010 // ldr q16, [x0, #256]
 	WORD $0x3dc04011 // ldr q17, [x0, #256]
 	WORD $0x3dc04012 // ldr q18, [x0, #256]
-	WORD $0x4e27ce6f // fmla v15.4s, v19.4s, v7.4s
+	WORD $0x3dc04013 // ldr q19, [x0, #256]
 	WORD $0x4e28ce90 // fmla v16.4s, v20.4s, v8.4s
 	WORD $0x4e29ceb1 // fmla v17.4s, v21.4s, v9.4s
 	WORD $0x4e2aced2 // fmla v18.4s, v22.4s, v10.4s
-	WORD $0x3dc04013 // ldr q19, [x0, #256]
+	WORD $0x4e2bcef3 // fmla v19.4s, v23.4s, v11.4s
 	WORD $0x3dc04014 // ldr q20, [x0, #256]
 	WORD $0x3dc04015 // ldr q21, [x0, #256]
 	WORD $0x3dc04016 // ldr q22, [x0, #256]
-	WORD $0x4e27cdf3 // fmla v19.4s, v15.4s, v7.4s
+	WORD $0x3dc04017 // ldr q23, [x0, #256]
 	WORD $0x4e28ce14 // fmla v20.4s, v16.4s, v8.4s
 	WORD $0x4e29ce35 // fmla v21.4s, v17.4s, v9.4s
 	WORD $0x4e2ace56 // fmla v22.4s, v18.4s, v10.4s
-	WORD $0x4e21a967 // fcvtns v7.4s, v11.4s
+	WORD $0x4e2bce77 // fmla v23.4s, v19.4s, v11.4s
 	WORD $0x4e21a988 // fcvtns v8.4s, v12.4s
 	WORD $0x4e21a9a9 // fcvtns v9.4s, v13.4s
 	WORD $0x4e21a9ca // fcvtns v10.4s, v14.4s
-	WORD $0x4ea684e7 // add v7.4s, v7.4s, v6.4s
+	WORD $0x4e21a9eb // fcvtns v11.4s, v15.4s
 	WORD $0x4ea68508 // add v8.4s, v8.4s, v6.4s
 	WORD $0x4ea68529 // add v9.4s, v9.4s, v6.4s
 	WORD $0x4ea6854a // add v10.4s, v10.4s, v6.4s
-	WORD $0x4f3f04eb // sshr v11.4s, v7.4s, #1
+	WORD $0x4ea6856b // add v11.4s, v11.4s, v6.4s
 	WORD $0x4f3f050c // sshr v12.4s, v8.4s, #1
 	WORD $0x4f3f052d // sshr v13.4s, v9.4s, #1
 	WORD $0x4f3f054e // sshr v14.4s, v10.4s, #1
-	WORD $0x4f37556f // shl v15.4s, v11.4s, #23
+	WORD $0x4f3f056f // sshr v15.4s, v11.4s, #1
 	WORD $0x4f375590 // shl v16.4s, v12.4s, #23
 	WORD $0x4f3755b1 // shl v17.4s, v13.4s, #23
 	WORD $0x4f3755d2 // shl v18.4s, v14.4s, #23
-	WORD $0x6e2fde6f // fmul v15.4s, v19.4s, v15.4s
+	WORD $0x4f3755f3 // shl v19.4s, v15.4s, #23
 	WORD $0x6e30de90 // fmul v16.4s, v20.4s, v16.4s
 	WORD $0x6e31deb1 // fmul v17.4s, v21.4s, v17.4s
 	WORD $0x6e32ded2 // fmul v18.4s, v22.4s, v18.4s
-	WORD $0x6eab84e7 // sub v7.4s, v7.4s, v11.4s
+	WORD $0x6e33def3 // fmul v19.4s, v23.4s, v19.4s
 	WORD $0x6eac8508 // sub v8.4s, v8.4s, v12.4s
 	WORD $0x6ead8529 // sub v9.4s, v9.4s, v13.4s
 	WORD $0x6eae854a // sub v10.4s, v10.4s, v14.4s
-	WORD $0x4f3754e7 // shl v7.4s, v7.4s, #23
+	WORD $0x6eaf856b // sub v11.4s, v11.4s, v15.4s
 	WORD $0x4f375508 // shl v8.4s, v8.4s, #23
 	WORD $0x4f375529 // shl v9.4s, v9.4s, #23
 	WORD $0x4f37554a // shl v10.4s, v10.4s, #23
-	WORD $0x6e27dde7 // fmul v7.4s, v15.4s, v7.4s
+	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
 	WORD $0x6e28de08 // fmul v8.4s, v16.4s, v8.4s
 	WORD $0x6e29de29 // fmul v9.4s, v17.4s, v9.4s
 	WORD $0x6e2ade4a // fmul v10.4s, v18.4s, v10.4s
-	WORD $0xad002027 // stp q7, q8, [x1]
-	WORD $0xad012829 // stp q9, q10, [x1, #32]
-	ADD $64, R1
-	SUBS $16, R5
-	BGE loop1
-done2:
-	ADD $16, R5
-	SUBS $4, R5
-	BLT done4
+	WORD $0x6e2bde6b // fmul v11.4s, v19.4s, v11.4s
+	WORD $0xad002448 // stp q8, q9, [x2]
+	WORD $0xad012c4a // stp q10, q11, [x2, #32]
+	ADD $64, R2
+	SUBS $16, R6
+	BGE loop4
+done5:
+	ADD $16, R6
+	SUBS $4, R6
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00067 // ldr q7, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e27f427 // fmax v7.4s, v1.4s, v7.4s
-	WORD $0x4ea7f407 // fmin v7.4s, v0.4s, v7.4s
-	WORD $0x6e22dce8 // fmul v8.4s, v7.4s, v2.4s
-	WORD $0x4e218908 // frintn v8.4s, v8.4s
-	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
-	WORD $0x4e24cd07 // fmla v7.4s, v8.4s, v4.4s
-	WORD $0x3dc03009 // ldr q9, [x0, #192]
-	WORD $0x4e27cca9 // fmla v9.4s, v5.4s, v7.4s
-	WORD $0x3dc0340a // ldr q10, [x0, #208]
-	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	WORD $0x3dc03809 // ldr q9, [x0, #224]
-	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
-	WORD $0x3dc03c0a // ldr q10, [x0, #240]
-	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	WORD $0x3dc04009 // ldr q9, [x0, #256]
-	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+loop6:
+	WORD $0x3dc00088 // ldr q8, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x4e28f428 // fmax v8.4s, v1.4s, v8.4s
+	WORD $0x4ea8f408 // fmin v8.4s, v0.4s, v8.4s
+	WORD $0x6e22dd09 // fmul v9.4s, v8.4s, v2.4s
+	WORD $0x4e218929 // frintn v9.4s, v9.4s
+	WORD $0x4e23cd28 // fmla v8.4s, v9.4s, v3.4s
+	WORD $0x4e24cd28 // fmla v8.4s, v9.4s, v4.4s
+	WORD $0x3dc0300a // ldr q10, [x0, #192]
+	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
+	WORD $0x3dc0340b // ldr q11, [x0, #208]
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	WORD $0x3dc0380a // ldr q10, [x0, #224]
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x3dc03c0b // ldr q11, [x0, #240]
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
 	WORD $0x3dc0400a // ldr q10, [x0, #256]
-	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	WORD $0x4e21a907 // fcvtns v7.4s, v8.4s
-	WORD $0x4ea684e7 // add v7.4s, v7.4s, v6.4s
-	WORD $0x4f3f04e8 // sshr v8.4s, v7.4s, #1
-	WORD $0x4f375509 // shl v9.4s, v8.4s, #23
-	WORD $0x6e29dd49 // fmul v9.4s, v10.4s, v9.4s
-	WORD $0x6ea884e7 // sub v7.4s, v7.4s, v8.4s
-	WORD $0x4f3754e7 // shl v7.4s, v7.4s, #23
-	WORD $0x6e27dd27 // fmul v7.4s, v9.4s, v7.4s
-	WORD $0x3d800027 // str q7, [x1]
-	ADD $16, R1
-	SUBS $4, R5
-	BGE loop3
-done4:
-	ADD $4, R5
-	CBZ R5, skip5
-	WORD $0x3dc00407 // ldr q7, [x0, #16]
-	WORD $0x4e040ca8 // dup v8.4s, w5
-	WORD $0x4ea73507 // cmgt v7.4s, v8.4s, v7.4s
-	MOVD R5, R2
-	WORD $0x6f00e407 // movi v7.2d, #0
-	CBZ R2, tail6
-	WORD $0xbd400067 // ldr s7, [x3]
-	TBZ $1, R2, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409367 // ld1 {v7.s}[1], [x27]
-	TBZ $0, R2, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408367 // ld1 {v7.s}[2], [x27]
-tail6:
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e27f421 // fmax v1.4s, v1.4s, v7.4s
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	WORD $0x6e22dc01 // fmul v1.4s, v0.4s, v2.4s
-	WORD $0x4e218821 // frintn v1.4s, v1.4s
-	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
-	WORD $0x4e24cc20 // fmla v0.4s, v1.4s, v4.4s
-	WORD $0x3dc03002 // ldr q2, [x0, #192]
-	WORD $0x4e20cca2 // fmla v2.4s, v5.4s, v0.4s
-	WORD $0x3dc03403 // ldr q3, [x0, #208]
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	WORD $0x3dc03802 // ldr q2, [x0, #224]
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	WORD $0x3dc03c03 // ldr q3, [x0, #240]
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	WORD $0x3dc04002 // ldr q2, [x0, #256]
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	WORD $0x3dc04003 // ldr q3, [x0, #256]
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	WORD $0x4e21a820 // fcvtns v0.4s, v1.4s
-	WORD $0x4ea68400 // add v0.4s, v0.4s, v6.4s
-	WORD $0x4f3f0401 // sshr v1.4s, v0.4s, #1
-	WORD $0x4f375422 // shl v2.4s, v1.4s, #23
-	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
-	WORD $0x6ea18400 // sub v0.4s, v0.4s, v1.4s
-	WORD $0x4f375400 // shl v0.4s, v0.4s, #23
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	CBZ R2, tail7
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R2, tail7
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R2, tail7
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail7:
-skip5:
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x3dc0400b // ldr q11, [x0, #256]
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	WORD $0x4e21a928 // fcvtns v8.4s, v9.4s
+	WORD $0x4ea68508 // add v8.4s, v8.4s, v6.4s
+	WORD $0x4f3f0509 // sshr v9.4s, v8.4s, #1
+	WORD $0x4f37552a // shl v10.4s, v9.4s, #23
+	WORD $0x6e2add6a // fmul v10.4s, v11.4s, v10.4s
+	WORD $0x6ea98508 // sub v8.4s, v8.4s, v9.4s
+	WORD $0x4f375508 // shl v8.4s, v8.4s, #23
+	WORD $0x6e28dd48 // fmul v8.4s, v10.4s, v8.4s
+	WORD $0x3d800048 // str q8, [x2]
+	ADD $16, R2
+	SUBS $4, R6
+	BGE loop6
+done7:
+	ADD $4, R6
+	CBZ R6, skip8
+	WORD $0x4e040cc8 // dup v8.4s, w6
+	WORD $0x4ea73508 // cmgt v8.4s, v8.4s, v7.4s
+	MOVD R6, R3
+	WORD $0x6f00e408 // movi v8.2d, #0
+	CBZ R3, tail9
+	WORD $0xbd400088 // ldr s8, [x4]
+	TBZ $1, R3, tail9
+	ADD $4, R4, R27
+	WORD $0x0d409368 // ld1 {v8.s}[1], [x27]
+	TBZ $0, R3, tail9
+	ADD $8, R4, R27
+	WORD $0x4d408368 // ld1 {v8.s}[2], [x27]
+tail9:
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x4e28f428 // fmax v8.4s, v1.4s, v8.4s
+	WORD $0x4ea8f408 // fmin v8.4s, v0.4s, v8.4s
+	WORD $0x6e22dd09 // fmul v9.4s, v8.4s, v2.4s
+	WORD $0x4e218929 // frintn v9.4s, v9.4s
+	WORD $0x4e23cd28 // fmla v8.4s, v9.4s, v3.4s
+	WORD $0x4e24cd28 // fmla v8.4s, v9.4s, v4.4s
+	WORD $0x3dc0300a // ldr q10, [x0, #192]
+	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
+	WORD $0x3dc0340b // ldr q11, [x0, #208]
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	WORD $0x3dc0380a // ldr q10, [x0, #224]
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x3dc03c0b // ldr q11, [x0, #240]
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	WORD $0x3dc0400a // ldr q10, [x0, #256]
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x3dc0400b // ldr q11, [x0, #256]
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	WORD $0x4e21a928 // fcvtns v8.4s, v9.4s
+	WORD $0x4ea68508 // add v8.4s, v8.4s, v6.4s
+	WORD $0x4f3f0509 // sshr v9.4s, v8.4s, #1
+	WORD $0x4f37552a // shl v10.4s, v9.4s, #23
+	WORD $0x6e2add6a // fmul v10.4s, v11.4s, v10.4s
+	WORD $0x6ea98508 // sub v8.4s, v8.4s, v9.4s
+	WORD $0x4f375508 // shl v8.4s, v8.4s, #23
+	WORD $0x6e28dd48 // fmul v8.4s, v10.4s, v8.4s
+	CBZ R3, tail10
+	WORD $0xbd000048 // str s8, [x2]
+	TBZ $1, R3, tail10
+	ADD $4, R2, R27
+	WORD $0x0d009368 // st1 {v8.s}[1], [x27]
+	TBZ $0, R3, tail10
+	ADD $8, R2, R27
+	WORD $0x4d008368 // st1 {v8.s}[2], [x27]
+tail10:
+skip8:
+	CBZ R1, skip11
+	MOVD rows+48(FP), R2
+	WORD $0xf9400443 // ldr x3, [x2, #8]
+	MOVD dst+0(FP), R4
+	ADD R3, R4, R3
+	MOVD R3, dst+0(FP)
+	WORD $0xf9400842 // ldr x2, [x2, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+skip11:
+	SUBS $1, R1
+	BGE loop2
+done3:
+	ADD $1, R1
 	RET
 
-TEXT ·mapExpF64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapExpF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc04800 // ldr q0, [x0, #288]
 	WORD $0x3dc04c01 // ldr q1, [x0, #304]
@@ -1628,223 +2070,249 @@ TEXT ·mapExpF64NEON(SB), NOSPLIT, $0-48
 	WORD $0x3dc08c06 // ldr q6, [x0, #560]
 	WORD $0x3dc08807 // ldr q7, [x0, #544]
 	WORD $0x3dc09008 // ldr q8, [x0, #576]
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD n+32(FP), R5
-	SUBS $4, R5
-	BLT done2
-	PCALIGN $16
-loop1:
-	WORD $0x3dc00069 // ldr q9, [x3]
-	ADD R2, R3
-	WORD $0x3dc0006a // ldr q10, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e69f429 // fmax v9.2d, v1.2d, v9.2d
-	WORD $0x4e6af42a // fmax v10.2d, v1.2d, v10.2d
-	WORD $0x4ee9f409 // fmin v9.2d, v0.2d, v9.2d
-	WORD $0x4eeaf40a // fmin v10.2d, v0.2d, v10.2d
-	WORD $0x6e62dd2b // fmul v11.2d, v9.2d, v2.2d
-	WORD $0x6e62dd4c // fmul v12.2d, v10.2d, v2.2d
-	WORD $0x4e61896b // frintn v11.2d, v11.2d
-	WORD $0x4e61898c // frintn v12.2d, v12.2d
-	WORD $0x4e64cd69 // fmla v9.2d, v11.2d, v4.2d
-	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
-	WORD $0x4e63cd69 // fmla v9.2d, v11.2d, v3.2d
-	WORD $0x4e63cd8a // fmla v10.2d, v12.2d, v3.2d
-	WORD $0x3dc0600d // ldr q13, [x0, #384]
-	WORD $0x3dc0600e // ldr q14, [x0, #384]
-	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
-	WORD $0x4e6accae // fmla v14.2d, v5.2d, v10.2d
-	WORD $0x3dc0640f // ldr q15, [x0, #400]
-	WORD $0x3dc06410 // ldr q16, [x0, #400]
-	WORD $0x4e69cdaf // fmla v15.2d, v13.2d, v9.2d
-	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
-	WORD $0x3dc0680d // ldr q13, [x0, #416]
-	WORD $0x3dc0680e // ldr q14, [x0, #416]
-	WORD $0x4e69cded // fmla v13.2d, v15.2d, v9.2d
-	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
-	WORD $0x3dc06c0f // ldr q15, [x0, #432]
-	WORD $0x3dc06c10 // ldr q16, [x0, #432]
-	WORD $0x4e69cdaf // fmla v15.2d, v13.2d, v9.2d
-	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
-	WORD $0x3dc0700d // ldr q13, [x0, #448]
-	WORD $0x3dc0700e // ldr q14, [x0, #448]
-	WORD $0x4e69cded // fmla v13.2d, v15.2d, v9.2d
-	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
-	WORD $0x3dc0740f // ldr q15, [x0, #464]
-	WORD $0x3dc07410 // ldr q16, [x0, #464]
-	WORD $0x4e69cdaf // fmla v15.2d, v13.2d, v9.2d
-	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
-	WORD $0x3dc0780d // ldr q13, [x0, #480]
-	WORD $0x3dc0780e // ldr q14, [x0, #480]
-	WORD $0x4e69cded // fmla v13.2d, v15.2d, v9.2d
-	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
-	WORD $0x3dc07c0f // ldr q15, [x0, #496]
-	WORD $0x3dc07c10 // ldr q16, [x0, #496]
-	WORD $0x4e69cdaf // fmla v15.2d, v13.2d, v9.2d
-	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
-	WORD $0x3dc0800d // ldr q13, [x0, #512]
-	WORD $0x3dc0800e // ldr q14, [x0, #512]
-	WORD $0x4e69cded // fmla v13.2d, v15.2d, v9.2d
-	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
-	WORD $0x3dc0840f // ldr q15, [x0, #528]
-	WORD $0x3dc08410 // ldr q16, [x0, #528]
-	WORD $0x4e69cdaf // fmla v15.2d, v13.2d, v9.2d
-	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
-	WORD $0x3dc0880d // ldr q13, [x0, #544]
-	WORD $0x3dc0880e // ldr q14, [x0, #544]
-	WORD $0x4e69cded // fmla v13.2d, v15.2d, v9.2d
-	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	WORD $0x6e6addce // fmul v14.2d, v14.2d, v10.2d
-	WORD $0x4ea91d2f // mov v15.16b, v9.16b
-	WORD $0x4eaa1d50 // mov v16.16b, v10.16b
-	WORD $0x4e69cdaf // fmla v15.2d, v13.2d, v9.2d
-	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
-	WORD $0x4e66d5e9 // fadd v9.2d, v15.2d, v6.2d
-	WORD $0x4e66d60a // fadd v10.2d, v16.2d, v6.2d
-	WORD $0x6e67dd6d // fmul v13.2d, v11.2d, v7.2d
-	WORD $0x6e67dd8e // fmul v14.2d, v12.2d, v7.2d
-	WORD $0x4e6199ad // frintm v13.2d, v13.2d
-	WORD $0x4e6199ce // frintm v14.2d, v14.2d
-	WORD $0x4e68d5af // fadd v15.2d, v13.2d, v8.2d
-	WORD $0x4e68d5d0 // fadd v16.2d, v14.2d, v8.2d
-	WORD $0x4f7455ef // shl v15.2d, v15.2d, #52
-	WORD $0x4f745610 // shl v16.2d, v16.2d, #52
-	WORD $0x6e6fdd29 // fmul v9.2d, v9.2d, v15.2d
-	WORD $0x6e70dd4a // fmul v10.2d, v10.2d, v16.2d
-	WORD $0x4eedd56b // fsub v11.2d, v11.2d, v13.2d
-	WORD $0x4eeed58c // fsub v12.2d, v12.2d, v14.2d
-	WORD $0x4e68d56b // fadd v11.2d, v11.2d, v8.2d
-	WORD $0x4e68d58c // fadd v12.2d, v12.2d, v8.2d
-	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
-	WORD $0x4f74558c // shl v12.2d, v12.2d, #52
-	WORD $0x6e6bdd29 // fmul v9.2d, v9.2d, v11.2d
-	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
-	WORD $0xad002829 // stp q9, q10, [x1]
-	ADD $32, R1
-	SUBS $4, R5
-	BGE loop1
-done2:
-	ADD $4, R5
-	SUBS $2, R5
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00069 // ldr q9, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e69f429 // fmax v9.2d, v1.2d, v9.2d
-	WORD $0x4ee9f409 // fmin v9.2d, v0.2d, v9.2d
-	WORD $0x6e62dd2a // fmul v10.2d, v9.2d, v2.2d
-	WORD $0x4e61894a // frintn v10.2d, v10.2d
-	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
-	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
-	WORD $0x3dc0600b // ldr q11, [x0, #384]
-	WORD $0x4e69ccab // fmla v11.2d, v5.2d, v9.2d
-	WORD $0x3dc0640c // ldr q12, [x0, #400]
-	WORD $0x4e69cd6c // fmla v12.2d, v11.2d, v9.2d
-	WORD $0x3dc0680b // ldr q11, [x0, #416]
-	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	WORD $0x3dc06c0c // ldr q12, [x0, #432]
-	WORD $0x4e69cd6c // fmla v12.2d, v11.2d, v9.2d
-	WORD $0x3dc0700b // ldr q11, [x0, #448]
-	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	WORD $0x3dc0740c // ldr q12, [x0, #464]
-	WORD $0x4e69cd6c // fmla v12.2d, v11.2d, v9.2d
-	WORD $0x3dc0780b // ldr q11, [x0, #480]
-	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	WORD $0x3dc07c0c // ldr q12, [x0, #496]
-	WORD $0x4e69cd6c // fmla v12.2d, v11.2d, v9.2d
-	WORD $0x3dc0800b // ldr q11, [x0, #512]
-	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	WORD $0x3dc0840c // ldr q12, [x0, #528]
-	WORD $0x4e69cd6c // fmla v12.2d, v11.2d, v9.2d
-	WORD $0x3dc0880b // ldr q11, [x0, #544]
-	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	WORD $0x6e69dd6b // fmul v11.2d, v11.2d, v9.2d
-	WORD $0x4ea91d2c // mov v12.16b, v9.16b
-	WORD $0x4e69cd6c // fmla v12.2d, v11.2d, v9.2d
-	WORD $0x4e66d589 // fadd v9.2d, v12.2d, v6.2d
-	WORD $0x6e67dd4b // fmul v11.2d, v10.2d, v7.2d
-	WORD $0x4e61996b // frintm v11.2d, v11.2d
-	WORD $0x4e68d56c // fadd v12.2d, v11.2d, v8.2d
-	WORD $0x4f74558c // shl v12.2d, v12.2d, #52
-	WORD $0x6e6cdd29 // fmul v9.2d, v9.2d, v12.2d
-	WORD $0x4eebd54a // fsub v10.2d, v10.2d, v11.2d
-	WORD $0x4e68d54a // fadd v10.2d, v10.2d, v8.2d
-	WORD $0x4f74554a // shl v10.2d, v10.2d, #52
-	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
-	WORD $0x3d800029 // str q9, [x1]
-	ADD $16, R1
-	SUBS $2, R5
-	BGE loop3
-done4:
-	ADD $2, R5
-	CBZ R5, skip5
 	WORD $0x3dc00c09 // ldr q9, [x0, #48]
-	WORD $0x4e040caa // dup v10.4s, w5
-	WORD $0x4ea93549 // cmgt v9.4s, v10.4s, v9.4s
-	MOVD R5, R2
-	WORD $0x6f00e409 // movi v9.2d, #0
-	CBZ R2, tail6
-	WORD $0xfd400069 // ldr d9, [x3]
-tail6:
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e69f421 // fmax v1.2d, v1.2d, v9.2d
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	WORD $0x6e62dc01 // fmul v1.2d, v0.2d, v2.2d
-	WORD $0x4e618821 // frintn v1.2d, v1.2d
-	WORD $0x4e64cc20 // fmla v0.2d, v1.2d, v4.2d
-	WORD $0x4e63cc20 // fmla v0.2d, v1.2d, v3.2d
-	WORD $0x3dc06002 // ldr q2, [x0, #384]
-	WORD $0x4e60cca2 // fmla v2.2d, v5.2d, v0.2d
-	WORD $0x3dc06403 // ldr q3, [x0, #400]
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	WORD $0x3dc06802 // ldr q2, [x0, #416]
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	WORD $0x3dc06c03 // ldr q3, [x0, #432]
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	WORD $0x3dc07002 // ldr q2, [x0, #448]
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	WORD $0x3dc07403 // ldr q3, [x0, #464]
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	WORD $0x3dc07802 // ldr q2, [x0, #480]
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	WORD $0x3dc07c03 // ldr q3, [x0, #496]
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	WORD $0x3dc08002 // ldr q2, [x0, #512]
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	WORD $0x3dc08403 // ldr q3, [x0, #528]
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	WORD $0x3dc08802 // ldr q2, [x0, #544]
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
-	WORD $0x4ea01c03 // mov v3.16b, v0.16b
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	WORD $0x4e66d460 // fadd v0.2d, v3.2d, v6.2d
-	WORD $0x6e67dc22 // fmul v2.2d, v1.2d, v7.2d
-	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	WORD $0x4e68d443 // fadd v3.2d, v2.2d, v8.2d
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
-	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
-	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
-	WORD $0x4f745421 // shl v1.2d, v1.2d, #52
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	CBZ R2, tail7
-	WORD $0xfd000020 // str d0, [x1]
-tail7:
-skip5:
+	MOVD $1, R1
+	MOVD rows+48(FP), R2
+	CBZ R2, skip1
+	MOVD rows+48(FP), R2
+	WORD $0xf9400042 // ldr x2, [x2]
+	ADD R2, R1
+skip1:
+	SUBS $1, R1
+	BLT done3
+	PCALIGN $16
+loop2:
+	MOVD dst+0(FP), R2
+	MOVD splats+40(FP), R3
+	MOVD $16, R4
+	TST $1, R3
+	CSEL EQ, R4, ZR, R3
+	MOVD a+8(FP), R4
+	MOVD splats+40(FP), R5
+	MOVD n+32(FP), R6
+	SUBS $4, R6
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc0008a // ldr q10, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008b // ldr q11, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x4e6af42a // fmax v10.2d, v1.2d, v10.2d
+	WORD $0x4e6bf42b // fmax v11.2d, v1.2d, v11.2d
+	WORD $0x4eeaf40a // fmin v10.2d, v0.2d, v10.2d
+	WORD $0x4eebf40b // fmin v11.2d, v0.2d, v11.2d
+	WORD $0x6e62dd4c // fmul v12.2d, v10.2d, v2.2d
+	WORD $0x6e62dd6d // fmul v13.2d, v11.2d, v2.2d
+	WORD $0x4e61898c // frintn v12.2d, v12.2d
+	WORD $0x4e6189ad // frintn v13.2d, v13.2d
+	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
+	WORD $0x4e64cdab // fmla v11.2d, v13.2d, v4.2d
+	WORD $0x4e63cd8a // fmla v10.2d, v12.2d, v3.2d
+	WORD $0x4e63cdab // fmla v11.2d, v13.2d, v3.2d
+	WORD $0x3dc0600e // ldr q14, [x0, #384]
+	WORD $0x3dc0600f // ldr q15, [x0, #384]
+	WORD $0x4e6accae // fmla v14.2d, v5.2d, v10.2d
+	WORD $0x4e6bccaf // fmla v15.2d, v5.2d, v11.2d
+	WORD $0x3dc06410 // ldr q16, [x0, #400]
+	WORD $0x3dc06411 // ldr q17, [x0, #400]
+	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdf1 // fmla v17.2d, v15.2d, v11.2d
+	WORD $0x3dc0680e // ldr q14, [x0, #416]
+	WORD $0x3dc0680f // ldr q15, [x0, #416]
+	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
+	WORD $0x4e6bce2f // fmla v15.2d, v17.2d, v11.2d
+	WORD $0x3dc06c10 // ldr q16, [x0, #432]
+	WORD $0x3dc06c11 // ldr q17, [x0, #432]
+	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdf1 // fmla v17.2d, v15.2d, v11.2d
+	WORD $0x3dc0700e // ldr q14, [x0, #448]
+	WORD $0x3dc0700f // ldr q15, [x0, #448]
+	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
+	WORD $0x4e6bce2f // fmla v15.2d, v17.2d, v11.2d
+	WORD $0x3dc07410 // ldr q16, [x0, #464]
+	WORD $0x3dc07411 // ldr q17, [x0, #464]
+	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdf1 // fmla v17.2d, v15.2d, v11.2d
+	WORD $0x3dc0780e // ldr q14, [x0, #480]
+	WORD $0x3dc0780f // ldr q15, [x0, #480]
+	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
+	WORD $0x4e6bce2f // fmla v15.2d, v17.2d, v11.2d
+	WORD $0x3dc07c10 // ldr q16, [x0, #496]
+	WORD $0x3dc07c11 // ldr q17, [x0, #496]
+	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdf1 // fmla v17.2d, v15.2d, v11.2d
+	WORD $0x3dc0800e // ldr q14, [x0, #512]
+	WORD $0x3dc0800f // ldr q15, [x0, #512]
+	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
+	WORD $0x4e6bce2f // fmla v15.2d, v17.2d, v11.2d
+	WORD $0x3dc08410 // ldr q16, [x0, #528]
+	WORD $0x3dc08411 // ldr q17, [x0, #528]
+	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdf1 // fmla v17.2d, v15.2d, v11.2d
+	WORD $0x3dc0880e // ldr q14, [x0, #544]
+	WORD $0x3dc0880f // ldr q15, [x0, #544]
+	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
+	WORD $0x4e6bce2f // fmla v15.2d, v17.2d, v11.2d
+	WORD $0x6e6addce // fmul v14.2d, v14.2d, v10.2d
+	WORD $0x6e6bddef // fmul v15.2d, v15.2d, v11.2d
+	WORD $0x4eaa1d50 // mov v16.16b, v10.16b
+	WORD $0x4eab1d71 // mov v17.16b, v11.16b
+	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdf1 // fmla v17.2d, v15.2d, v11.2d
+	WORD $0x4e66d60a // fadd v10.2d, v16.2d, v6.2d
+	WORD $0x4e66d62b // fadd v11.2d, v17.2d, v6.2d
+	WORD $0x6e67dd8e // fmul v14.2d, v12.2d, v7.2d
+	WORD $0x6e67ddaf // fmul v15.2d, v13.2d, v7.2d
+	WORD $0x4e6199ce // frintm v14.2d, v14.2d
+	WORD $0x4e6199ef // frintm v15.2d, v15.2d
+	WORD $0x4e68d5d0 // fadd v16.2d, v14.2d, v8.2d
+	WORD $0x4e68d5f1 // fadd v17.2d, v15.2d, v8.2d
+	WORD $0x4f745610 // shl v16.2d, v16.2d, #52
+	WORD $0x4f745631 // shl v17.2d, v17.2d, #52
+	WORD $0x6e70dd4a // fmul v10.2d, v10.2d, v16.2d
+	WORD $0x6e71dd6b // fmul v11.2d, v11.2d, v17.2d
+	WORD $0x4eeed58c // fsub v12.2d, v12.2d, v14.2d
+	WORD $0x4eefd5ad // fsub v13.2d, v13.2d, v15.2d
+	WORD $0x4e68d58c // fadd v12.2d, v12.2d, v8.2d
+	WORD $0x4e68d5ad // fadd v13.2d, v13.2d, v8.2d
+	WORD $0x4f74558c // shl v12.2d, v12.2d, #52
+	WORD $0x4f7455ad // shl v13.2d, v13.2d, #52
+	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
+	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
+	WORD $0xad002c4a // stp q10, q11, [x2]
+	ADD $32, R2
+	SUBS $4, R6
+	BGE loop4
+done5:
+	ADD $4, R6
+	SUBS $2, R6
+	BLT done7
+	PCALIGN $16
+loop6:
+	WORD $0x3dc0008a // ldr q10, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x4e6af42a // fmax v10.2d, v1.2d, v10.2d
+	WORD $0x4eeaf40a // fmin v10.2d, v0.2d, v10.2d
+	WORD $0x6e62dd4b // fmul v11.2d, v10.2d, v2.2d
+	WORD $0x4e61896b // frintn v11.2d, v11.2d
+	WORD $0x4e64cd6a // fmla v10.2d, v11.2d, v4.2d
+	WORD $0x4e63cd6a // fmla v10.2d, v11.2d, v3.2d
+	WORD $0x3dc0600c // ldr q12, [x0, #384]
+	WORD $0x4e6accac // fmla v12.2d, v5.2d, v10.2d
+	WORD $0x3dc0640d // ldr q13, [x0, #400]
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	WORD $0x3dc0680c // ldr q12, [x0, #416]
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	WORD $0x3dc06c0d // ldr q13, [x0, #432]
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	WORD $0x3dc0700c // ldr q12, [x0, #448]
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	WORD $0x3dc0740d // ldr q13, [x0, #464]
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	WORD $0x3dc0780c // ldr q12, [x0, #480]
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	WORD $0x3dc07c0d // ldr q13, [x0, #496]
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	WORD $0x3dc0800c // ldr q12, [x0, #512]
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	WORD $0x3dc0840d // ldr q13, [x0, #528]
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	WORD $0x3dc0880c // ldr q12, [x0, #544]
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	WORD $0x6e6add8c // fmul v12.2d, v12.2d, v10.2d
+	WORD $0x4eaa1d4d // mov v13.16b, v10.16b
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	WORD $0x4e66d5aa // fadd v10.2d, v13.2d, v6.2d
+	WORD $0x6e67dd6c // fmul v12.2d, v11.2d, v7.2d
+	WORD $0x4e61998c // frintm v12.2d, v12.2d
+	WORD $0x4e68d58d // fadd v13.2d, v12.2d, v8.2d
+	WORD $0x4f7455ad // shl v13.2d, v13.2d, #52
+	WORD $0x6e6ddd4a // fmul v10.2d, v10.2d, v13.2d
+	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
+	WORD $0x4e68d56b // fadd v11.2d, v11.2d, v8.2d
+	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
+	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
+	WORD $0x3d80004a // str q10, [x2]
+	ADD $16, R2
+	SUBS $2, R6
+	BGE loop6
+done7:
+	ADD $2, R6
+	CBZ R6, skip8
+	WORD $0x4e040cca // dup v10.4s, w6
+	WORD $0x4ea9354a // cmgt v10.4s, v10.4s, v9.4s
+	MOVD R6, R3
+	WORD $0x6f00e40a // movi v10.2d, #0
+	CBZ R3, tail9
+	WORD $0xfd40008a // ldr d10, [x4]
+tail9:
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x4e6af42a // fmax v10.2d, v1.2d, v10.2d
+	WORD $0x4eeaf40a // fmin v10.2d, v0.2d, v10.2d
+	WORD $0x6e62dd4b // fmul v11.2d, v10.2d, v2.2d
+	WORD $0x4e61896b // frintn v11.2d, v11.2d
+	WORD $0x4e64cd6a // fmla v10.2d, v11.2d, v4.2d
+	WORD $0x4e63cd6a // fmla v10.2d, v11.2d, v3.2d
+	WORD $0x3dc0600c // ldr q12, [x0, #384]
+	WORD $0x4e6accac // fmla v12.2d, v5.2d, v10.2d
+	WORD $0x3dc0640d // ldr q13, [x0, #400]
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	WORD $0x3dc0680c // ldr q12, [x0, #416]
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	WORD $0x3dc06c0d // ldr q13, [x0, #432]
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	WORD $0x3dc0700c // ldr q12, [x0, #448]
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	WORD $0x3dc0740d // ldr q13, [x0, #464]
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	WORD $0x3dc0780c // ldr q12, [x0, #480]
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	WORD $0x3dc07c0d // ldr q13, [x0, #496]
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	WORD $0x3dc0800c // ldr q12, [x0, #512]
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	WORD $0x3dc0840d // ldr q13, [x0, #528]
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	WORD $0x3dc0880c // ldr q12, [x0, #544]
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	WORD $0x6e6add8c // fmul v12.2d, v12.2d, v10.2d
+	WORD $0x4eaa1d4d // mov v13.16b, v10.16b
+	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	WORD $0x4e66d5aa // fadd v10.2d, v13.2d, v6.2d
+	WORD $0x6e67dd6c // fmul v12.2d, v11.2d, v7.2d
+	WORD $0x4e61998c // frintm v12.2d, v12.2d
+	WORD $0x4e68d58d // fadd v13.2d, v12.2d, v8.2d
+	WORD $0x4f7455ad // shl v13.2d, v13.2d, #52
+	WORD $0x6e6ddd4a // fmul v10.2d, v10.2d, v13.2d
+	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
+	WORD $0x4e68d56b // fadd v11.2d, v11.2d, v8.2d
+	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
+	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
+	CBZ R3, tail10
+	WORD $0xfd00004a // str d10, [x2]
+tail10:
+skip8:
+	CBZ R1, skip11
+	MOVD rows+48(FP), R2
+	WORD $0xf9400443 // ldr x3, [x2, #8]
+	MOVD dst+0(FP), R4
+	ADD R3, R4, R3
+	MOVD R3, dst+0(FP)
+	WORD $0xf9400842 // ldr x2, [x2, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+skip11:
+	SUBS $1, R1
+	BGE loop2
+done3:
+	ADD $1, R1
 	RET
 
-TEXT ·mapExpm1F32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapExpm1F32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc01800 // ldr q0, [x0, #96]
 	WORD $0x3dc01c01 // ldr q1, [x0, #112]
@@ -1856,322 +2324,348 @@ TEXT ·mapExpm1F32NEON(SB), NOSPLIT, $0-48
 	WORD $0x3dc04007 // ldr q7, [x0, #256]
 	WORD $0x3dc01408 // ldr q8, [x0, #80]
 	WORD $0x3dc09409 // ldr q9, [x0, #592]
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD n+32(FP), R5
-	SUBS $16, R5
-	BLT done2
+	WORD $0x3dc0040a // ldr q10, [x0, #16]
+	MOVD $1, R1
+	MOVD rows+48(FP), R2
+	CBZ R2, skip1
+	MOVD rows+48(FP), R2
+	WORD $0xf9400042 // ldr x2, [x2]
+	ADD R2, R1
+skip1:
+	SUBS $1, R1
+	BLT done3
 	PCALIGN $16
-loop1:
-	WORD $0x3dc0006a // ldr q10, [x3]
-	ADD R2, R3
-	WORD $0x3dc0006b // ldr q11, [x3]
-	ADD R2, R3
-	WORD $0x3dc0006c // ldr q12, [x3]
-	ADD R2, R3
-	WORD $0x3dc0006d // ldr q13, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e2af42e // fmax v14.4s, v1.4s, v10.4s
+loop2:
+	MOVD dst+0(FP), R2
+	MOVD splats+40(FP), R3
+	MOVD $16, R4
+	TST $1, R3
+	CSEL EQ, R4, ZR, R3
+	MOVD a+8(FP), R4
+	MOVD splats+40(FP), R5
+	MOVD n+32(FP), R6
+	SUBS $16, R6
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc0008b // ldr q11, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008c // ldr q12, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008d // ldr q13, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008e // ldr q14, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
 	WORD $0x4e2bf42f // fmax v15.4s, v1.4s, v11.4s
 	WORD $0x4e2cf430 // fmax v16.4s, v1.4s, v12.4s
 	WORD $0x4e2df431 // fmax v17.4s, v1.4s, v13.4s
-	WORD $0x4eaef40e // fmin v14.4s, v0.4s, v14.4s
+	WORD $0x4e2ef432 // fmax v18.4s, v1.4s, v14.4s
 	WORD $0x4eaff40f // fmin v15.4s, v0.4s, v15.4s
 	WORD $0x4eb0f410 // fmin v16.4s, v0.4s, v16.4s
 	WORD $0x4eb1f411 // fmin v17.4s, v0.4s, v17.4s
-	WORD $0x6e22ddd2 // fmul v18.4s, v14.4s, v2.4s
+	WORD $0x4eb2f412 // fmin v18.4s, v0.4s, v18.4s
 	WORD $0x6e22ddf3 // fmul v19.4s, v15.4s, v2.4s
 	WORD $0x6e22de14 // fmul v20.4s, v16.4s, v2.4s
 	WORD $0x6e22de35 // fmul v21.4s, v17.4s, v2.4s
-	WORD $0x4e218a52 // frintn v18.4s, v18.4s
+	WORD $0x6e22de56 // fmul v22.4s, v18.4s, v2.4s
 	WORD $0x4e218a73 // frintn v19.4s, v19.4s
 	WORD $0x4e218a94 // frintn v20.4s, v20.4s
 	WORD $0x4e218ab5 // frintn v21.4s, v21.4s
-	WORD $0x4e23ce4e // fmla v14.4s, v18.4s, v3.4s
+	WORD $0x4e218ad6 // frintn v22.4s, v22.4s
 	WORD $0x4e23ce6f // fmla v15.4s, v19.4s, v3.4s
 	WORD $0x4e23ce90 // fmla v16.4s, v20.4s, v3.4s
 	WORD $0x4e23ceb1 // fmla v17.4s, v21.4s, v3.4s
-	WORD $0x4e24ce4e // fmla v14.4s, v18.4s, v4.4s
+	WORD $0x4e23ced2 // fmla v18.4s, v22.4s, v3.4s
 	WORD $0x4e24ce6f // fmla v15.4s, v19.4s, v4.4s
 	WORD $0x4e24ce90 // fmla v16.4s, v20.4s, v4.4s
 	WORD $0x4e24ceb1 // fmla v17.4s, v21.4s, v4.4s
-	WORD $0x3dc03016 // ldr q22, [x0, #192]
+	WORD $0x4e24ced2 // fmla v18.4s, v22.4s, v4.4s
 	WORD $0x3dc03017 // ldr q23, [x0, #192]
 	WORD $0x3dc03018 // ldr q24, [x0, #192]
 	WORD $0x3dc03019 // ldr q25, [x0, #192]
-	WORD $0x4e2eccb6 // fmla v22.4s, v5.4s, v14.4s
+	WORD $0x3dc0301a // ldr q26, [x0, #192]
 	WORD $0x4e2fccb7 // fmla v23.4s, v5.4s, v15.4s
 	WORD $0x4e30ccb8 // fmla v24.4s, v5.4s, v16.4s
 	WORD $0x4e31ccb9 // fmla v25.4s, v5.4s, v17.4s
-	WORD $0x3dc0341a // ldr q26, [x0, #208]
+	WORD $0x4e32ccba // fmla v26.4s, v5.4s, v18.4s
 	WORD $0x3dc0341b // ldr q27, [x0, #208]
 	WORD $0x3dc0341c // ldr q28, [x0, #208]
 	WORD $0x3dc0341d // ldr q29, [x0, #208]
-	WORD $0x4e2eceda // fmla v26.4s, v22.4s, v14.4s
+	WORD $0x3dc0341e // ldr q30, [x0, #208]
 	WORD $0x4e2fcefb // fmla v27.4s, v23.4s, v15.4s
 	WORD $0x4e30cf1c // fmla v28.4s, v24.4s, v16.4s
 	WORD $0x4e31cf3d // fmla v29.4s, v25.4s, v17.4s
-	WORD $0x3dc03816 // ldr q22, [x0, #224]
+	WORD $0x4e32cf5e // fmla v30.4s, v26.4s, v18.4s
 	WORD $0x3dc03817 // ldr q23, [x0, #224]
 	WORD $0x3dc03818 // ldr q24, [x0, #224]
 	WORD $0x3dc03819 // ldr q25, [x0, #224]
-	WORD $0x4e2ecf56 // fmla v22.4s, v26.4s, v14.4s
+	WORD $0x3dc0381a // ldr q26, [x0, #224]
 	WORD $0x4e2fcf77 // fmla v23.4s, v27.4s, v15.4s
 	WORD $0x4e30cf98 // fmla v24.4s, v28.4s, v16.4s
 	WORD $0x4e31cfb9 // fmla v25.4s, v29.4s, v17.4s
-	WORD $0x3dc03c1a // ldr q26, [x0, #240]
+	WORD $0x4e32cfda // fmla v26.4s, v30.4s, v18.4s
 	WORD $0x3dc03c1b // ldr q27, [x0, #240]
 	WORD $0x3dc03c1c // ldr q28, [x0, #240]
 	WORD $0x3dc03c1d // ldr q29, [x0, #240]
-	WORD $0x4e2eceda // fmla v26.4s, v22.4s, v14.4s
+	WORD $0x3dc03c1e // ldr q30, [x0, #240]
 	WORD $0x4e2fcefb // fmla v27.4s, v23.4s, v15.4s
 	WORD $0x4e30cf1c // fmla v28.4s, v24.4s, v16.4s
 	WORD $0x4e31cf3d // fmla v29.4s, v25.4s, v17.4s
-	WORD $0x3dc04016 // ldr q22, [x0, #256]
+	WORD $0x4e32cf5e // fmla v30.4s, v26.4s, v18.4s
 	WORD $0x3dc04017 // ldr q23, [x0, #256]
 	WORD $0x3dc04018 // ldr q24, [x0, #256]
 	WORD $0x3dc04019 // ldr q25, [x0, #256]
-	WORD $0x4e2ecf56 // fmla v22.4s, v26.4s, v14.4s
+	WORD $0x3dc0401a // ldr q26, [x0, #256]
 	WORD $0x4e2fcf77 // fmla v23.4s, v27.4s, v15.4s
 	WORD $0x4e30cf98 // fmla v24.4s, v28.4s, v16.4s
 	WORD $0x4e31cfb9 // fmla v25.4s, v29.4s, v17.4s
-	WORD $0x3dc0401a // ldr q26, [x0, #256]
+	WORD $0x4e32cfda // fmla v26.4s, v30.4s, v18.4s
 	WORD $0x3dc0401b // ldr q27, [x0, #256]
 	WORD $0x3dc0401c // ldr q28, [x0, #256]
 	WORD $0x3dc0401d // ldr q29, [x0, #256]
-	WORD $0x4e2eceda // fmla v26.4s, v22.4s, v14.4s
+	WORD $0x3dc0401e // ldr q30, [x0, #256]
 	WORD $0x4e2fcefb // fmla v27.4s, v23.4s, v15.4s
 	WORD $0x4e30cf1c // fmla v28.4s, v24.4s, v16.4s
 	WORD $0x4e31cf3d // fmla v29.4s, v25.4s, v17.4s
-	WORD $0x4e21aa4e // fcvtns v14.4s, v18.4s
+	WORD $0x4e32cf5e // fmla v30.4s, v26.4s, v18.4s
 	WORD $0x4e21aa6f // fcvtns v15.4s, v19.4s
 	WORD $0x4e21aa90 // fcvtns v16.4s, v20.4s
 	WORD $0x4e21aab1 // fcvtns v17.4s, v21.4s
-	WORD $0x4ea685ce // add v14.4s, v14.4s, v6.4s
+	WORD $0x4e21aad2 // fcvtns v18.4s, v22.4s
 	WORD $0x4ea685ef // add v15.4s, v15.4s, v6.4s
 	WORD $0x4ea68610 // add v16.4s, v16.4s, v6.4s
 	WORD $0x4ea68631 // add v17.4s, v17.4s, v6.4s
-	WORD $0x4f3f05d2 // sshr v18.4s, v14.4s, #1
+	WORD $0x4ea68652 // add v18.4s, v18.4s, v6.4s
 	WORD $0x4f3f05f3 // sshr v19.4s, v15.4s, #1
 	WORD $0x4f3f0614 // sshr v20.4s, v16.4s, #1
 	WORD $0x4f3f0635 // sshr v21.4s, v17.4s, #1
-	WORD $0x4f375656 // shl v22.4s, v18.4s, #23
+	WORD $0x4f3f0656 // sshr v22.4s, v18.4s, #1
 	WORD $0x4f375677 // shl v23.4s, v19.4s, #23
 	WORD $0x4f375698 // shl v24.4s, v20.4s, #23
 	WORD $0x4f3756b9 // shl v25.4s, v21.4s, #23
-	WORD $0x6e36df56 // fmul v22.4s, v26.4s, v22.4s
+	WORD $0x4f3756da // shl v26.4s, v22.4s, #23
 	WORD $0x6e37df77 // fmul v23.4s, v27.4s, v23.4s
 	WORD $0x6e38df98 // fmul v24.4s, v28.4s, v24.4s
 	WORD $0x6e39dfb9 // fmul v25.4s, v29.4s, v25.4s
-	WORD $0x6eb285ce // sub v14.4s, v14.4s, v18.4s
+	WORD $0x6e3adfda // fmul v26.4s, v30.4s, v26.4s
 	WORD $0x6eb385ef // sub v15.4s, v15.4s, v19.4s
 	WORD $0x6eb48610 // sub v16.4s, v16.4s, v20.4s
 	WORD $0x6eb58631 // sub v17.4s, v17.4s, v21.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	WORD $0x6eb68652 // sub v18.4s, v18.4s, v22.4s
 	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
 	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
 	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
-	WORD $0x6e2edece // fmul v14.4s, v22.4s, v14.4s
+	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
 	WORD $0x6e2fdeef // fmul v15.4s, v23.4s, v15.4s
 	WORD $0x6e30df10 // fmul v16.4s, v24.4s, v16.4s
 	WORD $0x6e31df31 // fmul v17.4s, v25.4s, v17.4s
-	WORD $0x4ea7d5ce // fsub v14.4s, v14.4s, v7.4s
+	WORD $0x6e32df52 // fmul v18.4s, v26.4s, v18.4s
 	WORD $0x4ea7d5ef // fsub v15.4s, v15.4s, v7.4s
 	WORD $0x4ea7d610 // fsub v16.4s, v16.4s, v7.4s
 	WORD $0x4ea7d631 // fsub v17.4s, v17.4s, v7.4s
-	WORD $0x4e281d52 // and v18.16b, v10.16b, v8.16b
+	WORD $0x4ea7d652 // fsub v18.4s, v18.4s, v7.4s
 	WORD $0x4e281d73 // and v19.16b, v11.16b, v8.16b
 	WORD $0x4e281d94 // and v20.16b, v12.16b, v8.16b
 	WORD $0x4e281db5 // and v21.16b, v13.16b, v8.16b
-	WORD $0x6eb2e532 // fcmgt v18.4s, v9.4s, v18.4s
+	WORD $0x4e281dd6 // and v22.16b, v14.16b, v8.16b
 	WORD $0x6eb3e533 // fcmgt v19.4s, v9.4s, v19.4s
 	WORD $0x6eb4e534 // fcmgt v20.4s, v9.4s, v20.4s
 	WORD $0x6eb5e535 // fcmgt v21.4s, v9.4s, v21.4s
-	WORD $0x3dc03016 // ldr q22, [x0, #192]
+	WORD $0x6eb6e536 // fcmgt v22.4s, v9.4s, v22.4s
 	WORD $0x3dc03017 // ldr q23, [x0, #192]
 	WORD $0x3dc03018 // ldr q24, [x0, #192]
 	WORD $0x3dc03019 // ldr q25, [x0, #192]
-	WORD $0x4e2accb6 // fmla v22.4s, v5.4s, v10.4s
+	WORD $0x3dc0301a // ldr q26, [x0, #192]
 	WORD $0x4e2bccb7 // fmla v23.4s, v5.4s, v11.4s
 	WORD $0x4e2cccb8 // fmla v24.4s, v5.4s, v12.4s
 	WORD $0x4e2dccb9 // fmla v25.4s, v5.4s, v13.4s
-	WORD $0x3dc0341a // ldr q26, [x0, #208]
+	WORD $0x4e2eccba // fmla v26.4s, v5.4s, v14.4s
 	WORD $0x3dc0341b // ldr q27, [x0, #208]
 	WORD $0x3dc0341c // ldr q28, [x0, #208]
 	WORD $0x3dc0341d // ldr q29, [x0, #208]
-	WORD $0x4e2aceda // fmla v26.4s, v22.4s, v10.4s
+	WORD $0x3dc0341e // ldr q30, [x0, #208]
 	WORD $0x4e2bcefb // fmla v27.4s, v23.4s, v11.4s
 	WORD $0x4e2ccf1c // fmla v28.4s, v24.4s, v12.4s
 	WORD $0x4e2dcf3d // fmla v29.4s, v25.4s, v13.4s
-	WORD $0x3dc03816 // ldr q22, [x0, #224]
+	WORD $0x4e2ecf5e // fmla v30.4s, v26.4s, v14.4s
 	WORD $0x3dc03817 // ldr q23, [x0, #224]
 	WORD $0x3dc03818 // ldr q24, [x0, #224]
 	WORD $0x3dc03819 // ldr q25, [x0, #224]
-	WORD $0x4e2acf56 // fmla v22.4s, v26.4s, v10.4s
+	WORD $0x3dc0381a // ldr q26, [x0, #224]
 	WORD $0x4e2bcf77 // fmla v23.4s, v27.4s, v11.4s
 	WORD $0x4e2ccf98 // fmla v24.4s, v28.4s, v12.4s
 	WORD $0x4e2dcfb9 // fmla v25.4s, v29.4s, v13.4s
-	WORD $0x3dc03c1a // ldr q26, [x0, #240]
+	WORD $0x4e2ecfda // fmla v26.4s, v30.4s, v14.4s
 	WORD $0x3dc03c1b // ldr q27, [x0, #240]
 	WORD $0x3dc03c1c // ldr q28, [x0, #240]
 	WORD $0x3dc03c1d // ldr q29, [x0, #240]
-	WORD $0x4e2aceda // fmla v26.4s, v22.4s, v10.4s
+	WORD $0x3dc03c1e // ldr q30, [x0, #240]
 	WORD $0x4e2bcefb // fmla v27.4s, v23.4s, v11.4s
 	WORD $0x4e2ccf1c // fmla v28.4s, v24.4s, v12.4s
 	WORD $0x4e2dcf3d // fmla v29.4s, v25.4s, v13.4s
-	WORD $0x6e2adf56 // fmul v22.4s, v26.4s, v10.4s
+	WORD $0x4e2ecf5e // fmla v30.4s, v26.4s, v14.4s
 	WORD $0x6e2bdf77 // fmul v23.4s, v27.4s, v11.4s
 	WORD $0x6e2cdf98 // fmul v24.4s, v28.4s, v12.4s
 	WORD $0x6e2ddfb9 // fmul v25.4s, v29.4s, v13.4s
-	WORD $0x4eaa1d5a // mov v26.16b, v10.16b
+	WORD $0x6e2edfda // fmul v26.4s, v30.4s, v14.4s
 	WORD $0x4eab1d7b // mov v27.16b, v11.16b
 	WORD $0x4eac1d9c // mov v28.16b, v12.16b
 	WORD $0x4ead1dbd // mov v29.16b, v13.16b
-	WORD $0x4e2aceda // fmla v26.4s, v22.4s, v10.4s
+	WORD $0x4eae1dde // mov v30.16b, v14.16b
 	WORD $0x4e2bcefb // fmla v27.4s, v23.4s, v11.4s
 	WORD $0x4e2ccf1c // fmla v28.4s, v24.4s, v12.4s
 	WORD $0x4e2dcf3d // fmla v29.4s, v25.4s, v13.4s
-	WORD $0x6e6e1f52 // bsl v18.16b, v26.16b, v14.16b
+	WORD $0x4e2ecf5e // fmla v30.4s, v26.4s, v14.4s
 	WORD $0x6e6f1f73 // bsl v19.16b, v27.16b, v15.16b
 	WORD $0x6e701f94 // bsl v20.16b, v28.16b, v16.16b
 	WORD $0x6e711fb5 // bsl v21.16b, v29.16b, v17.16b
-	WORD $0xad004c32 // stp q18, q19, [x1]
-	WORD $0xad015434 // stp q20, q21, [x1, #32]
-	ADD $64, R1
-	SUBS $16, R5
-	BGE loop1
-done2:
-	ADD $16, R5
-	SUBS $4, R5
-	BLT done4
+	WORD $0x6e721fd6 // bsl v22.16b, v30.16b, v18.16b
+	WORD $0xad005053 // stp q19, q20, [x2]
+	WORD $0xad015855 // stp q21, q22, [x2, #32]
+	ADD $64, R2
+	SUBS $16, R6
+	BGE loop4
+done5:
+	ADD $16, R6
+	SUBS $4, R6
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc0006a // ldr q10, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e2af42b // fmax v11.4s, v1.4s, v10.4s
-	WORD $0x4eabf40b // fmin v11.4s, v0.4s, v11.4s
-	WORD $0x6e22dd6c // fmul v12.4s, v11.4s, v2.4s
-	WORD $0x4e21898c // frintn v12.4s, v12.4s
-	WORD $0x4e23cd8b // fmla v11.4s, v12.4s, v3.4s
-	WORD $0x4e24cd8b // fmla v11.4s, v12.4s, v4.4s
-	WORD $0x3dc0300d // ldr q13, [x0, #192]
-	WORD $0x4e2bccad // fmla v13.4s, v5.4s, v11.4s
-	WORD $0x3dc0340e // ldr q14, [x0, #208]
-	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
-	WORD $0x3dc0380d // ldr q13, [x0, #224]
-	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
-	WORD $0x3dc03c0e // ldr q14, [x0, #240]
-	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
-	WORD $0x3dc0400d // ldr q13, [x0, #256]
-	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
+loop6:
+	WORD $0x3dc0008b // ldr q11, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x4e2bf42c // fmax v12.4s, v1.4s, v11.4s
+	WORD $0x4eacf40c // fmin v12.4s, v0.4s, v12.4s
+	WORD $0x6e22dd8d // fmul v13.4s, v12.4s, v2.4s
+	WORD $0x4e2189ad // frintn v13.4s, v13.4s
+	WORD $0x4e23cdac // fmla v12.4s, v13.4s, v3.4s
+	WORD $0x4e24cdac // fmla v12.4s, v13.4s, v4.4s
+	WORD $0x3dc0300e // ldr q14, [x0, #192]
+	WORD $0x4e2cccae // fmla v14.4s, v5.4s, v12.4s
+	WORD $0x3dc0340f // ldr q15, [x0, #208]
+	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
+	WORD $0x3dc0380e // ldr q14, [x0, #224]
+	WORD $0x4e2ccdee // fmla v14.4s, v15.4s, v12.4s
+	WORD $0x3dc03c0f // ldr q15, [x0, #240]
+	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
 	WORD $0x3dc0400e // ldr q14, [x0, #256]
-	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
-	WORD $0x4e21a98b // fcvtns v11.4s, v12.4s
-	WORD $0x4ea6856b // add v11.4s, v11.4s, v6.4s
-	WORD $0x4f3f056c // sshr v12.4s, v11.4s, #1
-	WORD $0x4f37558d // shl v13.4s, v12.4s, #23
-	WORD $0x6e2dddcd // fmul v13.4s, v14.4s, v13.4s
-	WORD $0x6eac856b // sub v11.4s, v11.4s, v12.4s
-	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
-	WORD $0x6e2bddab // fmul v11.4s, v13.4s, v11.4s
-	WORD $0x4ea7d56b // fsub v11.4s, v11.4s, v7.4s
-	WORD $0x4e281d4c // and v12.16b, v10.16b, v8.16b
-	WORD $0x6eace52c // fcmgt v12.4s, v9.4s, v12.4s
-	WORD $0x3dc0300d // ldr q13, [x0, #192]
-	WORD $0x4e2accad // fmla v13.4s, v5.4s, v10.4s
-	WORD $0x3dc0340e // ldr q14, [x0, #208]
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	WORD $0x3dc0380d // ldr q13, [x0, #224]
-	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
-	WORD $0x3dc03c0e // ldr q14, [x0, #240]
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	WORD $0x6e2addcd // fmul v13.4s, v14.4s, v10.4s
-	WORD $0x4eaa1d4e // mov v14.16b, v10.16b
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	WORD $0x6e6b1dcc // bsl v12.16b, v14.16b, v11.16b
-	WORD $0x3d80002c // str q12, [x1]
-	ADD $16, R1
-	SUBS $4, R5
-	BGE loop3
-done4:
-	ADD $4, R5
-	CBZ R5, skip5
-	WORD $0x3dc0040a // ldr q10, [x0, #16]
-	WORD $0x4e040cab // dup v11.4s, w5
-	WORD $0x4eaa356a // cmgt v10.4s, v11.4s, v10.4s
-	MOVD R5, R2
-	WORD $0x6f00e40a // movi v10.2d, #0
-	CBZ R2, tail6
-	WORD $0xbd40006a // ldr s10, [x3]
-	TBZ $1, R2, tail6
-	ADD $4, R3, R27
-	WORD $0x0d40936a // ld1 {v10.s}[1], [x27]
-	TBZ $0, R2, tail6
-	ADD $8, R3, R27
-	WORD $0x4d40836a // ld1 {v10.s}[2], [x27]
-tail6:
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e2af421 // fmax v1.4s, v1.4s, v10.4s
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	WORD $0x6e22dc01 // fmul v1.4s, v0.4s, v2.4s
-	WORD $0x4e218821 // frintn v1.4s, v1.4s
-	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
-	WORD $0x4e24cc20 // fmla v0.4s, v1.4s, v4.4s
-	WORD $0x3dc03002 // ldr q2, [x0, #192]
-	WORD $0x4e20cca2 // fmla v2.4s, v5.4s, v0.4s
-	WORD $0x3dc03403 // ldr q3, [x0, #208]
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	WORD $0x3dc03802 // ldr q2, [x0, #224]
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	WORD $0x3dc03c03 // ldr q3, [x0, #240]
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	WORD $0x3dc04002 // ldr q2, [x0, #256]
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	WORD $0x3dc04003 // ldr q3, [x0, #256]
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	WORD $0x4e21a820 // fcvtns v0.4s, v1.4s
-	WORD $0x4ea68400 // add v0.4s, v0.4s, v6.4s
-	WORD $0x4f3f0401 // sshr v1.4s, v0.4s, #1
-	WORD $0x4f375422 // shl v2.4s, v1.4s, #23
-	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
-	WORD $0x6ea18400 // sub v0.4s, v0.4s, v1.4s
-	WORD $0x4f375400 // shl v0.4s, v0.4s, #23
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4ea7d400 // fsub v0.4s, v0.4s, v7.4s
-	WORD $0x4e281d41 // and v1.16b, v10.16b, v8.16b
-	WORD $0x6ea1e521 // fcmgt v1.4s, v9.4s, v1.4s
-	WORD $0x3dc03002 // ldr q2, [x0, #192]
-	WORD $0x4e2acca2 // fmla v2.4s, v5.4s, v10.4s
-	WORD $0x3dc03403 // ldr q3, [x0, #208]
-	WORD $0x4e2acc43 // fmla v3.4s, v2.4s, v10.4s
-	WORD $0x3dc03802 // ldr q2, [x0, #224]
-	WORD $0x4e2acc62 // fmla v2.4s, v3.4s, v10.4s
-	WORD $0x3dc03c03 // ldr q3, [x0, #240]
-	WORD $0x4e2acc43 // fmla v3.4s, v2.4s, v10.4s
-	WORD $0x6e2adc62 // fmul v2.4s, v3.4s, v10.4s
-	WORD $0x4eaa1d43 // mov v3.16b, v10.16b
-	WORD $0x4e2acc43 // fmla v3.4s, v2.4s, v10.4s
-	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
-	CBZ R2, tail7
-	WORD $0xbd000021 // str s1, [x1]
-	TBZ $1, R2, tail7
-	ADD $4, R1, R27
-	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
-	TBZ $0, R2, tail7
-	ADD $8, R1, R27
-	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
-tail7:
-skip5:
+	WORD $0x4e2ccdee // fmla v14.4s, v15.4s, v12.4s
+	WORD $0x3dc0400f // ldr q15, [x0, #256]
+	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
+	WORD $0x4e21a9ac // fcvtns v12.4s, v13.4s
+	WORD $0x4ea6858c // add v12.4s, v12.4s, v6.4s
+	WORD $0x4f3f058d // sshr v13.4s, v12.4s, #1
+	WORD $0x4f3755ae // shl v14.4s, v13.4s, #23
+	WORD $0x6e2eddee // fmul v14.4s, v15.4s, v14.4s
+	WORD $0x6ead858c // sub v12.4s, v12.4s, v13.4s
+	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
+	WORD $0x6e2cddcc // fmul v12.4s, v14.4s, v12.4s
+	WORD $0x4ea7d58c // fsub v12.4s, v12.4s, v7.4s
+	WORD $0x4e281d6d // and v13.16b, v11.16b, v8.16b
+	WORD $0x6eade52d // fcmgt v13.4s, v9.4s, v13.4s
+	WORD $0x3dc0300e // ldr q14, [x0, #192]
+	WORD $0x4e2bccae // fmla v14.4s, v5.4s, v11.4s
+	WORD $0x3dc0340f // ldr q15, [x0, #208]
+	WORD $0x4e2bcdcf // fmla v15.4s, v14.4s, v11.4s
+	WORD $0x3dc0380e // ldr q14, [x0, #224]
+	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	WORD $0x3dc03c0f // ldr q15, [x0, #240]
+	WORD $0x4e2bcdcf // fmla v15.4s, v14.4s, v11.4s
+	WORD $0x6e2bddee // fmul v14.4s, v15.4s, v11.4s
+	WORD $0x4eab1d6f // mov v15.16b, v11.16b
+	WORD $0x4e2bcdcf // fmla v15.4s, v14.4s, v11.4s
+	WORD $0x6e6c1ded // bsl v13.16b, v15.16b, v12.16b
+	WORD $0x3d80004d // str q13, [x2]
+	ADD $16, R2
+	SUBS $4, R6
+	BGE loop6
+done7:
+	ADD $4, R6
+	CBZ R6, skip8
+	WORD $0x4e040ccb // dup v11.4s, w6
+	WORD $0x4eaa356b // cmgt v11.4s, v11.4s, v10.4s
+	MOVD R6, R3
+	WORD $0x6f00e40b // movi v11.2d, #0
+	CBZ R3, tail9
+	WORD $0xbd40008b // ldr s11, [x4]
+	TBZ $1, R3, tail9
+	ADD $4, R4, R27
+	WORD $0x0d40936b // ld1 {v11.s}[1], [x27]
+	TBZ $0, R3, tail9
+	ADD $8, R4, R27
+	WORD $0x4d40836b // ld1 {v11.s}[2], [x27]
+tail9:
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x4e2bf42c // fmax v12.4s, v1.4s, v11.4s
+	WORD $0x4eacf40c // fmin v12.4s, v0.4s, v12.4s
+	WORD $0x6e22dd8d // fmul v13.4s, v12.4s, v2.4s
+	WORD $0x4e2189ad // frintn v13.4s, v13.4s
+	WORD $0x4e23cdac // fmla v12.4s, v13.4s, v3.4s
+	WORD $0x4e24cdac // fmla v12.4s, v13.4s, v4.4s
+	WORD $0x3dc0300e // ldr q14, [x0, #192]
+	WORD $0x4e2cccae // fmla v14.4s, v5.4s, v12.4s
+	WORD $0x3dc0340f // ldr q15, [x0, #208]
+	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
+	WORD $0x3dc0380e // ldr q14, [x0, #224]
+	WORD $0x4e2ccdee // fmla v14.4s, v15.4s, v12.4s
+	WORD $0x3dc03c0f // ldr q15, [x0, #240]
+	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
+	WORD $0x3dc0400e // ldr q14, [x0, #256]
+	WORD $0x4e2ccdee // fmla v14.4s, v15.4s, v12.4s
+	WORD $0x3dc0400f // ldr q15, [x0, #256]
+	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
+	WORD $0x4e21a9ac // fcvtns v12.4s, v13.4s
+	WORD $0x4ea6858c // add v12.4s, v12.4s, v6.4s
+	WORD $0x4f3f058d // sshr v13.4s, v12.4s, #1
+	WORD $0x4f3755ae // shl v14.4s, v13.4s, #23
+	WORD $0x6e2eddee // fmul v14.4s, v15.4s, v14.4s
+	WORD $0x6ead858c // sub v12.4s, v12.4s, v13.4s
+	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
+	WORD $0x6e2cddcc // fmul v12.4s, v14.4s, v12.4s
+	WORD $0x4ea7d58c // fsub v12.4s, v12.4s, v7.4s
+	WORD $0x4e281d6d // and v13.16b, v11.16b, v8.16b
+	WORD $0x6eade52d // fcmgt v13.4s, v9.4s, v13.4s
+	WORD $0x3dc0300e // ldr q14, [x0, #192]
+	WORD $0x4e2bccae // fmla v14.4s, v5.4s, v11.4s
+	WORD $0x3dc0340f // ldr q15, [x0, #208]
+	WORD $0x4e2bcdcf // fmla v15.4s, v14.4s, v11.4s
+	WORD $0x3dc0380e // ldr q14, [x0, #224]
+	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	WORD $0x3dc03c0f // ldr q15, [x0, #240]
+	WORD $0x4e2bcdcf // fmla v15.4s, v14.4s, v11.4s
+	WORD $0x6e2bddee // fmul v14.4s, v15.4s, v11.4s
+	WORD $0x4eab1d6f // mov v15.16b, v11.16b
+	WORD $0x4e2bcdcf // fmla v15.4s, v14.4s, v11.4s
+	WORD $0x6e6c1ded // bsl v13.16b, v15.16b, v12.16b
+	CBZ R3, tail10
+	WORD $0xbd00004d // str s13, [x2]
+	TBZ $1, R3, tail10
+	ADD $4, R2, R27
+	WORD $0x0d00936d // st1 {v13.s}[1], [x27]
+	TBZ $0, R3, tail10
+	ADD $8, R2, R27
+	WORD $0x4d00836d // st1 {v13.s}[2], [x27]
+tail10:
+skip8:
+	CBZ R1, skip11
+	MOVD rows+48(FP), R2
+	WORD $0xf9400443 // ldr x3, [x2, #8]
+	MOVD dst+0(FP), R4
+	ADD R3, R4, R3
+	MOVD R3, dst+0(FP)
+	WORD $0xf9400842 // ldr x2, [x2, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+skip11:
+	SUBS $1, R1
+	BGE loop2
+done3:
+	ADD $1, R1
 	RET
 
-TEXT ·mapLogF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapLogF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc09800 // ldr q0, [x0, #608]
 	WORD $0x3dc09c01 // ldr q1, [x0, #624]
@@ -2184,292 +2678,318 @@ TEXT ·mapLogF32NEON(SB), NOSPLIT, $0-48
 	WORD $0x3dc0cc08 // ldr q8, [x0, #816]
 	WORD $0x3dc0d009 // ldr q9, [x0, #832]
 	WORD $0x3dc0d40a // ldr q10, [x0, #848]
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD n+32(FP), R5
-	SUBS $16, R5
-	BLT done2
+	WORD $0x3dc0040b // ldr q11, [x0, #16]
+	MOVD $1, R1
+	MOVD rows+48(FP), R2
+	CBZ R2, skip1
+	MOVD rows+48(FP), R2
+	WORD $0xf9400042 // ldr x2, [x2]
+	ADD R2, R1
+skip1:
+	SUBS $1, R1
+	BLT done3
 	PCALIGN $16
-loop1:
-	WORD $0x3dc0006b // ldr q11, [x3]
-	ADD R2, R3
-	WORD $0x3dc0006c // ldr q12, [x3]
-	ADD R2, R3
-	WORD $0x3dc0006d // ldr q13, [x3]
-	ADD R2, R3
-	WORD $0x3dc0006e // ldr q14, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6eabe40f // fcmgt v15.4s, v0.4s, v11.4s
+loop2:
+	MOVD dst+0(FP), R2
+	MOVD splats+40(FP), R3
+	MOVD $16, R4
+	TST $1, R3
+	CSEL EQ, R4, ZR, R3
+	MOVD a+8(FP), R4
+	MOVD splats+40(FP), R5
+	MOVD n+32(FP), R6
+	SUBS $16, R6
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc0008c // ldr q12, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008d // ldr q13, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008e // ldr q14, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008f // ldr q15, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
 	WORD $0x6eace410 // fcmgt v16.4s, v0.4s, v12.4s
 	WORD $0x6eade411 // fcmgt v17.4s, v0.4s, v13.4s
 	WORD $0x6eaee412 // fcmgt v18.4s, v0.4s, v14.4s
-	WORD $0x6e21dd73 // fmul v19.4s, v11.4s, v1.4s
+	WORD $0x6eafe413 // fcmgt v19.4s, v0.4s, v15.4s
 	WORD $0x6e21dd94 // fmul v20.4s, v12.4s, v1.4s
 	WORD $0x6e21ddb5 // fmul v21.4s, v13.4s, v1.4s
 	WORD $0x6e21ddd6 // fmul v22.4s, v14.4s, v1.4s
-	WORD $0x4eaf1df7 // mov v23.16b, v15.16b
+	WORD $0x6e21ddf7 // fmul v23.4s, v15.4s, v1.4s
 	WORD $0x4eb01e18 // mov v24.16b, v16.16b
 	WORD $0x4eb11e39 // mov v25.16b, v17.16b
 	WORD $0x4eb21e5a // mov v26.16b, v18.16b
-	WORD $0x6e6b1e77 // bsl v23.16b, v19.16b, v11.16b
+	WORD $0x4eb31e7b // mov v27.16b, v19.16b
 	WORD $0x6e6c1e98 // bsl v24.16b, v20.16b, v12.16b
 	WORD $0x6e6d1eb9 // bsl v25.16b, v21.16b, v13.16b
 	WORD $0x6e6e1eda // bsl v26.16b, v22.16b, v14.16b
-	WORD $0x6ea286f3 // sub v19.4s, v23.4s, v2.4s
+	WORD $0x6e6f1efb // bsl v27.16b, v23.16b, v15.16b
 	WORD $0x6ea28714 // sub v20.4s, v24.4s, v2.4s
 	WORD $0x6ea28735 // sub v21.4s, v25.4s, v2.4s
 	WORD $0x6ea28756 // sub v22.4s, v26.4s, v2.4s
-	WORD $0x4f290673 // sshr v19.4s, v19.4s, #23
+	WORD $0x6ea28777 // sub v23.4s, v27.4s, v2.4s
 	WORD $0x4f290694 // sshr v20.4s, v20.4s, #23
 	WORD $0x4f2906b5 // sshr v21.4s, v21.4s, #23
 	WORD $0x4f2906d6 // sshr v22.4s, v22.4s, #23
-	WORD $0x4e21da7b // scvtf v27.4s, v19.4s
+	WORD $0x4f2906f7 // sshr v23.4s, v23.4s, #23
 	WORD $0x4e21da9c // scvtf v28.4s, v20.4s
 	WORD $0x4e21dabd // scvtf v29.4s, v21.4s
 	WORD $0x4e21dade // scvtf v30.4s, v22.4s
-	WORD $0x6e641c6f // bsl v15.16b, v3.16b, v4.16b
+	WORD $0x4e21daff // scvtf v31.4s, v23.4s
 	WORD $0x6e641c70 // bsl v16.16b, v3.16b, v4.16b
 	WORD $0x6e641c71 // bsl v17.16b, v3.16b, v4.16b
 	WORD $0x6e641c72 // bsl v18.16b, v3.16b, v4.16b
-	WORD $0x4eafd76f // fsub v15.4s, v27.4s, v15.4s
+	WORD $0x6e641c73 // bsl v19.16b, v3.16b, v4.16b
 	WORD $0x4eb0d790 // fsub v16.4s, v28.4s, v16.4s
 	WORD $0x4eb1d7b1 // fsub v17.4s, v29.4s, v17.4s
 	WORD $0x4eb2d7d2 // fsub v18.4s, v30.4s, v18.4s
-	WORD $0x4f375673 // shl v19.4s, v19.4s, #23
+	WORD $0x4eb3d7f3 // fsub v19.4s, v31.4s, v19.4s
 	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
 	WORD $0x4f3756b5 // shl v21.4s, v21.4s, #23
 	WORD $0x4f3756d6 // shl v22.4s, v22.4s, #23
-	WORD $0x6eb386f3 // sub v19.4s, v23.4s, v19.4s
+	WORD $0x4f3756f7 // shl v23.4s, v23.4s, #23
 	WORD $0x6eb48714 // sub v20.4s, v24.4s, v20.4s
 	WORD $0x6eb58735 // sub v21.4s, v25.4s, v21.4s
 	WORD $0x6eb68756 // sub v22.4s, v26.4s, v22.4s
-	WORD $0x4ea5d673 // fsub v19.4s, v19.4s, v5.4s
+	WORD $0x6eb78777 // sub v23.4s, v27.4s, v23.4s
 	WORD $0x4ea5d694 // fsub v20.4s, v20.4s, v5.4s
 	WORD $0x4ea5d6b5 // fsub v21.4s, v21.4s, v5.4s
 	WORD $0x4ea5d6d6 // fsub v22.4s, v22.4s, v5.4s
-	WORD $0x3dc0b017 // ldr q23, [x0, #704]
+	WORD $0x4ea5d6f7 // fsub v23.4s, v23.4s, v5.4s
 	WORD $0x3dc0b018 // ldr q24, [x0, #704]
 	WORD $0x3dc0b019 // ldr q25, [x0, #704]
 	WORD $0x3dc0b01a // ldr q26, [x0, #704]
-	WORD $0x4e33ccf7 // fmla v23.4s, v7.4s, v19.4s
+	WORD $0x3dc0b01b // ldr q27, [x0, #704]
 	WORD $0x4e34ccf8 // fmla v24.4s, v7.4s, v20.4s
 	WORD $0x4e35ccf9 // fmla v25.4s, v7.4s, v21.4s
 	WORD $0x4e36ccfa // fmla v26.4s, v7.4s, v22.4s
-	WORD $0x3dc0b41b // ldr q27, [x0, #720]
+	WORD $0x4e37ccfb // fmla v27.4s, v7.4s, v23.4s
 	WORD $0x3dc0b41c // ldr q28, [x0, #720]
 	WORD $0x3dc0b41d // ldr q29, [x0, #720]
 	WORD $0x3dc0b41e // ldr q30, [x0, #720]
-	WORD $0x4e33cefb // fmla v27.4s, v23.4s, v19.4s
+	WORD $0x3dc0b41f // ldr q31, [x0, #720]
 	WORD $0x4e34cf1c // fmla v28.4s, v24.4s, v20.4s
 	WORD $0x4e35cf3d // fmla v29.4s, v25.4s, v21.4s
 	WORD $0x4e36cf5e // fmla v30.4s, v26.4s, v22.4s
-	WORD $0x3dc0b817 // ldr q23, [x0, #736]
+	WORD $0x4e37cf7f // fmla v31.4s, v27.4s, v23.4s
 	WORD $0x3dc0b818 // ldr q24, [x0, #736]
 	WORD $0x3dc0b819 // ldr q25, [x0, #736]
 	WORD $0x3dc0b81a // ldr q26, [x0, #736]
-	WORD $0x4e33cf77 // fmla v23.4s, v27.4s, v19.4s
+	WORD $0x3dc0b81b // ldr q27, [x0, #736]
 	WORD $0x4e34cf98 // fmla v24.4s, v28.4s, v20.4s
 	WORD $0x4e35cfb9 // fmla v25.4s, v29.4s, v21.4s
 	WORD $0x4e36cfda // fmla v26.4s, v30.4s, v22.4s
-	WORD $0x3dc0bc1b // ldr q27, [x0, #752]
+	WORD $0x4e37cffb // fmla v27.4s, v31.4s, v23.4s
 	WORD $0x3dc0bc1c // ldr q28, [x0, #752]
 	WORD $0x3dc0bc1d // ldr q29, [x0, #752]
 	WORD $0x3dc0bc1e // ldr q30, [x0, #752]
-	WORD $0x4e33cefb // fmla v27.4s, v23.4s, v19.4s
+	WORD $0x3dc0bc1f // ldr q31, [x0, #752]
 	WORD $0x4e34cf1c // fmla v28.4s, v24.4s, v20.4s
 	WORD $0x4e35cf3d // fmla v29.4s, v25.4s, v21.4s
 	WORD $0x4e36cf5e // fmla v30.4s, v26.4s, v22.4s
-	WORD $0x3dc0c017 // ldr q23, [x0, #768]
+	WORD $0x4e37cf7f // fmla v31.4s, v27.4s, v23.4s
 	WORD $0x3dc0c018 // ldr q24, [x0, #768]
 	WORD $0x3dc0c019 // ldr q25, [x0, #768]
 	WORD $0x3dc0c01a // ldr q26, [x0, #768]
-	WORD $0x4e33cf77 // fmla v23.4s, v27.4s, v19.4s
+	WORD $0x3dc0c01b // ldr q27, [x0, #768]
 	WORD $0x4e34cf98 // fmla v24.4s, v28.4s, v20.4s
 	WORD $0x4e35cfb9 // fmla v25.4s, v29.4s, v21.4s
 	WORD $0x4e36cfda // fmla v26.4s, v30.4s, v22.4s
-	WORD $0x3dc0c41b // ldr q27, [x0, #784]
+	WORD $0x4e37cffb // fmla v27.4s, v31.4s, v23.4s
 	WORD $0x3dc0c41c // ldr q28, [x0, #784]
 	WORD $0x3dc0c41d // ldr q29, [x0, #784]
 	WORD $0x3dc0c41e // ldr q30, [x0, #784]
-	WORD $0x4e33cefb // fmla v27.4s, v23.4s, v19.4s
+	WORD $0x3dc0c41f // ldr q31, [x0, #784]
 	WORD $0x4e34cf1c // fmla v28.4s, v24.4s, v20.4s
 	WORD $0x4e35cf3d // fmla v29.4s, v25.4s, v21.4s
 	WORD $0x4e36cf5e // fmla v30.4s, v26.4s, v22.4s
-	WORD $0x3dc0c817 // ldr q23, [x0, #800]
+	WORD $0x4e37cf7f // fmla v31.4s, v27.4s, v23.4s
 	WORD $0x3dc0c818 // ldr q24, [x0, #800]
 	WORD $0x3dc0c819 // ldr q25, [x0, #800]
 	WORD $0x3dc0c81a // ldr q26, [x0, #800]
-	WORD $0x4e33cf77 // fmla v23.4s, v27.4s, v19.4s
+	WORD $0x3dc0c81b // ldr q27, [x0, #800]
 	WORD $0x4e34cf98 // fmla v24.4s, v28.4s, v20.4s
 	WORD $0x4e35cfb9 // fmla v25.4s, v29.4s, v21.4s
 	WORD $0x4e36cfda // fmla v26.4s, v30.4s, v22.4s
-	WORD $0x6e33def7 // fmul v23.4s, v23.4s, v19.4s
+	WORD $0x4e37cffb // fmla v27.4s, v31.4s, v23.4s
 	WORD $0x6e34df18 // fmul v24.4s, v24.4s, v20.4s
 	WORD $0x6e35df39 // fmul v25.4s, v25.4s, v21.4s
 	WORD $0x6e36df5a // fmul v26.4s, v26.4s, v22.4s
-	WORD $0x4eb31e7b // mov v27.16b, v19.16b
+	WORD $0x6e37df7b // fmul v27.4s, v27.4s, v23.4s
 	WORD $0x4eb41e9c // mov v28.16b, v20.16b
 	WORD $0x4eb51ebd // mov v29.16b, v21.16b
 	WORD $0x4eb61ede // mov v30.16b, v22.16b
-	WORD $0x4e33cefb // fmla v27.4s, v23.4s, v19.4s
+	WORD $0x4eb71eff // mov v31.16b, v23.16b
 	WORD $0x4e34cf1c // fmla v28.4s, v24.4s, v20.4s
 	WORD $0x4e35cf3d // fmla v29.4s, v25.4s, v21.4s
 	WORD $0x4e36cf5e // fmla v30.4s, v26.4s, v22.4s
-	WORD $0x4e26cdfb // fmla v27.4s, v15.4s, v6.4s
+	WORD $0x4e37cf7f // fmla v31.4s, v27.4s, v23.4s
 	WORD $0x4e26ce1c // fmla v28.4s, v16.4s, v6.4s
 	WORD $0x4e26ce3d // fmla v29.4s, v17.4s, v6.4s
 	WORD $0x4e26ce5e // fmla v30.4s, v18.4s, v6.4s
-	WORD $0x6eabe50f // fcmgt v15.4s, v8.4s, v11.4s
+	WORD $0x4e26ce7f // fmla v31.4s, v19.4s, v6.4s
 	WORD $0x6eace510 // fcmgt v16.4s, v8.4s, v12.4s
 	WORD $0x6eade511 // fcmgt v17.4s, v8.4s, v13.4s
 	WORD $0x6eaee512 // fcmgt v18.4s, v8.4s, v14.4s
-	WORD $0x6e6b1f6f // bsl v15.16b, v27.16b, v11.16b
+	WORD $0x6eafe513 // fcmgt v19.4s, v8.4s, v15.4s
 	WORD $0x6e6c1f90 // bsl v16.16b, v28.16b, v12.16b
 	WORD $0x6e6d1fb1 // bsl v17.16b, v29.16b, v13.16b
 	WORD $0x6e6e1fd2 // bsl v18.16b, v30.16b, v14.16b
-	WORD $0x6eabe493 // fcmgt v19.4s, v4.4s, v11.4s
+	WORD $0x6e6f1ff3 // bsl v19.16b, v31.16b, v15.16b
 	WORD $0x6eace494 // fcmgt v20.4s, v4.4s, v12.4s
 	WORD $0x6eade495 // fcmgt v21.4s, v4.4s, v13.4s
 	WORD $0x6eaee496 // fcmgt v22.4s, v4.4s, v14.4s
-	WORD $0x6e6f1d33 // bsl v19.16b, v9.16b, v15.16b
+	WORD $0x6eafe497 // fcmgt v23.4s, v4.4s, v15.4s
 	WORD $0x6e701d34 // bsl v20.16b, v9.16b, v16.16b
 	WORD $0x6e711d35 // bsl v21.16b, v9.16b, v17.16b
 	WORD $0x6e721d36 // bsl v22.16b, v9.16b, v18.16b
-	WORD $0x4e24e56b // fcmeq v11.4s, v11.4s, v4.4s
+	WORD $0x6e731d37 // bsl v23.16b, v9.16b, v19.16b
 	WORD $0x4e24e58c // fcmeq v12.4s, v12.4s, v4.4s
 	WORD $0x4e24e5ad // fcmeq v13.4s, v13.4s, v4.4s
 	WORD $0x4e24e5ce // fcmeq v14.4s, v14.4s, v4.4s
-	WORD $0x6e731d4b // bsl v11.16b, v10.16b, v19.16b
+	WORD $0x4e24e5ef // fcmeq v15.4s, v15.4s, v4.4s
 	WORD $0x6e741d4c // bsl v12.16b, v10.16b, v20.16b
 	WORD $0x6e751d4d // bsl v13.16b, v10.16b, v21.16b
 	WORD $0x6e761d4e // bsl v14.16b, v10.16b, v22.16b
-	WORD $0xad00302b // stp q11, q12, [x1]
-	WORD $0xad01382d // stp q13, q14, [x1, #32]
-	ADD $64, R1
-	SUBS $16, R5
-	BGE loop1
-done2:
-	ADD $16, R5
-	SUBS $4, R5
-	BLT done4
+	WORD $0x6e771d4f // bsl v15.16b, v10.16b, v23.16b
+	WORD $0xad00344c // stp q12, q13, [x2]
+	WORD $0xad013c4e // stp q14, q15, [x2, #32]
+	ADD $64, R2
+	SUBS $16, R6
+	BGE loop4
+done5:
+	ADD $16, R6
+	SUBS $4, R6
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc0006b // ldr q11, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6eabe40c // fcmgt v12.4s, v0.4s, v11.4s
-	WORD $0x6e21dd6d // fmul v13.4s, v11.4s, v1.4s
-	WORD $0x4eac1d8e // mov v14.16b, v12.16b
-	WORD $0x6e6b1dae // bsl v14.16b, v13.16b, v11.16b
-	WORD $0x6ea285cd // sub v13.4s, v14.4s, v2.4s
-	WORD $0x4f2905ad // sshr v13.4s, v13.4s, #23
-	WORD $0x4e21d9af // scvtf v15.4s, v13.4s
-	WORD $0x6e641c6c // bsl v12.16b, v3.16b, v4.16b
-	WORD $0x4eacd5ec // fsub v12.4s, v15.4s, v12.4s
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	WORD $0x6ead85cd // sub v13.4s, v14.4s, v13.4s
-	WORD $0x4ea5d5ad // fsub v13.4s, v13.4s, v5.4s
-	WORD $0x3dc0b00e // ldr q14, [x0, #704]
-	WORD $0x4e2dccee // fmla v14.4s, v7.4s, v13.4s
-	WORD $0x3dc0b40f // ldr q15, [x0, #720]
-	WORD $0x4e2dcdcf // fmla v15.4s, v14.4s, v13.4s
-	WORD $0x3dc0b80e // ldr q14, [x0, #736]
-	WORD $0x4e2dcdee // fmla v14.4s, v15.4s, v13.4s
-	WORD $0x3dc0bc0f // ldr q15, [x0, #752]
-	WORD $0x4e2dcdcf // fmla v15.4s, v14.4s, v13.4s
-	WORD $0x3dc0c00e // ldr q14, [x0, #768]
-	WORD $0x4e2dcdee // fmla v14.4s, v15.4s, v13.4s
-	WORD $0x3dc0c40f // ldr q15, [x0, #784]
-	WORD $0x4e2dcdcf // fmla v15.4s, v14.4s, v13.4s
-	WORD $0x3dc0c80e // ldr q14, [x0, #800]
-	WORD $0x4e2dcdee // fmla v14.4s, v15.4s, v13.4s
-	WORD $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
+loop6:
+	WORD $0x3dc0008c // ldr q12, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x6eace40d // fcmgt v13.4s, v0.4s, v12.4s
+	WORD $0x6e21dd8e // fmul v14.4s, v12.4s, v1.4s
 	WORD $0x4ead1daf // mov v15.16b, v13.16b
-	WORD $0x4e2dcdcf // fmla v15.4s, v14.4s, v13.4s
-	WORD $0x4e26cd8f // fmla v15.4s, v12.4s, v6.4s
-	WORD $0x6eabe50c // fcmgt v12.4s, v8.4s, v11.4s
-	WORD $0x6e6b1dec // bsl v12.16b, v15.16b, v11.16b
-	WORD $0x6eabe48d // fcmgt v13.4s, v4.4s, v11.4s
-	WORD $0x6e6c1d2d // bsl v13.16b, v9.16b, v12.16b
-	WORD $0x4e24e56b // fcmeq v11.4s, v11.4s, v4.4s
-	WORD $0x6e6d1d4b // bsl v11.16b, v10.16b, v13.16b
-	WORD $0x3d80002b // str q11, [x1]
-	ADD $16, R1
-	SUBS $4, R5
-	BGE loop3
-done4:
-	ADD $4, R5
-	CBZ R5, skip5
-	WORD $0x3dc0040b // ldr q11, [x0, #16]
-	WORD $0x4e040cac // dup v12.4s, w5
-	WORD $0x4eab358b // cmgt v11.4s, v12.4s, v11.4s
-	MOVD R5, R2
-	WORD $0x6f00e40b // movi v11.2d, #0
-	CBZ R2, tail6
-	WORD $0xbd40006b // ldr s11, [x3]
-	TBZ $1, R2, tail6
-	ADD $4, R3, R27
-	WORD $0x0d40936b // ld1 {v11.s}[1], [x27]
-	TBZ $0, R2, tail6
-	ADD $8, R3, R27
-	WORD $0x4d40836b // ld1 {v11.s}[2], [x27]
-tail6:
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6eabe400 // fcmgt v0.4s, v0.4s, v11.4s
-	WORD $0x6e21dd61 // fmul v1.4s, v11.4s, v1.4s
-	WORD $0x4ea01c0c // mov v12.16b, v0.16b
-	WORD $0x6e6b1c2c // bsl v12.16b, v1.16b, v11.16b
-	WORD $0x6ea28581 // sub v1.4s, v12.4s, v2.4s
-	WORD $0x4f290421 // sshr v1.4s, v1.4s, #23
-	WORD $0x4e21d822 // scvtf v2.4s, v1.4s
-	WORD $0x6e641c60 // bsl v0.16b, v3.16b, v4.16b
-	WORD $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
-	WORD $0x4f375421 // shl v1.4s, v1.4s, #23
-	WORD $0x6ea18581 // sub v1.4s, v12.4s, v1.4s
-	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
-	WORD $0x3dc0b002 // ldr q2, [x0, #704]
-	WORD $0x4e21cce2 // fmla v2.4s, v7.4s, v1.4s
-	WORD $0x3dc0b403 // ldr q3, [x0, #720]
-	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	WORD $0x3dc0b802 // ldr q2, [x0, #736]
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	WORD $0x3dc0bc03 // ldr q3, [x0, #752]
-	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	WORD $0x3dc0c002 // ldr q2, [x0, #768]
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	WORD $0x3dc0c403 // ldr q3, [x0, #784]
-	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	WORD $0x3dc0c802 // ldr q2, [x0, #800]
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
-	WORD $0x4ea11c23 // mov v3.16b, v1.16b
-	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	WORD $0x4e26cc03 // fmla v3.4s, v0.4s, v6.4s
-	WORD $0x6eabe500 // fcmgt v0.4s, v8.4s, v11.4s
-	WORD $0x6e6b1c60 // bsl v0.16b, v3.16b, v11.16b
-	WORD $0x6eabe481 // fcmgt v1.4s, v4.4s, v11.4s
-	WORD $0x6e601d21 // bsl v1.16b, v9.16b, v0.16b
-	WORD $0x4e24e560 // fcmeq v0.4s, v11.4s, v4.4s
-	WORD $0x6e611d40 // bsl v0.16b, v10.16b, v1.16b
-	CBZ R2, tail7
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R2, tail7
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R2, tail7
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail7:
-skip5:
+	WORD $0x6e6c1dcf // bsl v15.16b, v14.16b, v12.16b
+	WORD $0x6ea285ee // sub v14.4s, v15.4s, v2.4s
+	WORD $0x4f2905ce // sshr v14.4s, v14.4s, #23
+	WORD $0x4e21d9d0 // scvtf v16.4s, v14.4s
+	WORD $0x6e641c6d // bsl v13.16b, v3.16b, v4.16b
+	WORD $0x4eadd60d // fsub v13.4s, v16.4s, v13.4s
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	WORD $0x6eae85ee // sub v14.4s, v15.4s, v14.4s
+	WORD $0x4ea5d5ce // fsub v14.4s, v14.4s, v5.4s
+	WORD $0x3dc0b00f // ldr q15, [x0, #704]
+	WORD $0x4e2eccef // fmla v15.4s, v7.4s, v14.4s
+	WORD $0x3dc0b410 // ldr q16, [x0, #720]
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	WORD $0x3dc0b80f // ldr q15, [x0, #736]
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	WORD $0x3dc0bc10 // ldr q16, [x0, #752]
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	WORD $0x3dc0c00f // ldr q15, [x0, #768]
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	WORD $0x3dc0c410 // ldr q16, [x0, #784]
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	WORD $0x3dc0c80f // ldr q15, [x0, #800]
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	WORD $0x6e2eddef // fmul v15.4s, v15.4s, v14.4s
+	WORD $0x4eae1dd0 // mov v16.16b, v14.16b
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	WORD $0x4e26cdb0 // fmla v16.4s, v13.4s, v6.4s
+	WORD $0x6eace50d // fcmgt v13.4s, v8.4s, v12.4s
+	WORD $0x6e6c1e0d // bsl v13.16b, v16.16b, v12.16b
+	WORD $0x6eace48e // fcmgt v14.4s, v4.4s, v12.4s
+	WORD $0x6e6d1d2e // bsl v14.16b, v9.16b, v13.16b
+	WORD $0x4e24e58c // fcmeq v12.4s, v12.4s, v4.4s
+	WORD $0x6e6e1d4c // bsl v12.16b, v10.16b, v14.16b
+	WORD $0x3d80004c // str q12, [x2]
+	ADD $16, R2
+	SUBS $4, R6
+	BGE loop6
+done7:
+	ADD $4, R6
+	CBZ R6, skip8
+	WORD $0x4e040ccc // dup v12.4s, w6
+	WORD $0x4eab358c // cmgt v12.4s, v12.4s, v11.4s
+	MOVD R6, R3
+	WORD $0x6f00e40c // movi v12.2d, #0
+	CBZ R3, tail9
+	WORD $0xbd40008c // ldr s12, [x4]
+	TBZ $1, R3, tail9
+	ADD $4, R4, R27
+	WORD $0x0d40936c // ld1 {v12.s}[1], [x27]
+	TBZ $0, R3, tail9
+	ADD $8, R4, R27
+	WORD $0x4d40836c // ld1 {v12.s}[2], [x27]
+tail9:
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x6eace40d // fcmgt v13.4s, v0.4s, v12.4s
+	WORD $0x6e21dd8e // fmul v14.4s, v12.4s, v1.4s
+	WORD $0x4ead1daf // mov v15.16b, v13.16b
+	WORD $0x6e6c1dcf // bsl v15.16b, v14.16b, v12.16b
+	WORD $0x6ea285ee // sub v14.4s, v15.4s, v2.4s
+	WORD $0x4f2905ce // sshr v14.4s, v14.4s, #23
+	WORD $0x4e21d9d0 // scvtf v16.4s, v14.4s
+	WORD $0x6e641c6d // bsl v13.16b, v3.16b, v4.16b
+	WORD $0x4eadd60d // fsub v13.4s, v16.4s, v13.4s
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	WORD $0x6eae85ee // sub v14.4s, v15.4s, v14.4s
+	WORD $0x4ea5d5ce // fsub v14.4s, v14.4s, v5.4s
+	WORD $0x3dc0b00f // ldr q15, [x0, #704]
+	WORD $0x4e2eccef // fmla v15.4s, v7.4s, v14.4s
+	WORD $0x3dc0b410 // ldr q16, [x0, #720]
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	WORD $0x3dc0b80f // ldr q15, [x0, #736]
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	WORD $0x3dc0bc10 // ldr q16, [x0, #752]
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	WORD $0x3dc0c00f // ldr q15, [x0, #768]
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	WORD $0x3dc0c410 // ldr q16, [x0, #784]
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	WORD $0x3dc0c80f // ldr q15, [x0, #800]
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	WORD $0x6e2eddef // fmul v15.4s, v15.4s, v14.4s
+	WORD $0x4eae1dd0 // mov v16.16b, v14.16b
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	WORD $0x4e26cdb0 // fmla v16.4s, v13.4s, v6.4s
+	WORD $0x6eace50d // fcmgt v13.4s, v8.4s, v12.4s
+	WORD $0x6e6c1e0d // bsl v13.16b, v16.16b, v12.16b
+	WORD $0x6eace48e // fcmgt v14.4s, v4.4s, v12.4s
+	WORD $0x6e6d1d2e // bsl v14.16b, v9.16b, v13.16b
+	WORD $0x4e24e58c // fcmeq v12.4s, v12.4s, v4.4s
+	WORD $0x6e6e1d4c // bsl v12.16b, v10.16b, v14.16b
+	CBZ R3, tail10
+	WORD $0xbd00004c // str s12, [x2]
+	TBZ $1, R3, tail10
+	ADD $4, R2, R27
+	WORD $0x0d00936c // st1 {v12.s}[1], [x27]
+	TBZ $0, R3, tail10
+	ADD $8, R2, R27
+	WORD $0x4d00836c // st1 {v12.s}[2], [x27]
+tail10:
+skip8:
+	CBZ R1, skip11
+	MOVD rows+48(FP), R2
+	WORD $0xf9400443 // ldr x3, [x2, #8]
+	MOVD dst+0(FP), R4
+	ADD R3, R4, R3
+	MOVD R3, dst+0(FP)
+	WORD $0xf9400842 // ldr x2, [x2, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+skip11:
+	SUBS $1, R1
+	BGE loop2
+done3:
+	ADD $1, R1
 	RET
 
-TEXT ·mapLogF64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapLogF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc0d800 // ldr q0, [x0, #864]
 	WORD $0x3dc0dc01 // ldr q1, [x0, #880]
@@ -2485,239 +3005,265 @@ TEXT ·mapLogF64NEON(SB), NOSPLIT, $0-48
 	WORD $0x3dc0100b // ldr q11, [x0, #64]
 	WORD $0x3dc11c0c // ldr q12, [x0, #1136]
 	WORD $0x3dc1200d // ldr q13, [x0, #1152]
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD n+32(FP), R5
-	SUBS $4, R5
-	BLT done2
-	PCALIGN $16
-loop1:
-	WORD $0x3dc0006e // ldr q14, [x3]
-	ADD R2, R3
-	WORD $0x3dc0006f // ldr q15, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6eeee410 // fcmgt v16.2d, v0.2d, v14.2d
-	WORD $0x6eefe411 // fcmgt v17.2d, v0.2d, v15.2d
-	WORD $0x6e61ddd2 // fmul v18.2d, v14.2d, v1.2d
-	WORD $0x6e61ddf3 // fmul v19.2d, v15.2d, v1.2d
-	WORD $0x4eb01e14 // mov v20.16b, v16.16b
-	WORD $0x4eb11e35 // mov v21.16b, v17.16b
-	WORD $0x6e6e1e54 // bsl v20.16b, v18.16b, v14.16b
-	WORD $0x6e6f1e75 // bsl v21.16b, v19.16b, v15.16b
-	WORD $0x6e631c50 // bsl v16.16b, v2.16b, v3.16b
-	WORD $0x6e631c51 // bsl v17.16b, v2.16b, v3.16b
-	WORD $0x6ee48692 // sub v18.2d, v20.2d, v4.2d
-	WORD $0x6ee486b3 // sub v19.2d, v21.2d, v4.2d
-	WORD $0x4ee58652 // add v18.2d, v18.2d, v5.2d
-	WORD $0x4ee58673 // add v19.2d, v19.2d, v5.2d
-	WORD $0x6f4c0652 // ushr v18.2d, v18.2d, #52
-	WORD $0x6f4c0673 // ushr v19.2d, v19.2d, #52
-	WORD $0x4f745656 // shl v22.2d, v18.2d, #52
-	WORD $0x4f745677 // shl v23.2d, v19.2d, #52
-	WORD $0x6ef68694 // sub v20.2d, v20.2d, v22.2d
-	WORD $0x6ef786b5 // sub v21.2d, v21.2d, v23.2d
-	WORD $0x4ee58694 // add v20.2d, v20.2d, v5.2d
-	WORD $0x4ee586b5 // add v21.2d, v21.2d, v5.2d
-	WORD $0x4ee5d694 // fsub v20.2d, v20.2d, v5.2d
-	WORD $0x4ee5d6b5 // fsub v21.2d, v21.2d, v5.2d
-	WORD $0x4e66d696 // fadd v22.2d, v20.2d, v6.2d
-	WORD $0x4e66d6b7 // fadd v23.2d, v21.2d, v6.2d
-	WORD $0x6e76fe96 // fdiv v22.2d, v20.2d, v22.2d
-	WORD $0x6e77feb7 // fdiv v23.2d, v21.2d, v23.2d
-	WORD $0x6e76ded8 // fmul v24.2d, v22.2d, v22.2d
-	WORD $0x6e77def9 // fmul v25.2d, v23.2d, v23.2d
-	WORD $0x3dc0f01a // ldr q26, [x0, #960]
-	WORD $0x3dc0f01b // ldr q27, [x0, #960]
-	WORD $0x4e78ccfa // fmla v26.2d, v7.2d, v24.2d
-	WORD $0x4e79ccfb // fmla v27.2d, v7.2d, v25.2d
-	WORD $0x3dc0f41c // ldr q28, [x0, #976]
-	WORD $0x3dc0f41d // ldr q29, [x0, #976]
-	WORD $0x4e78cf5c // fmla v28.2d, v26.2d, v24.2d
-	WORD $0x4e79cf7d // fmla v29.2d, v27.2d, v25.2d
-	WORD $0x3dc0f81a // ldr q26, [x0, #992]
-	WORD $0x3dc0f81b // ldr q27, [x0, #992]
-	WORD $0x4e78cf9a // fmla v26.2d, v28.2d, v24.2d
-	WORD $0x4e79cfbb // fmla v27.2d, v29.2d, v25.2d
-	WORD $0x3dc0fc1c // ldr q28, [x0, #1008]
-	WORD $0x3dc0fc1d // ldr q29, [x0, #1008]
-	WORD $0x4e78cf5c // fmla v28.2d, v26.2d, v24.2d
-	WORD $0x4e79cf7d // fmla v29.2d, v27.2d, v25.2d
-	WORD $0x3dc1001a // ldr q26, [x0, #1024]
-	WORD $0x3dc1001b // ldr q27, [x0, #1024]
-	WORD $0x4e78cf9a // fmla v26.2d, v28.2d, v24.2d
-	WORD $0x4e79cfbb // fmla v27.2d, v29.2d, v25.2d
-	WORD $0x3dc1041c // ldr q28, [x0, #1040]
-	WORD $0x3dc1041d // ldr q29, [x0, #1040]
-	WORD $0x4e78cf5c // fmla v28.2d, v26.2d, v24.2d
-	WORD $0x4e79cf7d // fmla v29.2d, v27.2d, v25.2d
-	WORD $0x3dc1081a // ldr q26, [x0, #1056]
-	WORD $0x3dc1081b // ldr q27, [x0, #1056]
-	WORD $0x4e78cf9a // fmla v26.2d, v28.2d, v24.2d
-	WORD $0x4e79cfbb // fmla v27.2d, v29.2d, v25.2d
-	WORD $0x3dc10c1c // ldr q28, [x0, #1072]
-	WORD $0x3dc10c1d // ldr q29, [x0, #1072]
-	WORD $0x4e78cf5c // fmla v28.2d, v26.2d, v24.2d
-	WORD $0x4e79cf7d // fmla v29.2d, v27.2d, v25.2d
-	WORD $0x3dc1101a // ldr q26, [x0, #1088]
-	WORD $0x3dc1101b // ldr q27, [x0, #1088]
-	WORD $0x4e78cf9a // fmla v26.2d, v28.2d, v24.2d
-	WORD $0x4e79cfbb // fmla v27.2d, v29.2d, v25.2d
-	WORD $0x6e281e9c // eor v28.16b, v20.16b, v8.16b
-	WORD $0x6e281ebd // eor v29.16b, v21.16b, v8.16b
-	WORD $0x4e78cf5c // fmla v28.2d, v26.2d, v24.2d
-	WORD $0x4e79cf7d // fmla v29.2d, v27.2d, v25.2d
-	WORD $0x4e76cf94 // fmla v20.2d, v28.2d, v22.2d
-	WORD $0x4e77cfb5 // fmla v21.2d, v29.2d, v23.2d
-	WORD $0x4ea11e52 // orr v18.16b, v18.16b, v1.16b
-	WORD $0x4ea11e73 // orr v19.16b, v19.16b, v1.16b
-	WORD $0x4ef0d650 // fsub v16.2d, v18.2d, v16.2d
-	WORD $0x4ef1d671 // fsub v17.2d, v19.2d, v17.2d
-	WORD $0x4e69ce14 // fmla v20.2d, v16.2d, v9.2d
-	WORD $0x4e69ce35 // fmla v21.2d, v17.2d, v9.2d
-	WORD $0x6eeee550 // fcmgt v16.2d, v10.2d, v14.2d
-	WORD $0x6eefe551 // fcmgt v17.2d, v10.2d, v15.2d
-	WORD $0x6e6e1e90 // bsl v16.16b, v20.16b, v14.16b
-	WORD $0x6e6f1eb1 // bsl v17.16b, v21.16b, v15.16b
-	WORD $0x6eeee572 // fcmgt v18.2d, v11.2d, v14.2d
-	WORD $0x6eefe573 // fcmgt v19.2d, v11.2d, v15.2d
-	WORD $0x6e701d92 // bsl v18.16b, v12.16b, v16.16b
-	WORD $0x6e711d93 // bsl v19.16b, v12.16b, v17.16b
-	WORD $0x4e6be5ce // fcmeq v14.2d, v14.2d, v11.2d
-	WORD $0x4e6be5ef // fcmeq v15.2d, v15.2d, v11.2d
-	WORD $0x6e721dae // bsl v14.16b, v13.16b, v18.16b
-	WORD $0x6e731daf // bsl v15.16b, v13.16b, v19.16b
-	WORD $0xad003c2e // stp q14, q15, [x1]
-	ADD $32, R1
-	SUBS $4, R5
-	BGE loop1
-done2:
-	ADD $4, R5
-	SUBS $2, R5
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc0006e // ldr q14, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6eeee40f // fcmgt v15.2d, v0.2d, v14.2d
-	WORD $0x6e61ddd0 // fmul v16.2d, v14.2d, v1.2d
-	WORD $0x4eaf1df1 // mov v17.16b, v15.16b
-	WORD $0x6e6e1e11 // bsl v17.16b, v16.16b, v14.16b
-	WORD $0x6e631c4f // bsl v15.16b, v2.16b, v3.16b
-	WORD $0x6ee48630 // sub v16.2d, v17.2d, v4.2d
-	WORD $0x4ee58610 // add v16.2d, v16.2d, v5.2d
-	WORD $0x6f4c0610 // ushr v16.2d, v16.2d, #52
-	WORD $0x4f745612 // shl v18.2d, v16.2d, #52
-	WORD $0x6ef28631 // sub v17.2d, v17.2d, v18.2d
-	WORD $0x4ee58631 // add v17.2d, v17.2d, v5.2d
-	WORD $0x4ee5d631 // fsub v17.2d, v17.2d, v5.2d
-	WORD $0x4e66d632 // fadd v18.2d, v17.2d, v6.2d
-	WORD $0x6e72fe32 // fdiv v18.2d, v17.2d, v18.2d
-	WORD $0x6e72de53 // fmul v19.2d, v18.2d, v18.2d
-	WORD $0x3dc0f014 // ldr q20, [x0, #960]
-	WORD $0x4e73ccf4 // fmla v20.2d, v7.2d, v19.2d
-	WORD $0x3dc0f415 // ldr q21, [x0, #976]
-	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
-	WORD $0x3dc0f814 // ldr q20, [x0, #992]
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	WORD $0x3dc0fc15 // ldr q21, [x0, #1008]
-	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
-	WORD $0x3dc10014 // ldr q20, [x0, #1024]
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	WORD $0x3dc10415 // ldr q21, [x0, #1040]
-	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
-	WORD $0x3dc10814 // ldr q20, [x0, #1056]
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	WORD $0x3dc10c15 // ldr q21, [x0, #1072]
-	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
-	WORD $0x3dc11014 // ldr q20, [x0, #1088]
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	WORD $0x6e281e35 // eor v21.16b, v17.16b, v8.16b
-	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
-	WORD $0x4e72ceb1 // fmla v17.2d, v21.2d, v18.2d
-	WORD $0x4ea11e10 // orr v16.16b, v16.16b, v1.16b
-	WORD $0x4eefd60f // fsub v15.2d, v16.2d, v15.2d
-	WORD $0x4e69cdf1 // fmla v17.2d, v15.2d, v9.2d
-	WORD $0x6eeee54f // fcmgt v15.2d, v10.2d, v14.2d
-	WORD $0x6e6e1e2f // bsl v15.16b, v17.16b, v14.16b
-	WORD $0x6eeee570 // fcmgt v16.2d, v11.2d, v14.2d
-	WORD $0x6e6f1d90 // bsl v16.16b, v12.16b, v15.16b
-	WORD $0x4e6be5ce // fcmeq v14.2d, v14.2d, v11.2d
-	WORD $0x6e701dae // bsl v14.16b, v13.16b, v16.16b
-	WORD $0x3d80002e // str q14, [x1]
-	ADD $16, R1
-	SUBS $2, R5
-	BGE loop3
-done4:
-	ADD $2, R5
-	CBZ R5, skip5
 	WORD $0x3dc00c0e // ldr q14, [x0, #48]
-	WORD $0x4e040caf // dup v15.4s, w5
-	WORD $0x4eae35ee // cmgt v14.4s, v15.4s, v14.4s
-	MOVD R5, R2
-	WORD $0x6f00e40e // movi v14.2d, #0
-	CBZ R2, tail6
-	WORD $0xfd40006e // ldr d14, [x3]
-tail6:
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6eeee400 // fcmgt v0.2d, v0.2d, v14.2d
-	WORD $0x6e61ddcf // fmul v15.2d, v14.2d, v1.2d
-	WORD $0x4ea01c10 // mov v16.16b, v0.16b
-	WORD $0x6e6e1df0 // bsl v16.16b, v15.16b, v14.16b
-	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
-	WORD $0x6ee48602 // sub v2.2d, v16.2d, v4.2d
-	WORD $0x4ee58442 // add v2.2d, v2.2d, v5.2d
-	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
-	WORD $0x4f745443 // shl v3.2d, v2.2d, #52
-	WORD $0x6ee38603 // sub v3.2d, v16.2d, v3.2d
-	WORD $0x4ee58463 // add v3.2d, v3.2d, v5.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	WORD $0x4e66d464 // fadd v4.2d, v3.2d, v6.2d
-	WORD $0x6e64fc64 // fdiv v4.2d, v3.2d, v4.2d
-	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
-	WORD $0x3dc0f006 // ldr q6, [x0, #960]
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x3dc0f407 // ldr q7, [x0, #976]
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x3dc0f806 // ldr q6, [x0, #992]
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x3dc0fc07 // ldr q7, [x0, #1008]
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x3dc10006 // ldr q6, [x0, #1024]
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x3dc10407 // ldr q7, [x0, #1040]
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x3dc10806 // ldr q6, [x0, #1056]
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x3dc10c07 // ldr q7, [x0, #1072]
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x3dc11006 // ldr q6, [x0, #1088]
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x6e281c67 // eor v7.16b, v3.16b, v8.16b
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
-	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
-	WORD $0x4e69cc03 // fmla v3.2d, v0.2d, v9.2d
-	WORD $0x6eeee540 // fcmgt v0.2d, v10.2d, v14.2d
-	WORD $0x6e6e1c60 // bsl v0.16b, v3.16b, v14.16b
-	WORD $0x6eeee561 // fcmgt v1.2d, v11.2d, v14.2d
-	WORD $0x6e601d81 // bsl v1.16b, v12.16b, v0.16b
-	WORD $0x4e6be5c0 // fcmeq v0.2d, v14.2d, v11.2d
-	WORD $0x6e611da0 // bsl v0.16b, v13.16b, v1.16b
-	CBZ R2, tail7
-	WORD $0xfd000020 // str d0, [x1]
-tail7:
-skip5:
+	MOVD $1, R1
+	MOVD rows+48(FP), R2
+	CBZ R2, skip1
+	MOVD rows+48(FP), R2
+	WORD $0xf9400042 // ldr x2, [x2]
+	ADD R2, R1
+skip1:
+	SUBS $1, R1
+	BLT done3
+	PCALIGN $16
+loop2:
+	MOVD dst+0(FP), R2
+	MOVD splats+40(FP), R3
+	MOVD $16, R4
+	TST $1, R3
+	CSEL EQ, R4, ZR, R3
+	MOVD a+8(FP), R4
+	MOVD splats+40(FP), R5
+	MOVD n+32(FP), R6
+	SUBS $4, R6
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc0008f // ldr q15, [x4]
+	ADD R3, R4
+	WORD $0x3dc00090 // ldr q16, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x6eefe411 // fcmgt v17.2d, v0.2d, v15.2d
+	WORD $0x6ef0e412 // fcmgt v18.2d, v0.2d, v16.2d
+	WORD $0x6e61ddf3 // fmul v19.2d, v15.2d, v1.2d
+	WORD $0x6e61de14 // fmul v20.2d, v16.2d, v1.2d
+	WORD $0x4eb11e35 // mov v21.16b, v17.16b
+	WORD $0x4eb21e56 // mov v22.16b, v18.16b
+	WORD $0x6e6f1e75 // bsl v21.16b, v19.16b, v15.16b
+	WORD $0x6e701e96 // bsl v22.16b, v20.16b, v16.16b
+	WORD $0x6e631c51 // bsl v17.16b, v2.16b, v3.16b
+	WORD $0x6e631c52 // bsl v18.16b, v2.16b, v3.16b
+	WORD $0x6ee486b3 // sub v19.2d, v21.2d, v4.2d
+	WORD $0x6ee486d4 // sub v20.2d, v22.2d, v4.2d
+	WORD $0x4ee58673 // add v19.2d, v19.2d, v5.2d
+	WORD $0x4ee58694 // add v20.2d, v20.2d, v5.2d
+	WORD $0x6f4c0673 // ushr v19.2d, v19.2d, #52
+	WORD $0x6f4c0694 // ushr v20.2d, v20.2d, #52
+	WORD $0x4f745677 // shl v23.2d, v19.2d, #52
+	WORD $0x4f745698 // shl v24.2d, v20.2d, #52
+	WORD $0x6ef786b5 // sub v21.2d, v21.2d, v23.2d
+	WORD $0x6ef886d6 // sub v22.2d, v22.2d, v24.2d
+	WORD $0x4ee586b5 // add v21.2d, v21.2d, v5.2d
+	WORD $0x4ee586d6 // add v22.2d, v22.2d, v5.2d
+	WORD $0x4ee5d6b5 // fsub v21.2d, v21.2d, v5.2d
+	WORD $0x4ee5d6d6 // fsub v22.2d, v22.2d, v5.2d
+	WORD $0x4e66d6b7 // fadd v23.2d, v21.2d, v6.2d
+	WORD $0x4e66d6d8 // fadd v24.2d, v22.2d, v6.2d
+	WORD $0x6e77feb7 // fdiv v23.2d, v21.2d, v23.2d
+	WORD $0x6e78fed8 // fdiv v24.2d, v22.2d, v24.2d
+	WORD $0x6e77def9 // fmul v25.2d, v23.2d, v23.2d
+	WORD $0x6e78df1a // fmul v26.2d, v24.2d, v24.2d
+	WORD $0x3dc0f01b // ldr q27, [x0, #960]
+	WORD $0x3dc0f01c // ldr q28, [x0, #960]
+	WORD $0x4e79ccfb // fmla v27.2d, v7.2d, v25.2d
+	WORD $0x4e7accfc // fmla v28.2d, v7.2d, v26.2d
+	WORD $0x3dc0f41d // ldr q29, [x0, #976]
+	WORD $0x3dc0f41e // ldr q30, [x0, #976]
+	WORD $0x4e79cf7d // fmla v29.2d, v27.2d, v25.2d
+	WORD $0x4e7acf9e // fmla v30.2d, v28.2d, v26.2d
+	WORD $0x3dc0f81b // ldr q27, [x0, #992]
+	WORD $0x3dc0f81c // ldr q28, [x0, #992]
+	WORD $0x4e79cfbb // fmla v27.2d, v29.2d, v25.2d
+	WORD $0x4e7acfdc // fmla v28.2d, v30.2d, v26.2d
+	WORD $0x3dc0fc1d // ldr q29, [x0, #1008]
+	WORD $0x3dc0fc1e // ldr q30, [x0, #1008]
+	WORD $0x4e79cf7d // fmla v29.2d, v27.2d, v25.2d
+	WORD $0x4e7acf9e // fmla v30.2d, v28.2d, v26.2d
+	WORD $0x3dc1001b // ldr q27, [x0, #1024]
+	WORD $0x3dc1001c // ldr q28, [x0, #1024]
+	WORD $0x4e79cfbb // fmla v27.2d, v29.2d, v25.2d
+	WORD $0x4e7acfdc // fmla v28.2d, v30.2d, v26.2d
+	WORD $0x3dc1041d // ldr q29, [x0, #1040]
+	WORD $0x3dc1041e // ldr q30, [x0, #1040]
+	WORD $0x4e79cf7d // fmla v29.2d, v27.2d, v25.2d
+	WORD $0x4e7acf9e // fmla v30.2d, v28.2d, v26.2d
+	WORD $0x3dc1081b // ldr q27, [x0, #1056]
+	WORD $0x3dc1081c // ldr q28, [x0, #1056]
+	WORD $0x4e79cfbb // fmla v27.2d, v29.2d, v25.2d
+	WORD $0x4e7acfdc // fmla v28.2d, v30.2d, v26.2d
+	WORD $0x3dc10c1d // ldr q29, [x0, #1072]
+	WORD $0x3dc10c1e // ldr q30, [x0, #1072]
+	WORD $0x4e79cf7d // fmla v29.2d, v27.2d, v25.2d
+	WORD $0x4e7acf9e // fmla v30.2d, v28.2d, v26.2d
+	WORD $0x3dc1101b // ldr q27, [x0, #1088]
+	WORD $0x3dc1101c // ldr q28, [x0, #1088]
+	WORD $0x4e79cfbb // fmla v27.2d, v29.2d, v25.2d
+	WORD $0x4e7acfdc // fmla v28.2d, v30.2d, v26.2d
+	WORD $0x6e281ebd // eor v29.16b, v21.16b, v8.16b
+	WORD $0x6e281ede // eor v30.16b, v22.16b, v8.16b
+	WORD $0x4e79cf7d // fmla v29.2d, v27.2d, v25.2d
+	WORD $0x4e7acf9e // fmla v30.2d, v28.2d, v26.2d
+	WORD $0x4e77cfb5 // fmla v21.2d, v29.2d, v23.2d
+	WORD $0x4e78cfd6 // fmla v22.2d, v30.2d, v24.2d
+	WORD $0x4ea11e73 // orr v19.16b, v19.16b, v1.16b
+	WORD $0x4ea11e94 // orr v20.16b, v20.16b, v1.16b
+	WORD $0x4ef1d671 // fsub v17.2d, v19.2d, v17.2d
+	WORD $0x4ef2d692 // fsub v18.2d, v20.2d, v18.2d
+	WORD $0x4e69ce35 // fmla v21.2d, v17.2d, v9.2d
+	WORD $0x4e69ce56 // fmla v22.2d, v18.2d, v9.2d
+	WORD $0x6eefe551 // fcmgt v17.2d, v10.2d, v15.2d
+	WORD $0x6ef0e552 // fcmgt v18.2d, v10.2d, v16.2d
+	WORD $0x6e6f1eb1 // bsl v17.16b, v21.16b, v15.16b
+	WORD $0x6e701ed2 // bsl v18.16b, v22.16b, v16.16b
+	WORD $0x6eefe573 // fcmgt v19.2d, v11.2d, v15.2d
+	WORD $0x6ef0e574 // fcmgt v20.2d, v11.2d, v16.2d
+	WORD $0x6e711d93 // bsl v19.16b, v12.16b, v17.16b
+	WORD $0x6e721d94 // bsl v20.16b, v12.16b, v18.16b
+	WORD $0x4e6be5ef // fcmeq v15.2d, v15.2d, v11.2d
+	WORD $0x4e6be610 // fcmeq v16.2d, v16.2d, v11.2d
+	WORD $0x6e731daf // bsl v15.16b, v13.16b, v19.16b
+	WORD $0x6e741db0 // bsl v16.16b, v13.16b, v20.16b
+	WORD $0xad00404f // stp q15, q16, [x2]
+	ADD $32, R2
+	SUBS $4, R6
+	BGE loop4
+done5:
+	ADD $4, R6
+	SUBS $2, R6
+	BLT done7
+	PCALIGN $16
+loop6:
+	WORD $0x3dc0008f // ldr q15, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x6eefe410 // fcmgt v16.2d, v0.2d, v15.2d
+	WORD $0x6e61ddf1 // fmul v17.2d, v15.2d, v1.2d
+	WORD $0x4eb01e12 // mov v18.16b, v16.16b
+	WORD $0x6e6f1e32 // bsl v18.16b, v17.16b, v15.16b
+	WORD $0x6e631c50 // bsl v16.16b, v2.16b, v3.16b
+	WORD $0x6ee48651 // sub v17.2d, v18.2d, v4.2d
+	WORD $0x4ee58631 // add v17.2d, v17.2d, v5.2d
+	WORD $0x6f4c0631 // ushr v17.2d, v17.2d, #52
+	WORD $0x4f745633 // shl v19.2d, v17.2d, #52
+	WORD $0x6ef38652 // sub v18.2d, v18.2d, v19.2d
+	WORD $0x4ee58652 // add v18.2d, v18.2d, v5.2d
+	WORD $0x4ee5d652 // fsub v18.2d, v18.2d, v5.2d
+	WORD $0x4e66d653 // fadd v19.2d, v18.2d, v6.2d
+	WORD $0x6e73fe53 // fdiv v19.2d, v18.2d, v19.2d
+	WORD $0x6e73de74 // fmul v20.2d, v19.2d, v19.2d
+	WORD $0x3dc0f015 // ldr q21, [x0, #960]
+	WORD $0x4e74ccf5 // fmla v21.2d, v7.2d, v20.2d
+	WORD $0x3dc0f416 // ldr q22, [x0, #976]
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	WORD $0x3dc0f815 // ldr q21, [x0, #992]
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	WORD $0x3dc0fc16 // ldr q22, [x0, #1008]
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	WORD $0x3dc10015 // ldr q21, [x0, #1024]
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	WORD $0x3dc10416 // ldr q22, [x0, #1040]
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	WORD $0x3dc10815 // ldr q21, [x0, #1056]
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	WORD $0x3dc10c16 // ldr q22, [x0, #1072]
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	WORD $0x3dc11015 // ldr q21, [x0, #1088]
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	WORD $0x6e281e56 // eor v22.16b, v18.16b, v8.16b
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	WORD $0x4e73ced2 // fmla v18.2d, v22.2d, v19.2d
+	WORD $0x4ea11e31 // orr v17.16b, v17.16b, v1.16b
+	WORD $0x4ef0d630 // fsub v16.2d, v17.2d, v16.2d
+	WORD $0x4e69ce12 // fmla v18.2d, v16.2d, v9.2d
+	WORD $0x6eefe550 // fcmgt v16.2d, v10.2d, v15.2d
+	WORD $0x6e6f1e50 // bsl v16.16b, v18.16b, v15.16b
+	WORD $0x6eefe571 // fcmgt v17.2d, v11.2d, v15.2d
+	WORD $0x6e701d91 // bsl v17.16b, v12.16b, v16.16b
+	WORD $0x4e6be5ef // fcmeq v15.2d, v15.2d, v11.2d
+	WORD $0x6e711daf // bsl v15.16b, v13.16b, v17.16b
+	WORD $0x3d80004f // str q15, [x2]
+	ADD $16, R2
+	SUBS $2, R6
+	BGE loop6
+done7:
+	ADD $2, R6
+	CBZ R6, skip8
+	WORD $0x4e040ccf // dup v15.4s, w6
+	WORD $0x4eae35ef // cmgt v15.4s, v15.4s, v14.4s
+	MOVD R6, R3
+	WORD $0x6f00e40f // movi v15.2d, #0
+	CBZ R3, tail9
+	WORD $0xfd40008f // ldr d15, [x4]
+tail9:
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x6eefe410 // fcmgt v16.2d, v0.2d, v15.2d
+	WORD $0x6e61ddf1 // fmul v17.2d, v15.2d, v1.2d
+	WORD $0x4eb01e12 // mov v18.16b, v16.16b
+	WORD $0x6e6f1e32 // bsl v18.16b, v17.16b, v15.16b
+	WORD $0x6e631c50 // bsl v16.16b, v2.16b, v3.16b
+	WORD $0x6ee48651 // sub v17.2d, v18.2d, v4.2d
+	WORD $0x4ee58631 // add v17.2d, v17.2d, v5.2d
+	WORD $0x6f4c0631 // ushr v17.2d, v17.2d, #52
+	WORD $0x4f745633 // shl v19.2d, v17.2d, #52
+	WORD $0x6ef38652 // sub v18.2d, v18.2d, v19.2d
+	WORD $0x4ee58652 // add v18.2d, v18.2d, v5.2d
+	WORD $0x4ee5d652 // fsub v18.2d, v18.2d, v5.2d
+	WORD $0x4e66d653 // fadd v19.2d, v18.2d, v6.2d
+	WORD $0x6e73fe53 // fdiv v19.2d, v18.2d, v19.2d
+	WORD $0x6e73de74 // fmul v20.2d, v19.2d, v19.2d
+	WORD $0x3dc0f015 // ldr q21, [x0, #960]
+	WORD $0x4e74ccf5 // fmla v21.2d, v7.2d, v20.2d
+	WORD $0x3dc0f416 // ldr q22, [x0, #976]
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	WORD $0x3dc0f815 // ldr q21, [x0, #992]
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	WORD $0x3dc0fc16 // ldr q22, [x0, #1008]
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	WORD $0x3dc10015 // ldr q21, [x0, #1024]
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	WORD $0x3dc10416 // ldr q22, [x0, #1040]
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	WORD $0x3dc10815 // ldr q21, [x0, #1056]
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	WORD $0x3dc10c16 // ldr q22, [x0, #1072]
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	WORD $0x3dc11015 // ldr q21, [x0, #1088]
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	WORD $0x6e281e56 // eor v22.16b, v18.16b, v8.16b
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	WORD $0x4e73ced2 // fmla v18.2d, v22.2d, v19.2d
+	WORD $0x4ea11e31 // orr v17.16b, v17.16b, v1.16b
+	WORD $0x4ef0d630 // fsub v16.2d, v17.2d, v16.2d
+	WORD $0x4e69ce12 // fmla v18.2d, v16.2d, v9.2d
+	WORD $0x6eefe550 // fcmgt v16.2d, v10.2d, v15.2d
+	WORD $0x6e6f1e50 // bsl v16.16b, v18.16b, v15.16b
+	WORD $0x6eefe571 // fcmgt v17.2d, v11.2d, v15.2d
+	WORD $0x6e701d91 // bsl v17.16b, v12.16b, v16.16b
+	WORD $0x4e6be5ef // fcmeq v15.2d, v15.2d, v11.2d
+	WORD $0x6e711daf // bsl v15.16b, v13.16b, v17.16b
+	CBZ R3, tail10
+	WORD $0xfd00004f // str d15, [x2]
+tail10:
+skip8:
+	CBZ R1, skip11
+	MOVD rows+48(FP), R2
+	WORD $0xf9400443 // ldr x3, [x2, #8]
+	MOVD dst+0(FP), R4
+	ADD R3, R4, R3
+	MOVD R3, dst+0(FP)
+	WORD $0xf9400842 // ldr x2, [x2, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+skip11:
+	SUBS $1, R1
+	BGE loop2
+done3:
+	ADD $1, R1
 	RET
 
-TEXT ·mapLog1pF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapLog1pF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc04000 // ldr q0, [x0, #256]
 	WORD $0x3dc09801 // ldr q1, [x0, #608]
@@ -2727,27 +3273,38 @@ TEXT ·mapLog1pF32NEON(SB), NOSPLIT, $0-48
 	WORD $0x3dc01005 // ldr q5, [x0, #64]
 	WORD $0x3dc0a806 // ldr q6, [x0, #672]
 	WORD $0x3dc0ac07 // ldr q7, [x0, #688]
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD n+32(FP), R5
-	SUBS $16, R5
-	BLT done2
+	MOVD $1, R1
+	MOVD rows+48(FP), R2
+	CBZ R2, skip1
+	MOVD rows+48(FP), R2
+	WORD $0xf9400042 // ldr x2, [x2]
+	ADD R2, R1
+skip1:
+	SUBS $1, R1
+	BLT done3
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00068 // ldr q8, [x3]
-	ADD R2, R3
-	WORD $0x3dc00069 // ldr q9, [x3]
-	ADD R2, R3
-	WORD $0x3dc0006a // ldr q10, [x3]
-	ADD R2, R3
-	WORD $0x3dc0006b // ldr q11, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+loop2:
+	MOVD dst+0(FP), R2
+	MOVD splats+40(FP), R3
+	MOVD $16, R4
+	TST $1, R3
+	CSEL EQ, R4, ZR, R3
+	MOVD a+8(FP), R4
+	MOVD splats+40(FP), R5
+	MOVD n+32(FP), R6
+	SUBS $16, R6
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc00088 // ldr q8, [x4]
+	ADD R3, R4
+	WORD $0x3dc00089 // ldr q9, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008a // ldr q10, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008b // ldr q11, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
 	WORD $0x4e20d50c // fadd v12.4s, v8.4s, v0.4s
 	WORD $0x4e20d52d // fadd v13.4s, v9.4s, v0.4s
 	WORD $0x4e20d54e // fadd v14.4s, v10.4s, v0.4s
@@ -2932,20 +3489,20 @@ loop1:
 	WORD $0x6e6d1d31 // bsl v17.16b, v9.16b, v13.16b
 	WORD $0x6e6e1d52 // bsl v18.16b, v10.16b, v14.16b
 	WORD $0x6e6f1d73 // bsl v19.16b, v11.16b, v15.16b
-	WORD $0xad004430 // stp q16, q17, [x1]
-	WORD $0xad014c32 // stp q18, q19, [x1, #32]
-	ADD $64, R1
-	SUBS $16, R5
-	BGE loop1
-done2:
-	ADD $16, R5
-	SUBS $4, R5
-	BLT done4
+	WORD $0xad004450 // stp q16, q17, [x2]
+	WORD $0xad014c52 // stp q18, q19, [x2, #32]
+	ADD $64, R2
+	SUBS $16, R6
+	BGE loop4
+done5:
+	ADD $16, R6
+	SUBS $4, R6
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00068 // ldr q8, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+loop6:
+	WORD $0x3dc00088 // ldr q8, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
 	WORD $0x4e20d509 // fadd v9.4s, v8.4s, v0.4s
 	WORD $0x4ea0d52a // fsub v10.4s, v9.4s, v0.4s
 	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
@@ -2992,84 +3549,99 @@ loop3:
 	WORD $0x4e28e50a // fcmeq v10.4s, v8.4s, v8.4s
 	WORD $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
 	WORD $0x6e691d0a // bsl v10.16b, v8.16b, v9.16b
-	WORD $0x3d80002a // str q10, [x1]
-	ADD $16, R1
-	SUBS $4, R5
-	BGE loop3
-done4:
-	ADD $4, R5
-	CBZ R5, skip5
+	WORD $0x3d80004a // str q10, [x2]
+	ADD $16, R2
+	SUBS $4, R6
+	BGE loop6
+done7:
+	ADD $4, R6
+	CBZ R6, skip8
 	WORD $0x3dc00408 // ldr q8, [x0, #16]
-	WORD $0x4e040ca9 // dup v9.4s, w5
+	WORD $0x4e040cc9 // dup v9.4s, w6
 	WORD $0x4ea83528 // cmgt v8.4s, v9.4s, v8.4s
-	MOVD R5, R2
+	MOVD R6, R3
 	WORD $0x6f00e408 // movi v8.2d, #0
-	CBZ R2, tail6
-	WORD $0xbd400068 // ldr s8, [x3]
-	TBZ $1, R2, tail6
-	ADD $4, R3, R27
+	CBZ R3, tail9
+	WORD $0xbd400088 // ldr s8, [x4]
+	TBZ $1, R3, tail9
+	ADD $4, R4, R27
 	WORD $0x0d409368 // ld1 {v8.s}[1], [x27]
-	TBZ $0, R2, tail6
-	ADD $8, R3, R27
+	TBZ $0, R3, tail9
+	ADD $8, R4, R27
 	WORD $0x4d408368 // ld1 {v8.s}[2], [x27]
-tail6:
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+tail9:
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
 	WORD $0x4e20d509 // fadd v9.4s, v8.4s, v0.4s
 	WORD $0x4ea0d52a // fsub v10.4s, v9.4s, v0.4s
 	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
 	WORD $0x6e29fd08 // fdiv v8.4s, v8.4s, v9.4s
-	WORD $0x6ea9e421 // fcmgt v1.4s, v1.4s, v9.4s
-	WORD $0x6e22dd22 // fmul v2.4s, v9.4s, v2.4s
-	WORD $0x4ea11c2a // mov v10.16b, v1.16b
-	WORD $0x6e691c4a // bsl v10.16b, v2.16b, v9.16b
-	WORD $0x6ea38542 // sub v2.4s, v10.4s, v3.4s
-	WORD $0x4f290442 // sshr v2.4s, v2.4s, #23
-	WORD $0x4e21d843 // scvtf v3.4s, v2.4s
-	WORD $0x6e651c81 // bsl v1.16b, v4.16b, v5.16b
-	WORD $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
-	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
-	WORD $0x6ea28542 // sub v2.4s, v10.4s, v2.4s
-	WORD $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
-	WORD $0x3dc0b002 // ldr q2, [x0, #704]
-	WORD $0x4e20cce2 // fmla v2.4s, v7.4s, v0.4s
-	WORD $0x3dc0b403 // ldr q3, [x0, #720]
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	WORD $0x3dc0b802 // ldr q2, [x0, #736]
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	WORD $0x3dc0bc03 // ldr q3, [x0, #752]
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	WORD $0x3dc0c002 // ldr q2, [x0, #768]
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	WORD $0x3dc0c403 // ldr q3, [x0, #784]
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	WORD $0x3dc0c802 // ldr q2, [x0, #800]
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4ea01c03 // mov v3.16b, v0.16b
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	WORD $0x4e26cc23 // fmla v3.4s, v1.4s, v6.4s
-	WORD $0x3dc0cc00 // ldr q0, [x0, #816]
-	WORD $0x6ea9e400 // fcmgt v0.4s, v0.4s, v9.4s
-	WORD $0x6e691c60 // bsl v0.16b, v3.16b, v9.16b
-	WORD $0x6ea9e4a1 // fcmgt v1.4s, v5.4s, v9.4s
-	WORD $0x3dc0d002 // ldr q2, [x0, #832]
-	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
-	WORD $0x4e25e520 // fcmeq v0.4s, v9.4s, v5.4s
-	WORD $0x3dc0d402 // ldr q2, [x0, #848]
-	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	WORD $0x4e28e501 // fcmeq v1.4s, v8.4s, v8.4s
-	WORD $0x4e28d402 // fadd v2.4s, v0.4s, v8.4s
-	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
-	CBZ R2, tail7
-	WORD $0xbd000021 // str s1, [x1]
-	TBZ $1, R2, tail7
-	ADD $4, R1, R27
-	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
-	TBZ $0, R2, tail7
-	ADD $8, R1, R27
-	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
-tail7:
-skip5:
+	WORD $0x6ea9e42a // fcmgt v10.4s, v1.4s, v9.4s
+	WORD $0x6e22dd2b // fmul v11.4s, v9.4s, v2.4s
+	WORD $0x4eaa1d4c // mov v12.16b, v10.16b
+	WORD $0x6e691d6c // bsl v12.16b, v11.16b, v9.16b
+	WORD $0x6ea3858b // sub v11.4s, v12.4s, v3.4s
+	WORD $0x4f29056b // sshr v11.4s, v11.4s, #23
+	WORD $0x4e21d96d // scvtf v13.4s, v11.4s
+	WORD $0x6e651c8a // bsl v10.16b, v4.16b, v5.16b
+	WORD $0x4eaad5aa // fsub v10.4s, v13.4s, v10.4s
+	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
+	WORD $0x6eab858b // sub v11.4s, v12.4s, v11.4s
+	WORD $0x4ea0d56b // fsub v11.4s, v11.4s, v0.4s
+	WORD $0x3dc0b00c // ldr q12, [x0, #704]
+	WORD $0x4e2bccec // fmla v12.4s, v7.4s, v11.4s
+	WORD $0x3dc0b40d // ldr q13, [x0, #720]
+	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
+	WORD $0x3dc0b80c // ldr q12, [x0, #736]
+	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
+	WORD $0x3dc0bc0d // ldr q13, [x0, #752]
+	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
+	WORD $0x3dc0c00c // ldr q12, [x0, #768]
+	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
+	WORD $0x3dc0c40d // ldr q13, [x0, #784]
+	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
+	WORD $0x3dc0c80c // ldr q12, [x0, #800]
+	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
+	WORD $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
+	WORD $0x4eab1d6d // mov v13.16b, v11.16b
+	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
+	WORD $0x4e26cd4d // fmla v13.4s, v10.4s, v6.4s
+	WORD $0x3dc0cc0a // ldr q10, [x0, #816]
+	WORD $0x6ea9e54a // fcmgt v10.4s, v10.4s, v9.4s
+	WORD $0x6e691daa // bsl v10.16b, v13.16b, v9.16b
+	WORD $0x6ea9e4ab // fcmgt v11.4s, v5.4s, v9.4s
+	WORD $0x3dc0d00c // ldr q12, [x0, #832]
+	WORD $0x6e6a1d8b // bsl v11.16b, v12.16b, v10.16b
+	WORD $0x4e25e529 // fcmeq v9.4s, v9.4s, v5.4s
+	WORD $0x3dc0d40a // ldr q10, [x0, #848]
+	WORD $0x6e6b1d49 // bsl v9.16b, v10.16b, v11.16b
+	WORD $0x4e28e50a // fcmeq v10.4s, v8.4s, v8.4s
+	WORD $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
+	WORD $0x6e691d0a // bsl v10.16b, v8.16b, v9.16b
+	CBZ R3, tail10
+	WORD $0xbd00004a // str s10, [x2]
+	TBZ $1, R3, tail10
+	ADD $4, R2, R27
+	WORD $0x0d00936a // st1 {v10.s}[1], [x27]
+	TBZ $0, R3, tail10
+	ADD $8, R2, R27
+	WORD $0x4d00836a // st1 {v10.s}[2], [x27]
+tail10:
+skip8:
+	CBZ R1, skip11
+	MOVD rows+48(FP), R2
+	WORD $0xf9400443 // ldr x3, [x2, #8]
+	MOVD dst+0(FP), R4
+	ADD R3, R4, R3
+	MOVD R3, dst+0(FP)
+	WORD $0xf9400842 // ldr x2, [x2, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+skip11:
+	SUBS $1, R1
+	BGE loop2
+done3:
+	ADD $1, R1
 	RET
 
 TEXT ·mapSinF32NEON(SB), NOSPLIT, $0-56
@@ -3601,33 +4173,44 @@ skip10:
 	MOVD R0, ret+48(FP)
 	RET
 
-TEXT ·mapTanhF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapTanhF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc14800 // ldr q0, [x0, #1312]
 	WORD $0x3dc01401 // ldr q1, [x0, #80]
 	WORD $0x3dc14c02 // ldr q2, [x0, #1328]
 	WORD $0x3dc15003 // ldr q3, [x0, #1344]
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD n+32(FP), R5
-	SUBS $16, R5
-	BLT done2
+	MOVD $1, R1
+	MOVD rows+48(FP), R2
+	CBZ R2, skip1
+	MOVD rows+48(FP), R2
+	WORD $0xf9400042 // ldr x2, [x2]
+	ADD R2, R1
+skip1:
+	SUBS $1, R1
+	BLT done3
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00064 // ldr q4, [x3]
-	ADD R2, R3
-	WORD $0x3dc00065 // ldr q5, [x3]
-	ADD R2, R3
-	WORD $0x3dc00066 // ldr q6, [x3]
-	ADD R2, R3
-	WORD $0x3dc00067 // ldr q7, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+loop2:
+	MOVD dst+0(FP), R2
+	MOVD splats+40(FP), R3
+	MOVD $16, R4
+	TST $1, R3
+	CSEL EQ, R4, ZR, R3
+	MOVD a+8(FP), R4
+	MOVD splats+40(FP), R5
+	MOVD n+32(FP), R6
+	SUBS $16, R6
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc00084 // ldr q4, [x4]
+	ADD R3, R4
+	WORD $0x3dc00085 // ldr q5, [x4]
+	ADD R3, R4
+	WORD $0x3dc00086 // ldr q6, [x4]
+	ADD R3, R4
+	WORD $0x3dc00087 // ldr q7, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
 	WORD $0x4e211c88 // and v8.16b, v4.16b, v1.16b
 	WORD $0x4e211ca9 // and v9.16b, v5.16b, v1.16b
 	WORD $0x4e211cca // and v10.16b, v6.16b, v1.16b
@@ -3804,20 +4387,20 @@ loop1:
 	WORD $0x4ea51e25 // orr v5.16b, v17.16b, v5.16b
 	WORD $0x4ea61e46 // orr v6.16b, v18.16b, v6.16b
 	WORD $0x4ea71e67 // orr v7.16b, v19.16b, v7.16b
-	WORD $0xad001424 // stp q4, q5, [x1]
-	WORD $0xad011c26 // stp q6, q7, [x1, #32]
-	ADD $64, R1
-	SUBS $16, R5
-	BGE loop1
-done2:
-	ADD $16, R5
-	SUBS $4, R5
-	BLT done4
+	WORD $0xad001444 // stp q4, q5, [x2]
+	WORD $0xad011c46 // stp q6, q7, [x2, #32]
+	ADD $64, R2
+	SUBS $16, R6
+	BGE loop4
+done5:
+	ADD $16, R6
+	SUBS $4, R6
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00064 // ldr q4, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+loop6:
+	WORD $0x3dc00084 // ldr q4, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
 	WORD $0x4e211c85 // and v5.16b, v4.16b, v1.16b
 	WORD $0x4ea5f405 // fmin v5.4s, v0.4s, v5.4s
 	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
@@ -3862,85 +4445,100 @@ loop3:
 	WORD $0x3dc00005 // ldr q5, [x0]
 	WORD $0x4e251c84 // and v4.16b, v4.16b, v5.16b
 	WORD $0x4ea41ce4 // orr v4.16b, v7.16b, v4.16b
-	WORD $0x3d800024 // str q4, [x1]
-	ADD $16, R1
-	SUBS $4, R5
-	BGE loop3
-done4:
-	ADD $4, R5
-	CBZ R5, skip5
+	WORD $0x3d800044 // str q4, [x2]
+	ADD $16, R2
+	SUBS $4, R6
+	BGE loop6
+done7:
+	ADD $4, R6
+	CBZ R6, skip8
 	WORD $0x3dc00404 // ldr q4, [x0, #16]
-	WORD $0x4e040ca5 // dup v5.4s, w5
+	WORD $0x4e040cc5 // dup v5.4s, w6
 	WORD $0x4ea434a4 // cmgt v4.4s, v5.4s, v4.4s
-	MOVD R5, R2
+	MOVD R6, R3
 	WORD $0x6f00e404 // movi v4.2d, #0
-	CBZ R2, tail6
-	WORD $0xbd400064 // ldr s4, [x3]
-	TBZ $1, R2, tail6
-	ADD $4, R3, R27
+	CBZ R3, tail9
+	WORD $0xbd400084 // ldr s4, [x4]
+	TBZ $1, R3, tail9
+	ADD $4, R4, R27
 	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
-	TBZ $0, R2, tail6
-	ADD $8, R3, R27
+	TBZ $0, R3, tail9
+	ADD $8, R4, R27
 	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
-tail6:
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e211c81 // and v1.16b, v4.16b, v1.16b
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	WORD $0x6e22dc01 // fmul v1.4s, v0.4s, v2.4s
-	WORD $0x4e23d422 // fadd v2.4s, v1.4s, v3.4s
-	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x3dc15403 // ldr q3, [x0, #1360]
-	WORD $0x3dc15805 // ldr q5, [x0, #1376]
-	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
-	WORD $0x3dc15c03 // ldr q3, [x0, #1392]
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	WORD $0x3dc16005 // ldr q5, [x0, #1408]
-	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
-	WORD $0x3dc16403 // ldr q3, [x0, #1424]
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	WORD $0x3dc04005 // ldr q5, [x0, #256]
-	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
-	WORD $0x6e22dca1 // fmul v1.4s, v5.4s, v2.4s
-	WORD $0x3dc04002 // ldr q2, [x0, #256]
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD $0x3dc04002 // ldr q2, [x0, #256]
-	WORD $0x3dc16803 // ldr q3, [x0, #1440]
-	WORD $0x6e21fc61 // fdiv v1.4s, v3.4s, v1.4s
-	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	WORD $0x3dc16c02 // ldr q2, [x0, #1456]
-	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
-	WORD $0x6e20dc03 // fmul v3.4s, v0.4s, v0.4s
-	WORD $0x3dc17005 // ldr q5, [x0, #1472]
-	WORD $0x3dc17406 // ldr q6, [x0, #1488]
-	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	WORD $0x3dc17805 // ldr q5, [x0, #1504]
-	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	WORD $0x3dc17c06 // ldr q6, [x0, #1520]
-	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	WORD $0x3dc18005 // ldr q5, [x0, #1536]
-	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
-	WORD $0x4ea01c05 // mov v5.16b, v0.16b
-	WORD $0x4e20cc65 // fmla v5.4s, v3.4s, v0.4s
-	WORD $0x6e611ca2 // bsl v2.16b, v5.16b, v1.16b
-	WORD $0x3dc00000 // ldr q0, [x0]
-	WORD $0x4e201c80 // and v0.16b, v4.16b, v0.16b
-	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	CBZ R2, tail7
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R2, tail7
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R2, tail7
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail7:
-skip5:
+tail9:
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x4e211c85 // and v5.16b, v4.16b, v1.16b
+	WORD $0x4ea5f405 // fmin v5.4s, v0.4s, v5.4s
+	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
+	WORD $0x4e23d4c7 // fadd v7.4s, v6.4s, v3.4s
+	WORD $0x4ea3d4e8 // fsub v8.4s, v7.4s, v3.4s
+	WORD $0x4f3754e7 // shl v7.4s, v7.4s, #23
+	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
+	WORD $0x3dc15408 // ldr q8, [x0, #1360]
+	WORD $0x3dc15809 // ldr q9, [x0, #1376]
+	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
+	WORD $0x3dc15c08 // ldr q8, [x0, #1392]
+	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
+	WORD $0x3dc16009 // ldr q9, [x0, #1408]
+	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
+	WORD $0x3dc16408 // ldr q8, [x0, #1424]
+	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
+	WORD $0x3dc04009 // ldr q9, [x0, #256]
+	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
+	WORD $0x6e27dd26 // fmul v6.4s, v9.4s, v7.4s
+	WORD $0x3dc04007 // ldr q7, [x0, #256]
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD $0x3dc04007 // ldr q7, [x0, #256]
+	WORD $0x3dc16808 // ldr q8, [x0, #1440]
+	WORD $0x6e26fd06 // fdiv v6.4s, v8.4s, v6.4s
+	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
+	WORD $0x3dc16c07 // ldr q7, [x0, #1456]
+	WORD $0x6ea5e4e7 // fcmgt v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dca8 // fmul v8.4s, v5.4s, v5.4s
+	WORD $0x3dc17009 // ldr q9, [x0, #1472]
+	WORD $0x3dc1740a // ldr q10, [x0, #1488]
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	WORD $0x3dc17809 // ldr q9, [x0, #1504]
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	WORD $0x3dc17c0a // ldr q10, [x0, #1520]
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	WORD $0x3dc18009 // ldr q9, [x0, #1536]
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	WORD $0x6e28dd28 // fmul v8.4s, v9.4s, v8.4s
+	WORD $0x4ea51ca9 // mov v9.16b, v5.16b
+	WORD $0x4e25cd09 // fmla v9.4s, v8.4s, v5.4s
+	WORD $0x6e661d27 // bsl v7.16b, v9.16b, v6.16b
+	WORD $0x3dc00005 // ldr q5, [x0]
+	WORD $0x4e251c84 // and v4.16b, v4.16b, v5.16b
+	WORD $0x4ea41ce4 // orr v4.16b, v7.16b, v4.16b
+	CBZ R3, tail10
+	WORD $0xbd000044 // str s4, [x2]
+	TBZ $1, R3, tail10
+	ADD $4, R2, R27
+	WORD $0x0d009364 // st1 {v4.s}[1], [x27]
+	TBZ $0, R3, tail10
+	ADD $8, R2, R27
+	WORD $0x4d008364 // st1 {v4.s}[2], [x27]
+tail10:
+skip8:
+	CBZ R1, skip11
+	MOVD rows+48(FP), R2
+	WORD $0xf9400443 // ldr x3, [x2, #8]
+	MOVD dst+0(FP), R4
+	ADD R3, R4, R3
+	MOVD R3, dst+0(FP)
+	WORD $0xf9400842 // ldr x2, [x2, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+skip11:
+	SUBS $1, R1
+	BGE loop2
+done3:
+	ADD $1, R1
 	RET
 
-TEXT ·mapTanhF64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapTanhF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc18400 // ldr q0, [x0, #1552]
 	WORD $0x3dc00801 // ldr q1, [x0, #32]
@@ -3952,251 +4550,277 @@ TEXT ·mapTanhF64NEON(SB), NOSPLIT, $0-48
 	WORD $0x3dc08807 // ldr q7, [x0, #544]
 	WORD $0x3dc09008 // ldr q8, [x0, #576]
 	WORD $0x3dc0e809 // ldr q9, [x0, #928]
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD n+32(FP), R5
-	SUBS $4, R5
-	BLT done2
-	PCALIGN $16
-loop1:
-	WORD $0x3dc0006a // ldr q10, [x3]
-	ADD R2, R3
-	WORD $0x3dc0006b // ldr q11, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e211d4c // and v12.16b, v10.16b, v1.16b
-	WORD $0x4e211d6d // and v13.16b, v11.16b, v1.16b
-	WORD $0x6e2c1d4c // eor v12.16b, v10.16b, v12.16b
-	WORD $0x6e2d1d6d // eor v13.16b, v11.16b, v13.16b
-	WORD $0x4eecf40c // fmin v12.2d, v0.2d, v12.2d
-	WORD $0x4eedf40d // fmin v13.2d, v0.2d, v13.2d
-	WORD $0x4e6cd58c // fadd v12.2d, v12.2d, v12.2d
-	WORD $0x4e6dd5ad // fadd v13.2d, v13.2d, v13.2d
-	WORD $0x6e62dd8e // fmul v14.2d, v12.2d, v2.2d
-	WORD $0x6e62ddaf // fmul v15.2d, v13.2d, v2.2d
-	WORD $0x4e6189ce // frintn v14.2d, v14.2d
-	WORD $0x4e6189ef // frintn v15.2d, v15.2d
-	WORD $0x4e64cdcc // fmla v12.2d, v14.2d, v4.2d
-	WORD $0x4e64cded // fmla v13.2d, v15.2d, v4.2d
-	WORD $0x4e63cdcc // fmla v12.2d, v14.2d, v3.2d
-	WORD $0x4e63cded // fmla v13.2d, v15.2d, v3.2d
-	WORD $0x3dc06010 // ldr q16, [x0, #384]
-	WORD $0x3dc06011 // ldr q17, [x0, #384]
-	WORD $0x4e6cccb0 // fmla v16.2d, v5.2d, v12.2d
-	WORD $0x4e6dccb1 // fmla v17.2d, v5.2d, v13.2d
-	WORD $0x3dc06412 // ldr q18, [x0, #400]
-	WORD $0x3dc06413 // ldr q19, [x0, #400]
-	WORD $0x4e6cce12 // fmla v18.2d, v16.2d, v12.2d
-	WORD $0x4e6dce33 // fmla v19.2d, v17.2d, v13.2d
-	WORD $0x3dc06810 // ldr q16, [x0, #416]
-	WORD $0x3dc06811 // ldr q17, [x0, #416]
-	WORD $0x4e6cce50 // fmla v16.2d, v18.2d, v12.2d
-	WORD $0x4e6dce71 // fmla v17.2d, v19.2d, v13.2d
-	WORD $0x3dc06c12 // ldr q18, [x0, #432]
-	WORD $0x3dc06c13 // ldr q19, [x0, #432]
-	WORD $0x4e6cce12 // fmla v18.2d, v16.2d, v12.2d
-	WORD $0x4e6dce33 // fmla v19.2d, v17.2d, v13.2d
-	WORD $0x3dc07010 // ldr q16, [x0, #448]
-	WORD $0x3dc07011 // ldr q17, [x0, #448]
-	WORD $0x4e6cce50 // fmla v16.2d, v18.2d, v12.2d
-	WORD $0x4e6dce71 // fmla v17.2d, v19.2d, v13.2d
-	WORD $0x3dc07412 // ldr q18, [x0, #464]
-	WORD $0x3dc07413 // ldr q19, [x0, #464]
-	WORD $0x4e6cce12 // fmla v18.2d, v16.2d, v12.2d
-	WORD $0x4e6dce33 // fmla v19.2d, v17.2d, v13.2d
-	WORD $0x3dc07810 // ldr q16, [x0, #480]
-	WORD $0x3dc07811 // ldr q17, [x0, #480]
-	WORD $0x4e6cce50 // fmla v16.2d, v18.2d, v12.2d
-	WORD $0x4e6dce71 // fmla v17.2d, v19.2d, v13.2d
-	WORD $0x3dc07c12 // ldr q18, [x0, #496]
-	WORD $0x3dc07c13 // ldr q19, [x0, #496]
-	WORD $0x4e6cce12 // fmla v18.2d, v16.2d, v12.2d
-	WORD $0x4e6dce33 // fmla v19.2d, v17.2d, v13.2d
-	WORD $0x3dc08010 // ldr q16, [x0, #512]
-	WORD $0x3dc08011 // ldr q17, [x0, #512]
-	WORD $0x4e6cce50 // fmla v16.2d, v18.2d, v12.2d
-	WORD $0x4e6dce71 // fmla v17.2d, v19.2d, v13.2d
-	WORD $0x3dc08412 // ldr q18, [x0, #528]
-	WORD $0x3dc08413 // ldr q19, [x0, #528]
-	WORD $0x4e6cce12 // fmla v18.2d, v16.2d, v12.2d
-	WORD $0x4e6dce33 // fmla v19.2d, v17.2d, v13.2d
-	WORD $0x3dc08810 // ldr q16, [x0, #544]
-	WORD $0x3dc08811 // ldr q17, [x0, #544]
-	WORD $0x4e6cce50 // fmla v16.2d, v18.2d, v12.2d
-	WORD $0x4e6dce71 // fmla v17.2d, v19.2d, v13.2d
-	WORD $0x6e6cde10 // fmul v16.2d, v16.2d, v12.2d
-	WORD $0x6e6dde31 // fmul v17.2d, v17.2d, v13.2d
-	WORD $0x4eac1d92 // mov v18.16b, v12.16b
-	WORD $0x4ead1db3 // mov v19.16b, v13.16b
-	WORD $0x4e6cce12 // fmla v18.2d, v16.2d, v12.2d
-	WORD $0x4e6dce33 // fmla v19.2d, v17.2d, v13.2d
-	WORD $0x6e67ddcc // fmul v12.2d, v14.2d, v7.2d
-	WORD $0x6e67dded // fmul v13.2d, v15.2d, v7.2d
-	WORD $0x4e61998c // frintm v12.2d, v12.2d
-	WORD $0x4e6199ad // frintm v13.2d, v13.2d
-	WORD $0x4e68d590 // fadd v16.2d, v12.2d, v8.2d
-	WORD $0x4e68d5b1 // fadd v17.2d, v13.2d, v8.2d
-	WORD $0x4f745610 // shl v16.2d, v16.2d, #52
-	WORD $0x4f745631 // shl v17.2d, v17.2d, #52
-	WORD $0x6e70dcd0 // fmul v16.2d, v6.2d, v16.2d
-	WORD $0x6e71dcd1 // fmul v17.2d, v6.2d, v17.2d
-	WORD $0x4eecd5cc // fsub v12.2d, v14.2d, v12.2d
-	WORD $0x4eedd5ed // fsub v13.2d, v15.2d, v13.2d
-	WORD $0x4e68d58c // fadd v12.2d, v12.2d, v8.2d
-	WORD $0x4e68d5ad // fadd v13.2d, v13.2d, v8.2d
-	WORD $0x4f74558c // shl v12.2d, v12.2d, #52
-	WORD $0x4f7455ad // shl v13.2d, v13.2d, #52
-	WORD $0x6e6cde0c // fmul v12.2d, v16.2d, v12.2d
-	WORD $0x6e6dde2d // fmul v13.2d, v17.2d, v13.2d
-	WORD $0x4ee6d58e // fsub v14.2d, v12.2d, v6.2d
-	WORD $0x4ee6d5af // fsub v15.2d, v13.2d, v6.2d
-	WORD $0x4e6cce4e // fmla v14.2d, v18.2d, v12.2d
-	WORD $0x4e6dce6f // fmla v15.2d, v19.2d, v13.2d
-	WORD $0x4e69d5cc // fadd v12.2d, v14.2d, v9.2d
-	WORD $0x4e69d5ed // fadd v13.2d, v15.2d, v9.2d
-	WORD $0x6e6cfdcc // fdiv v12.2d, v14.2d, v12.2d
-	WORD $0x6e6dfded // fdiv v13.2d, v15.2d, v13.2d
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
-	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
-	WORD $0xad002c2a // stp q10, q11, [x1]
-	ADD $32, R1
-	SUBS $4, R5
-	BGE loop1
-done2:
-	ADD $4, R5
-	SUBS $2, R5
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc0006a // ldr q10, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
-	WORD $0x6e2b1d4b // eor v11.16b, v10.16b, v11.16b
-	WORD $0x4eebf40b // fmin v11.2d, v0.2d, v11.2d
-	WORD $0x4e6bd56b // fadd v11.2d, v11.2d, v11.2d
-	WORD $0x6e62dd6c // fmul v12.2d, v11.2d, v2.2d
-	WORD $0x4e61898c // frintn v12.2d, v12.2d
-	WORD $0x4e64cd8b // fmla v11.2d, v12.2d, v4.2d
-	WORD $0x4e63cd8b // fmla v11.2d, v12.2d, v3.2d
-	WORD $0x3dc0600d // ldr q13, [x0, #384]
-	WORD $0x4e6bccad // fmla v13.2d, v5.2d, v11.2d
-	WORD $0x3dc0640e // ldr q14, [x0, #400]
-	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
-	WORD $0x3dc0680d // ldr q13, [x0, #416]
-	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	WORD $0x3dc06c0e // ldr q14, [x0, #432]
-	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
-	WORD $0x3dc0700d // ldr q13, [x0, #448]
-	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	WORD $0x3dc0740e // ldr q14, [x0, #464]
-	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
-	WORD $0x3dc0780d // ldr q13, [x0, #480]
-	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	WORD $0x3dc07c0e // ldr q14, [x0, #496]
-	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
-	WORD $0x3dc0800d // ldr q13, [x0, #512]
-	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	WORD $0x3dc0840e // ldr q14, [x0, #528]
-	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
-	WORD $0x3dc0880d // ldr q13, [x0, #544]
-	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	WORD $0x6e6bddad // fmul v13.2d, v13.2d, v11.2d
-	WORD $0x4eab1d6e // mov v14.16b, v11.16b
-	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
-	WORD $0x6e67dd8b // fmul v11.2d, v12.2d, v7.2d
-	WORD $0x4e61996b // frintm v11.2d, v11.2d
-	WORD $0x4e68d56d // fadd v13.2d, v11.2d, v8.2d
-	WORD $0x4f7455ad // shl v13.2d, v13.2d, #52
-	WORD $0x6e6ddccd // fmul v13.2d, v6.2d, v13.2d
-	WORD $0x4eebd58b // fsub v11.2d, v12.2d, v11.2d
-	WORD $0x4e68d56b // fadd v11.2d, v11.2d, v8.2d
-	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
-	WORD $0x6e6bddab // fmul v11.2d, v13.2d, v11.2d
-	WORD $0x4ee6d56c // fsub v12.2d, v11.2d, v6.2d
-	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	WORD $0x4e69d58b // fadd v11.2d, v12.2d, v9.2d
-	WORD $0x6e6bfd8b // fdiv v11.2d, v12.2d, v11.2d
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4eaa1d6a // orr v10.16b, v11.16b, v10.16b
-	WORD $0x3d80002a // str q10, [x1]
-	ADD $16, R1
-	SUBS $2, R5
-	BGE loop3
-done4:
-	ADD $2, R5
-	CBZ R5, skip5
 	WORD $0x3dc00c0a // ldr q10, [x0, #48]
-	WORD $0x4e040cab // dup v11.4s, w5
-	WORD $0x4eaa356a // cmgt v10.4s, v11.4s, v10.4s
-	MOVD R5, R2
-	WORD $0x6f00e40a // movi v10.2d, #0
-	CBZ R2, tail6
-	WORD $0xfd40006a // ldr d10, [x3]
-tail6:
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e211d4b // and v11.16b, v10.16b, v1.16b
-	WORD $0x6e2b1d4b // eor v11.16b, v10.16b, v11.16b
-	WORD $0x4eebf400 // fmin v0.2d, v0.2d, v11.2d
-	WORD $0x4e60d400 // fadd v0.2d, v0.2d, v0.2d
-	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x4e64cc40 // fmla v0.2d, v2.2d, v4.2d
-	WORD $0x4e63cc40 // fmla v0.2d, v2.2d, v3.2d
-	WORD $0x3dc06003 // ldr q3, [x0, #384]
-	WORD $0x4e60cca3 // fmla v3.2d, v5.2d, v0.2d
-	WORD $0x3dc06404 // ldr q4, [x0, #400]
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	WORD $0x3dc06803 // ldr q3, [x0, #416]
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	WORD $0x3dc06c04 // ldr q4, [x0, #432]
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	WORD $0x3dc07003 // ldr q3, [x0, #448]
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	WORD $0x3dc07404 // ldr q4, [x0, #464]
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	WORD $0x3dc07803 // ldr q3, [x0, #480]
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	WORD $0x3dc07c04 // ldr q4, [x0, #496]
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	WORD $0x3dc08003 // ldr q3, [x0, #512]
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	WORD $0x3dc08404 // ldr q4, [x0, #528]
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	WORD $0x3dc08803 // ldr q3, [x0, #544]
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
-	WORD $0x4ea01c04 // mov v4.16b, v0.16b
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	WORD $0x6e67dc40 // fmul v0.2d, v2.2d, v7.2d
-	WORD $0x4e619800 // frintm v0.2d, v0.2d
-	WORD $0x4e68d403 // fadd v3.2d, v0.2d, v8.2d
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
-	WORD $0x4ee0d440 // fsub v0.2d, v2.2d, v0.2d
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4f745400 // shl v0.2d, v0.2d, #52
-	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
-	WORD $0x4ee6d402 // fsub v2.2d, v0.2d, v6.2d
-	WORD $0x4e60cc82 // fmla v2.2d, v4.2d, v0.2d
-	WORD $0x4e69d440 // fadd v0.2d, v2.2d, v9.2d
-	WORD $0x6e60fc40 // fdiv v0.2d, v2.2d, v0.2d
-	WORD $0x4e211d41 // and v1.16b, v10.16b, v1.16b
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	CBZ R2, tail7
-	WORD $0xfd000020 // str d0, [x1]
-tail7:
-skip5:
+	MOVD $1, R1
+	MOVD rows+48(FP), R2
+	CBZ R2, skip1
+	MOVD rows+48(FP), R2
+	WORD $0xf9400042 // ldr x2, [x2]
+	ADD R2, R1
+skip1:
+	SUBS $1, R1
+	BLT done3
+	PCALIGN $16
+loop2:
+	MOVD dst+0(FP), R2
+	MOVD splats+40(FP), R3
+	MOVD $16, R4
+	TST $1, R3
+	CSEL EQ, R4, ZR, R3
+	MOVD a+8(FP), R4
+	MOVD splats+40(FP), R5
+	MOVD n+32(FP), R6
+	SUBS $4, R6
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc0008b // ldr q11, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008c // ldr q12, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x4e211d6d // and v13.16b, v11.16b, v1.16b
+	WORD $0x4e211d8e // and v14.16b, v12.16b, v1.16b
+	WORD $0x6e2d1d6d // eor v13.16b, v11.16b, v13.16b
+	WORD $0x6e2e1d8e // eor v14.16b, v12.16b, v14.16b
+	WORD $0x4eedf40d // fmin v13.2d, v0.2d, v13.2d
+	WORD $0x4eeef40e // fmin v14.2d, v0.2d, v14.2d
+	WORD $0x4e6dd5ad // fadd v13.2d, v13.2d, v13.2d
+	WORD $0x4e6ed5ce // fadd v14.2d, v14.2d, v14.2d
+	WORD $0x6e62ddaf // fmul v15.2d, v13.2d, v2.2d
+	WORD $0x6e62ddd0 // fmul v16.2d, v14.2d, v2.2d
+	WORD $0x4e6189ef // frintn v15.2d, v15.2d
+	WORD $0x4e618a10 // frintn v16.2d, v16.2d
+	WORD $0x4e64cded // fmla v13.2d, v15.2d, v4.2d
+	WORD $0x4e64ce0e // fmla v14.2d, v16.2d, v4.2d
+	WORD $0x4e63cded // fmla v13.2d, v15.2d, v3.2d
+	WORD $0x4e63ce0e // fmla v14.2d, v16.2d, v3.2d
+	WORD $0x3dc06011 // ldr q17, [x0, #384]
+	WORD $0x3dc06012 // ldr q18, [x0, #384]
+	WORD $0x4e6dccb1 // fmla v17.2d, v5.2d, v13.2d
+	WORD $0x4e6eccb2 // fmla v18.2d, v5.2d, v14.2d
+	WORD $0x3dc06413 // ldr q19, [x0, #400]
+	WORD $0x3dc06414 // ldr q20, [x0, #400]
+	WORD $0x4e6dce33 // fmla v19.2d, v17.2d, v13.2d
+	WORD $0x4e6ece54 // fmla v20.2d, v18.2d, v14.2d
+	WORD $0x3dc06811 // ldr q17, [x0, #416]
+	WORD $0x3dc06812 // ldr q18, [x0, #416]
+	WORD $0x4e6dce71 // fmla v17.2d, v19.2d, v13.2d
+	WORD $0x4e6ece92 // fmla v18.2d, v20.2d, v14.2d
+	WORD $0x3dc06c13 // ldr q19, [x0, #432]
+	WORD $0x3dc06c14 // ldr q20, [x0, #432]
+	WORD $0x4e6dce33 // fmla v19.2d, v17.2d, v13.2d
+	WORD $0x4e6ece54 // fmla v20.2d, v18.2d, v14.2d
+	WORD $0x3dc07011 // ldr q17, [x0, #448]
+	WORD $0x3dc07012 // ldr q18, [x0, #448]
+	WORD $0x4e6dce71 // fmla v17.2d, v19.2d, v13.2d
+	WORD $0x4e6ece92 // fmla v18.2d, v20.2d, v14.2d
+	WORD $0x3dc07413 // ldr q19, [x0, #464]
+	WORD $0x3dc07414 // ldr q20, [x0, #464]
+	WORD $0x4e6dce33 // fmla v19.2d, v17.2d, v13.2d
+	WORD $0x4e6ece54 // fmla v20.2d, v18.2d, v14.2d
+	WORD $0x3dc07811 // ldr q17, [x0, #480]
+	WORD $0x3dc07812 // ldr q18, [x0, #480]
+	WORD $0x4e6dce71 // fmla v17.2d, v19.2d, v13.2d
+	WORD $0x4e6ece92 // fmla v18.2d, v20.2d, v14.2d
+	WORD $0x3dc07c13 // ldr q19, [x0, #496]
+	WORD $0x3dc07c14 // ldr q20, [x0, #496]
+	WORD $0x4e6dce33 // fmla v19.2d, v17.2d, v13.2d
+	WORD $0x4e6ece54 // fmla v20.2d, v18.2d, v14.2d
+	WORD $0x3dc08011 // ldr q17, [x0, #512]
+	WORD $0x3dc08012 // ldr q18, [x0, #512]
+	WORD $0x4e6dce71 // fmla v17.2d, v19.2d, v13.2d
+	WORD $0x4e6ece92 // fmla v18.2d, v20.2d, v14.2d
+	WORD $0x3dc08413 // ldr q19, [x0, #528]
+	WORD $0x3dc08414 // ldr q20, [x0, #528]
+	WORD $0x4e6dce33 // fmla v19.2d, v17.2d, v13.2d
+	WORD $0x4e6ece54 // fmla v20.2d, v18.2d, v14.2d
+	WORD $0x3dc08811 // ldr q17, [x0, #544]
+	WORD $0x3dc08812 // ldr q18, [x0, #544]
+	WORD $0x4e6dce71 // fmla v17.2d, v19.2d, v13.2d
+	WORD $0x4e6ece92 // fmla v18.2d, v20.2d, v14.2d
+	WORD $0x6e6dde31 // fmul v17.2d, v17.2d, v13.2d
+	WORD $0x6e6ede52 // fmul v18.2d, v18.2d, v14.2d
+	WORD $0x4ead1db3 // mov v19.16b, v13.16b
+	WORD $0x4eae1dd4 // mov v20.16b, v14.16b
+	WORD $0x4e6dce33 // fmla v19.2d, v17.2d, v13.2d
+	WORD $0x4e6ece54 // fmla v20.2d, v18.2d, v14.2d
+	WORD $0x6e67dded // fmul v13.2d, v15.2d, v7.2d
+	WORD $0x6e67de0e // fmul v14.2d, v16.2d, v7.2d
+	WORD $0x4e6199ad // frintm v13.2d, v13.2d
+	WORD $0x4e6199ce // frintm v14.2d, v14.2d
+	WORD $0x4e68d5b1 // fadd v17.2d, v13.2d, v8.2d
+	WORD $0x4e68d5d2 // fadd v18.2d, v14.2d, v8.2d
+	WORD $0x4f745631 // shl v17.2d, v17.2d, #52
+	WORD $0x4f745652 // shl v18.2d, v18.2d, #52
+	WORD $0x6e71dcd1 // fmul v17.2d, v6.2d, v17.2d
+	WORD $0x6e72dcd2 // fmul v18.2d, v6.2d, v18.2d
+	WORD $0x4eedd5ed // fsub v13.2d, v15.2d, v13.2d
+	WORD $0x4eeed60e // fsub v14.2d, v16.2d, v14.2d
+	WORD $0x4e68d5ad // fadd v13.2d, v13.2d, v8.2d
+	WORD $0x4e68d5ce // fadd v14.2d, v14.2d, v8.2d
+	WORD $0x4f7455ad // shl v13.2d, v13.2d, #52
+	WORD $0x4f7455ce // shl v14.2d, v14.2d, #52
+	WORD $0x6e6dde2d // fmul v13.2d, v17.2d, v13.2d
+	WORD $0x6e6ede4e // fmul v14.2d, v18.2d, v14.2d
+	WORD $0x4ee6d5af // fsub v15.2d, v13.2d, v6.2d
+	WORD $0x4ee6d5d0 // fsub v16.2d, v14.2d, v6.2d
+	WORD $0x4e6dce6f // fmla v15.2d, v19.2d, v13.2d
+	WORD $0x4e6ece90 // fmla v16.2d, v20.2d, v14.2d
+	WORD $0x4e69d5ed // fadd v13.2d, v15.2d, v9.2d
+	WORD $0x4e69d60e // fadd v14.2d, v16.2d, v9.2d
+	WORD $0x6e6dfded // fdiv v13.2d, v15.2d, v13.2d
+	WORD $0x6e6efe0e // fdiv v14.2d, v16.2d, v14.2d
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
+	WORD $0x4eac1dcc // orr v12.16b, v14.16b, v12.16b
+	WORD $0xad00304b // stp q11, q12, [x2]
+	ADD $32, R2
+	SUBS $4, R6
+	BGE loop4
+done5:
+	ADD $4, R6
+	SUBS $2, R6
+	BLT done7
+	PCALIGN $16
+loop6:
+	WORD $0x3dc0008b // ldr q11, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x4e211d6c // and v12.16b, v11.16b, v1.16b
+	WORD $0x6e2c1d6c // eor v12.16b, v11.16b, v12.16b
+	WORD $0x4eecf40c // fmin v12.2d, v0.2d, v12.2d
+	WORD $0x4e6cd58c // fadd v12.2d, v12.2d, v12.2d
+	WORD $0x6e62dd8d // fmul v13.2d, v12.2d, v2.2d
+	WORD $0x4e6189ad // frintn v13.2d, v13.2d
+	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
+	WORD $0x4e63cdac // fmla v12.2d, v13.2d, v3.2d
+	WORD $0x3dc0600e // ldr q14, [x0, #384]
+	WORD $0x4e6cccae // fmla v14.2d, v5.2d, v12.2d
+	WORD $0x3dc0640f // ldr q15, [x0, #400]
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	WORD $0x3dc0680e // ldr q14, [x0, #416]
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	WORD $0x3dc06c0f // ldr q15, [x0, #432]
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	WORD $0x3dc0700e // ldr q14, [x0, #448]
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	WORD $0x3dc0740f // ldr q15, [x0, #464]
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	WORD $0x3dc0780e // ldr q14, [x0, #480]
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	WORD $0x3dc07c0f // ldr q15, [x0, #496]
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	WORD $0x3dc0800e // ldr q14, [x0, #512]
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	WORD $0x3dc0840f // ldr q15, [x0, #528]
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	WORD $0x3dc0880e // ldr q14, [x0, #544]
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	WORD $0x6e6cddce // fmul v14.2d, v14.2d, v12.2d
+	WORD $0x4eac1d8f // mov v15.16b, v12.16b
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	WORD $0x6e67ddac // fmul v12.2d, v13.2d, v7.2d
+	WORD $0x4e61998c // frintm v12.2d, v12.2d
+	WORD $0x4e68d58e // fadd v14.2d, v12.2d, v8.2d
+	WORD $0x4f7455ce // shl v14.2d, v14.2d, #52
+	WORD $0x6e6edcce // fmul v14.2d, v6.2d, v14.2d
+	WORD $0x4eecd5ac // fsub v12.2d, v13.2d, v12.2d
+	WORD $0x4e68d58c // fadd v12.2d, v12.2d, v8.2d
+	WORD $0x4f74558c // shl v12.2d, v12.2d, #52
+	WORD $0x6e6cddcc // fmul v12.2d, v14.2d, v12.2d
+	WORD $0x4ee6d58d // fsub v13.2d, v12.2d, v6.2d
+	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
+	WORD $0x4e69d5ac // fadd v12.2d, v13.2d, v9.2d
+	WORD $0x6e6cfdac // fdiv v12.2d, v13.2d, v12.2d
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4eab1d8b // orr v11.16b, v12.16b, v11.16b
+	WORD $0x3d80004b // str q11, [x2]
+	ADD $16, R2
+	SUBS $2, R6
+	BGE loop6
+done7:
+	ADD $2, R6
+	CBZ R6, skip8
+	WORD $0x4e040ccb // dup v11.4s, w6
+	WORD $0x4eaa356b // cmgt v11.4s, v11.4s, v10.4s
+	MOVD R6, R3
+	WORD $0x6f00e40b // movi v11.2d, #0
+	CBZ R3, tail9
+	WORD $0xfd40008b // ldr d11, [x4]
+tail9:
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x4e211d6c // and v12.16b, v11.16b, v1.16b
+	WORD $0x6e2c1d6c // eor v12.16b, v11.16b, v12.16b
+	WORD $0x4eecf40c // fmin v12.2d, v0.2d, v12.2d
+	WORD $0x4e6cd58c // fadd v12.2d, v12.2d, v12.2d
+	WORD $0x6e62dd8d // fmul v13.2d, v12.2d, v2.2d
+	WORD $0x4e6189ad // frintn v13.2d, v13.2d
+	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
+	WORD $0x4e63cdac // fmla v12.2d, v13.2d, v3.2d
+	WORD $0x3dc0600e // ldr q14, [x0, #384]
+	WORD $0x4e6cccae // fmla v14.2d, v5.2d, v12.2d
+	WORD $0x3dc0640f // ldr q15, [x0, #400]
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	WORD $0x3dc0680e // ldr q14, [x0, #416]
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	WORD $0x3dc06c0f // ldr q15, [x0, #432]
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	WORD $0x3dc0700e // ldr q14, [x0, #448]
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	WORD $0x3dc0740f // ldr q15, [x0, #464]
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	WORD $0x3dc0780e // ldr q14, [x0, #480]
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	WORD $0x3dc07c0f // ldr q15, [x0, #496]
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	WORD $0x3dc0800e // ldr q14, [x0, #512]
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	WORD $0x3dc0840f // ldr q15, [x0, #528]
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	WORD $0x3dc0880e // ldr q14, [x0, #544]
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	WORD $0x6e6cddce // fmul v14.2d, v14.2d, v12.2d
+	WORD $0x4eac1d8f // mov v15.16b, v12.16b
+	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
+	WORD $0x6e67ddac // fmul v12.2d, v13.2d, v7.2d
+	WORD $0x4e61998c // frintm v12.2d, v12.2d
+	WORD $0x4e68d58e // fadd v14.2d, v12.2d, v8.2d
+	WORD $0x4f7455ce // shl v14.2d, v14.2d, #52
+	WORD $0x6e6edcce // fmul v14.2d, v6.2d, v14.2d
+	WORD $0x4eecd5ac // fsub v12.2d, v13.2d, v12.2d
+	WORD $0x4e68d58c // fadd v12.2d, v12.2d, v8.2d
+	WORD $0x4f74558c // shl v12.2d, v12.2d, #52
+	WORD $0x6e6cddcc // fmul v12.2d, v14.2d, v12.2d
+	WORD $0x4ee6d58d // fsub v13.2d, v12.2d, v6.2d
+	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
+	WORD $0x4e69d5ac // fadd v12.2d, v13.2d, v9.2d
+	WORD $0x6e6cfdac // fdiv v12.2d, v13.2d, v12.2d
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4eab1d8b // orr v11.16b, v12.16b, v11.16b
+	CBZ R3, tail10
+	WORD $0xfd00004b // str d11, [x2]
+tail10:
+skip8:
+	CBZ R1, skip11
+	MOVD rows+48(FP), R2
+	WORD $0xf9400443 // ldr x3, [x2, #8]
+	MOVD dst+0(FP), R4
+	ADD R3, R4, R3
+	MOVD R3, dst+0(FP)
+	WORD $0xf9400842 // ldr x2, [x2, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+skip11:
+	SUBS $1, R1
+	BGE loop2
+done3:
+	ADD $1, R1
 	RET
 
-TEXT ·mapErfF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapErfF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc18800 // ldr q0, [x0, #1568]
 	WORD $0x3dc01401 // ldr q1, [x0, #80]
@@ -4206,27 +4830,38 @@ TEXT ·mapErfF32NEON(SB), NOSPLIT, $0-48
 	WORD $0x3dc15405 // ldr q5, [x0, #1360]
 	WORD $0x3dc1a406 // ldr q6, [x0, #1680]
 	WORD $0x3dc1bc07 // ldr q7, [x0, #1776]
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD n+32(FP), R5
-	SUBS $16, R5
-	BLT done2
+	MOVD $1, R1
+	MOVD rows+48(FP), R2
+	CBZ R2, skip1
+	MOVD rows+48(FP), R2
+	WORD $0xf9400042 // ldr x2, [x2]
+	ADD R2, R1
+skip1:
+	SUBS $1, R1
+	BLT done3
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00068 // ldr q8, [x3]
-	ADD R2, R3
-	WORD $0x3dc00069 // ldr q9, [x3]
-	ADD R2, R3
-	WORD $0x3dc0006a // ldr q10, [x3]
-	ADD R2, R3
-	WORD $0x3dc0006b // ldr q11, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+loop2:
+	MOVD dst+0(FP), R2
+	MOVD splats+40(FP), R3
+	MOVD $16, R4
+	TST $1, R3
+	CSEL EQ, R4, ZR, R3
+	MOVD a+8(FP), R4
+	MOVD splats+40(FP), R5
+	MOVD n+32(FP), R6
+	SUBS $16, R6
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc00088 // ldr q8, [x4]
+	ADD R3, R4
+	WORD $0x3dc00089 // ldr q9, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008a // ldr q10, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008b // ldr q11, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
 	WORD $0x4e211d0c // and v12.16b, v8.16b, v1.16b
 	WORD $0x4e211d2d // and v13.16b, v9.16b, v1.16b
 	WORD $0x4e211d4e // and v14.16b, v10.16b, v1.16b
@@ -4407,20 +5042,20 @@ loop1:
 	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
 	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
 	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
-	WORD $0xad002428 // stp q8, q9, [x1]
-	WORD $0xad012c2a // stp q10, q11, [x1, #32]
-	ADD $64, R1
-	SUBS $16, R5
-	BGE loop1
-done2:
-	ADD $16, R5
-	SUBS $4, R5
-	BLT done4
+	WORD $0xad002448 // stp q8, q9, [x2]
+	WORD $0xad012c4a // stp q10, q11, [x2, #32]
+	ADD $64, R2
+	SUBS $16, R6
+	BGE loop4
+done5:
+	ADD $16, R6
+	SUBS $4, R6
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00068 // ldr q8, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
+loop6:
+	WORD $0x3dc00088 // ldr q8, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
 	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
 	WORD $0x4ea9f409 // fmin v9.4s, v0.4s, v9.4s
 	WORD $0x3dc1900a // ldr q10, [x0, #1600]
@@ -4466,86 +5101,101 @@ loop3:
 	WORD $0x3dc0000a // ldr q10, [x0]
 	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
 	WORD $0x4ea81d28 // orr v8.16b, v9.16b, v8.16b
-	WORD $0x3d800028 // str q8, [x1]
-	ADD $16, R1
-	SUBS $4, R5
-	BGE loop3
-done4:
-	ADD $4, R5
-	CBZ R5, skip5
+	WORD $0x3d800048 // str q8, [x2]
+	ADD $16, R2
+	SUBS $4, R6
+	BGE loop6
+done7:
+	ADD $4, R6
+	CBZ R6, skip8
 	WORD $0x3dc00408 // ldr q8, [x0, #16]
-	WORD $0x4e040ca9 // dup v9.4s, w5
+	WORD $0x4e040cc9 // dup v9.4s, w6
 	WORD $0x4ea83528 // cmgt v8.4s, v9.4s, v8.4s
-	MOVD R5, R2
+	MOVD R6, R3
 	WORD $0x6f00e408 // movi v8.2d, #0
-	CBZ R2, tail6
-	WORD $0xbd400068 // ldr s8, [x3]
-	TBZ $1, R2, tail6
-	ADD $4, R3, R27
+	CBZ R3, tail9
+	WORD $0xbd400088 // ldr s8, [x4]
+	TBZ $1, R3, tail9
+	ADD $4, R4, R27
 	WORD $0x0d409368 // ld1 {v8.s}[1], [x27]
-	TBZ $0, R2, tail6
-	ADD $8, R3, R27
+	TBZ $0, R3, tail9
+	ADD $8, R4, R27
 	WORD $0x4d408368 // ld1 {v8.s}[2], [x27]
-tail6:
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4e211d01 // and v1.16b, v8.16b, v1.16b
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	WORD $0x3dc19001 // ldr q1, [x0, #1600]
-	WORD $0x4e20cc61 // fmla v1.4s, v3.4s, v0.4s
-	WORD $0x3dc19403 // ldr q3, [x0, #1616]
-	WORD $0x4e20cc23 // fmla v3.4s, v1.4s, v0.4s
-	WORD $0x3dc19801 // ldr q1, [x0, #1632]
-	WORD $0x4e20cc61 // fmla v1.4s, v3.4s, v0.4s
-	WORD $0x3dc19c03 // ldr q3, [x0, #1648]
-	WORD $0x4e20cc23 // fmla v3.4s, v1.4s, v0.4s
-	WORD $0x3dc1a001 // ldr q1, [x0, #1664]
-	WORD $0x4e20cc61 // fmla v1.4s, v3.4s, v0.4s
-	WORD $0x4e24d423 // fadd v3.4s, v1.4s, v4.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
-	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
-	WORD $0x3dc15804 // ldr q4, [x0, #1376]
-	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
-	WORD $0x3dc15c05 // ldr q5, [x0, #1392]
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	WORD $0x3dc16004 // ldr q4, [x0, #1408]
-	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
-	WORD $0x3dc16405 // ldr q5, [x0, #1424]
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	WORD $0x3dc04004 // ldr q4, [x0, #256]
-	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
-	WORD $0x6e23dc81 // fmul v1.4s, v4.4s, v3.4s
-	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	WORD $0x6e20dc02 // fmul v2.4s, v0.4s, v0.4s
-	WORD $0x3dc1a803 // ldr q3, [x0, #1696]
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	WORD $0x3dc1ac04 // ldr q4, [x0, #1712]
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	WORD $0x3dc1b003 // ldr q3, [x0, #1728]
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	WORD $0x3dc1b404 // ldr q4, [x0, #1744]
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	WORD $0x3dc1b803 // ldr q3, [x0, #1760]
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	WORD $0x6e20dc62 // fmul v2.4s, v3.4s, v0.4s
-	WORD $0x6ea0e4e0 // fcmgt v0.4s, v7.4s, v0.4s
-	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	WORD $0x3dc00001 // ldr q1, [x0]
-	WORD $0x4e211d01 // and v1.16b, v8.16b, v1.16b
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	CBZ R2, tail7
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R2, tail7
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R2, tail7
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail7:
-skip5:
+tail9:
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4ea9f409 // fmin v9.4s, v0.4s, v9.4s
+	WORD $0x3dc1900a // ldr q10, [x0, #1600]
+	WORD $0x4e29cc6a // fmla v10.4s, v3.4s, v9.4s
+	WORD $0x3dc1940b // ldr q11, [x0, #1616]
+	WORD $0x4e29cd4b // fmla v11.4s, v10.4s, v9.4s
+	WORD $0x3dc1980a // ldr q10, [x0, #1632]
+	WORD $0x4e29cd6a // fmla v10.4s, v11.4s, v9.4s
+	WORD $0x3dc19c0b // ldr q11, [x0, #1648]
+	WORD $0x4e29cd4b // fmla v11.4s, v10.4s, v9.4s
+	WORD $0x3dc1a00a // ldr q10, [x0, #1664]
+	WORD $0x4e29cd6a // fmla v10.4s, v11.4s, v9.4s
+	WORD $0x4e24d54b // fadd v11.4s, v10.4s, v4.4s
+	WORD $0x4ea4d56c // fsub v12.4s, v11.4s, v4.4s
+	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
+	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
+	WORD $0x3dc1580c // ldr q12, [x0, #1376]
+	WORD $0x4e2accac // fmla v12.4s, v5.4s, v10.4s
+	WORD $0x3dc15c0d // ldr q13, [x0, #1392]
+	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
+	WORD $0x3dc1600c // ldr q12, [x0, #1408]
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	WORD $0x3dc1640d // ldr q13, [x0, #1424]
+	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
+	WORD $0x3dc0400c // ldr q12, [x0, #256]
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	WORD $0x6e2bdd8a // fmul v10.4s, v12.4s, v11.4s
+	WORD $0x4eaad44a // fsub v10.4s, v2.4s, v10.4s
+	WORD $0x6e29dd2b // fmul v11.4s, v9.4s, v9.4s
+	WORD $0x3dc1a80c // ldr q12, [x0, #1696]
+	WORD $0x4e2bcccc // fmla v12.4s, v6.4s, v11.4s
+	WORD $0x3dc1ac0d // ldr q13, [x0, #1712]
+	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
+	WORD $0x3dc1b00c // ldr q12, [x0, #1728]
+	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
+	WORD $0x3dc1b40d // ldr q13, [x0, #1744]
+	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
+	WORD $0x3dc1b80c // ldr q12, [x0, #1760]
+	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
+	WORD $0x6e29dd8b // fmul v11.4s, v12.4s, v9.4s
+	WORD $0x6ea9e4e9 // fcmgt v9.4s, v7.4s, v9.4s
+	WORD $0x6e6a1d69 // bsl v9.16b, v11.16b, v10.16b
+	WORD $0x3dc0000a // ldr q10, [x0]
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	WORD $0x4ea81d28 // orr v8.16b, v9.16b, v8.16b
+	CBZ R3, tail10
+	WORD $0xbd000048 // str s8, [x2]
+	TBZ $1, R3, tail10
+	ADD $4, R2, R27
+	WORD $0x0d009368 // st1 {v8.s}[1], [x27]
+	TBZ $0, R3, tail10
+	ADD $8, R2, R27
+	WORD $0x4d008368 // st1 {v8.s}[2], [x27]
+tail10:
+skip8:
+	CBZ R1, skip11
+	MOVD rows+48(FP), R2
+	WORD $0xf9400443 // ldr x3, [x2, #8]
+	MOVD dst+0(FP), R4
+	ADD R3, R4, R3
+	MOVD R3, dst+0(FP)
+	WORD $0xf9400842 // ldr x2, [x2, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+skip11:
+	SUBS $1, R1
+	BGE loop2
+done3:
+	ADD $1, R1
 	RET
 
-TEXT ·mapSigmoidF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapSigmoidF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc1c000 // ldr q0, [x0, #1792]
 	WORD $0x3dc1c401 // ldr q1, [x0, #1808]
@@ -4556,220 +5206,246 @@ TEXT ·mapSigmoidF32NEON(SB), NOSPLIT, $0-48
 	WORD $0x3dc02406 // ldr q6, [x0, #144]
 	WORD $0x3dc02807 // ldr q7, [x0, #160]
 	WORD $0x3dc02c08 // ldr q8, [x0, #176]
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD n+32(FP), R5
-	SUBS $16, R5
-	BLT done2
+	WORD $0x3dc00409 // ldr q9, [x0, #16]
+	MOVD $1, R1
+	MOVD rows+48(FP), R2
+	CBZ R2, skip1
+	MOVD rows+48(FP), R2
+	WORD $0xf9400042 // ldr x2, [x2]
+	ADD R2, R1
+skip1:
+	SUBS $1, R1
+	BLT done3
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00069 // ldr q9, [x3]
-	ADD R2, R3
-	WORD $0x3dc0006a // ldr q10, [x3]
-	ADD R2, R3
-	WORD $0x3dc0006b // ldr q11, [x3]
-	ADD R2, R3
-	WORD $0x3dc0006c // ldr q12, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6e221d29 // eor v9.16b, v9.16b, v2.16b
+loop2:
+	MOVD dst+0(FP), R2
+	MOVD splats+40(FP), R3
+	MOVD $16, R4
+	TST $1, R3
+	CSEL EQ, R4, ZR, R3
+	MOVD a+8(FP), R4
+	MOVD splats+40(FP), R5
+	MOVD n+32(FP), R6
+	SUBS $16, R6
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc0008a // ldr q10, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008b // ldr q11, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008c // ldr q12, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008d // ldr q13, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
 	WORD $0x6e221d4a // eor v10.16b, v10.16b, v2.16b
 	WORD $0x6e221d6b // eor v11.16b, v11.16b, v2.16b
 	WORD $0x6e221d8c // eor v12.16b, v12.16b, v2.16b
-	WORD $0x4e29f429 // fmax v9.4s, v1.4s, v9.4s
+	WORD $0x6e221dad // eor v13.16b, v13.16b, v2.16b
 	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
 	WORD $0x4e2bf42b // fmax v11.4s, v1.4s, v11.4s
 	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
-	WORD $0x4ea9f409 // fmin v9.4s, v0.4s, v9.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
 	WORD $0x4eaaf40a // fmin v10.4s, v0.4s, v10.4s
 	WORD $0x4eabf40b // fmin v11.4s, v0.4s, v11.4s
 	WORD $0x4eacf40c // fmin v12.4s, v0.4s, v12.4s
-	WORD $0x3dc1500d // ldr q13, [x0, #1344]
+	WORD $0x4eadf40d // fmin v13.4s, v0.4s, v13.4s
 	WORD $0x3dc1500e // ldr q14, [x0, #1344]
 	WORD $0x3dc1500f // ldr q15, [x0, #1344]
 	WORD $0x3dc15010 // ldr q16, [x0, #1344]
-	WORD $0x4e23cd2d // fmla v13.4s, v9.4s, v3.4s
+	WORD $0x3dc15011 // ldr q17, [x0, #1344]
 	WORD $0x4e23cd4e // fmla v14.4s, v10.4s, v3.4s
 	WORD $0x4e23cd6f // fmla v15.4s, v11.4s, v3.4s
 	WORD $0x4e23cd90 // fmla v16.4s, v12.4s, v3.4s
-	WORD $0x4ea4d5b1 // fsub v17.4s, v13.4s, v4.4s
+	WORD $0x4e23cdb1 // fmla v17.4s, v13.4s, v3.4s
 	WORD $0x4ea4d5d2 // fsub v18.4s, v14.4s, v4.4s
 	WORD $0x4ea4d5f3 // fsub v19.4s, v15.4s, v4.4s
 	WORD $0x4ea4d614 // fsub v20.4s, v16.4s, v4.4s
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
+	WORD $0x4ea4d635 // fsub v21.4s, v17.4s, v4.4s
 	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
 	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
 	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
-	WORD $0x4e26ce29 // fmla v9.4s, v17.4s, v6.4s
+	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
 	WORD $0x4e26ce4a // fmla v10.4s, v18.4s, v6.4s
 	WORD $0x4e26ce6b // fmla v11.4s, v19.4s, v6.4s
 	WORD $0x4e26ce8c // fmla v12.4s, v20.4s, v6.4s
-	WORD $0x4e27ce29 // fmla v9.4s, v17.4s, v7.4s
+	WORD $0x4e26cead // fmla v13.4s, v21.4s, v6.4s
 	WORD $0x4e27ce4a // fmla v10.4s, v18.4s, v7.4s
 	WORD $0x4e27ce6b // fmla v11.4s, v19.4s, v7.4s
 	WORD $0x4e27ce8c // fmla v12.4s, v20.4s, v7.4s
-	WORD $0x3dc03011 // ldr q17, [x0, #192]
+	WORD $0x4e27cead // fmla v13.4s, v21.4s, v7.4s
 	WORD $0x3dc03012 // ldr q18, [x0, #192]
 	WORD $0x3dc03013 // ldr q19, [x0, #192]
 	WORD $0x3dc03014 // ldr q20, [x0, #192]
-	WORD $0x4e29cd11 // fmla v17.4s, v8.4s, v9.4s
+	WORD $0x3dc03015 // ldr q21, [x0, #192]
 	WORD $0x4e2acd12 // fmla v18.4s, v8.4s, v10.4s
 	WORD $0x4e2bcd13 // fmla v19.4s, v8.4s, v11.4s
 	WORD $0x4e2ccd14 // fmla v20.4s, v8.4s, v12.4s
-	WORD $0x3dc03415 // ldr q21, [x0, #208]
+	WORD $0x4e2dcd15 // fmla v21.4s, v8.4s, v13.4s
 	WORD $0x3dc03416 // ldr q22, [x0, #208]
 	WORD $0x3dc03417 // ldr q23, [x0, #208]
 	WORD $0x3dc03418 // ldr q24, [x0, #208]
-	WORD $0x4e29ce35 // fmla v21.4s, v17.4s, v9.4s
+	WORD $0x3dc03419 // ldr q25, [x0, #208]
 	WORD $0x4e2ace56 // fmla v22.4s, v18.4s, v10.4s
 	WORD $0x4e2bce77 // fmla v23.4s, v19.4s, v11.4s
 	WORD $0x4e2cce98 // fmla v24.4s, v20.4s, v12.4s
-	WORD $0x3dc03811 // ldr q17, [x0, #224]
+	WORD $0x4e2dceb9 // fmla v25.4s, v21.4s, v13.4s
 	WORD $0x3dc03812 // ldr q18, [x0, #224]
 	WORD $0x3dc03813 // ldr q19, [x0, #224]
 	WORD $0x3dc03814 // ldr q20, [x0, #224]
-	WORD $0x4e29ceb1 // fmla v17.4s, v21.4s, v9.4s
+	WORD $0x3dc03815 // ldr q21, [x0, #224]
 	WORD $0x4e2aced2 // fmla v18.4s, v22.4s, v10.4s
 	WORD $0x4e2bcef3 // fmla v19.4s, v23.4s, v11.4s
 	WORD $0x4e2ccf14 // fmla v20.4s, v24.4s, v12.4s
-	WORD $0x3dc03c15 // ldr q21, [x0, #240]
+	WORD $0x4e2dcf35 // fmla v21.4s, v25.4s, v13.4s
 	WORD $0x3dc03c16 // ldr q22, [x0, #240]
 	WORD $0x3dc03c17 // ldr q23, [x0, #240]
 	WORD $0x3dc03c18 // ldr q24, [x0, #240]
-	WORD $0x4e29ce35 // fmla v21.4s, v17.4s, v9.4s
+	WORD $0x3dc03c19 // ldr q25, [x0, #240]
 	WORD $0x4e2ace56 // fmla v22.4s, v18.4s, v10.4s
 	WORD $0x4e2bce77 // fmla v23.4s, v19.4s, v11.4s
 	WORD $0x4e2cce98 // fmla v24.4s, v20.4s, v12.4s
-	WORD $0x3dc04011 // ldr q17, [x0, #256]
+	WORD $0x4e2dceb9 // fmla v25.4s, v21.4s, v13.4s
 	WORD $0x3dc04012 // ldr q18, [x0, #256]
 	WORD $0x3dc04013 // ldr q19, [x0, #256]
 	WORD $0x3dc04014 // ldr q20, [x0, #256]
-	WORD $0x4e29ceb1 // fmla v17.4s, v21.4s, v9.4s
+	WORD $0x3dc04015 // ldr q21, [x0, #256]
 	WORD $0x4e2aced2 // fmla v18.4s, v22.4s, v10.4s
 	WORD $0x4e2bcef3 // fmla v19.4s, v23.4s, v11.4s
 	WORD $0x4e2ccf14 // fmla v20.4s, v24.4s, v12.4s
-	WORD $0x3dc04015 // ldr q21, [x0, #256]
+	WORD $0x4e2dcf35 // fmla v21.4s, v25.4s, v13.4s
 	WORD $0x3dc04016 // ldr q22, [x0, #256]
 	WORD $0x3dc04017 // ldr q23, [x0, #256]
 	WORD $0x3dc04018 // ldr q24, [x0, #256]
-	WORD $0x4e29ce35 // fmla v21.4s, v17.4s, v9.4s
+	WORD $0x3dc04019 // ldr q25, [x0, #256]
 	WORD $0x4e2ace56 // fmla v22.4s, v18.4s, v10.4s
 	WORD $0x4e2bce77 // fmla v23.4s, v19.4s, v11.4s
 	WORD $0x4e2cce98 // fmla v24.4s, v20.4s, v12.4s
-	WORD $0x3dc04009 // ldr q9, [x0, #256]
+	WORD $0x4e2dceb9 // fmla v25.4s, v21.4s, v13.4s
 	WORD $0x3dc0400a // ldr q10, [x0, #256]
 	WORD $0x3dc0400b // ldr q11, [x0, #256]
 	WORD $0x3dc0400c // ldr q12, [x0, #256]
-	WORD $0x4e2dcea9 // fmla v9.4s, v21.4s, v13.4s
+	WORD $0x3dc0400d // ldr q13, [x0, #256]
 	WORD $0x4e2ececa // fmla v10.4s, v22.4s, v14.4s
 	WORD $0x4e2fceeb // fmla v11.4s, v23.4s, v15.4s
 	WORD $0x4e30cf0c // fmla v12.4s, v24.4s, v16.4s
-	WORD $0x6e29fca9 // fdiv v9.4s, v5.4s, v9.4s
+	WORD $0x4e31cf2d // fmla v13.4s, v25.4s, v17.4s
 	WORD $0x6e2afcaa // fdiv v10.4s, v5.4s, v10.4s
 	WORD $0x6e2bfcab // fdiv v11.4s, v5.4s, v11.4s
 	WORD $0x6e2cfcac // fdiv v12.4s, v5.4s, v12.4s
-	WORD $0xad002829 // stp q9, q10, [x1]
-	WORD $0xad01302b // stp q11, q12, [x1, #32]
-	ADD $64, R1
-	SUBS $16, R5
-	BGE loop1
-done2:
-	ADD $16, R5
-	SUBS $4, R5
-	BLT done4
+	WORD $0x6e2dfcad // fdiv v13.4s, v5.4s, v13.4s
+	WORD $0xad002c4a // stp q10, q11, [x2]
+	WORD $0xad01344c // stp q12, q13, [x2, #32]
+	ADD $64, R2
+	SUBS $16, R6
+	BGE loop4
+done5:
+	ADD $16, R6
+	SUBS $4, R6
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00069 // ldr q9, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6e221d29 // eor v9.16b, v9.16b, v2.16b
-	WORD $0x4e29f429 // fmax v9.4s, v1.4s, v9.4s
-	WORD $0x4ea9f409 // fmin v9.4s, v0.4s, v9.4s
-	WORD $0x3dc1500a // ldr q10, [x0, #1344]
-	WORD $0x4e23cd2a // fmla v10.4s, v9.4s, v3.4s
-	WORD $0x4ea4d54b // fsub v11.4s, v10.4s, v4.4s
-	WORD $0x4f37554a // shl v10.4s, v10.4s, #23
-	WORD $0x4e26cd69 // fmla v9.4s, v11.4s, v6.4s
-	WORD $0x4e27cd69 // fmla v9.4s, v11.4s, v7.4s
-	WORD $0x3dc0300b // ldr q11, [x0, #192]
-	WORD $0x4e29cd0b // fmla v11.4s, v8.4s, v9.4s
-	WORD $0x3dc0340c // ldr q12, [x0, #208]
-	WORD $0x4e29cd6c // fmla v12.4s, v11.4s, v9.4s
-	WORD $0x3dc0380b // ldr q11, [x0, #224]
-	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
-	WORD $0x3dc03c0c // ldr q12, [x0, #240]
-	WORD $0x4e29cd6c // fmla v12.4s, v11.4s, v9.4s
-	WORD $0x3dc0400b // ldr q11, [x0, #256]
-	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
+loop6:
+	WORD $0x3dc0008a // ldr q10, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x6e221d4a // eor v10.16b, v10.16b, v2.16b
+	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
+	WORD $0x4eaaf40a // fmin v10.4s, v0.4s, v10.4s
+	WORD $0x3dc1500b // ldr q11, [x0, #1344]
+	WORD $0x4e23cd4b // fmla v11.4s, v10.4s, v3.4s
+	WORD $0x4ea4d56c // fsub v12.4s, v11.4s, v4.4s
+	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
+	WORD $0x4e26cd8a // fmla v10.4s, v12.4s, v6.4s
+	WORD $0x4e27cd8a // fmla v10.4s, v12.4s, v7.4s
+	WORD $0x3dc0300c // ldr q12, [x0, #192]
+	WORD $0x4e2acd0c // fmla v12.4s, v8.4s, v10.4s
+	WORD $0x3dc0340d // ldr q13, [x0, #208]
+	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
+	WORD $0x3dc0380c // ldr q12, [x0, #224]
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	WORD $0x3dc03c0d // ldr q13, [x0, #240]
+	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
 	WORD $0x3dc0400c // ldr q12, [x0, #256]
-	WORD $0x4e29cd6c // fmla v12.4s, v11.4s, v9.4s
-	WORD $0x3dc04009 // ldr q9, [x0, #256]
-	WORD $0x4e2acd89 // fmla v9.4s, v12.4s, v10.4s
-	WORD $0x6e29fca9 // fdiv v9.4s, v5.4s, v9.4s
-	WORD $0x3d800029 // str q9, [x1]
-	ADD $16, R1
-	SUBS $4, R5
-	BGE loop3
-done4:
-	ADD $4, R5
-	CBZ R5, skip5
-	WORD $0x3dc00409 // ldr q9, [x0, #16]
-	WORD $0x4e040caa // dup v10.4s, w5
-	WORD $0x4ea93549 // cmgt v9.4s, v10.4s, v9.4s
-	MOVD R5, R2
-	WORD $0x6f00e409 // movi v9.2d, #0
-	CBZ R2, tail6
-	WORD $0xbd400069 // ldr s9, [x3]
-	TBZ $1, R2, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409369 // ld1 {v9.s}[1], [x27]
-	TBZ $0, R2, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408369 // ld1 {v9.s}[2], [x27]
-tail6:
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6e221d22 // eor v2.16b, v9.16b, v2.16b
-	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	WORD $0x3dc15001 // ldr q1, [x0, #1344]
-	WORD $0x4e23cc01 // fmla v1.4s, v0.4s, v3.4s
-	WORD $0x4ea4d422 // fsub v2.4s, v1.4s, v4.4s
-	WORD $0x4f375421 // shl v1.4s, v1.4s, #23
-	WORD $0x4e26cc40 // fmla v0.4s, v2.4s, v6.4s
-	WORD $0x4e27cc40 // fmla v0.4s, v2.4s, v7.4s
-	WORD $0x3dc03002 // ldr q2, [x0, #192]
-	WORD $0x4e20cd02 // fmla v2.4s, v8.4s, v0.4s
-	WORD $0x3dc03403 // ldr q3, [x0, #208]
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	WORD $0x3dc03802 // ldr q2, [x0, #224]
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	WORD $0x3dc03c03 // ldr q3, [x0, #240]
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	WORD $0x3dc04002 // ldr q2, [x0, #256]
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	WORD $0x3dc04003 // ldr q3, [x0, #256]
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	WORD $0x3dc04000 // ldr q0, [x0, #256]
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	WORD $0x6e20fca0 // fdiv v0.4s, v5.4s, v0.4s
-	CBZ R2, tail7
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R2, tail7
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R2, tail7
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail7:
-skip5:
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	WORD $0x3dc0400d // ldr q13, [x0, #256]
+	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
+	WORD $0x3dc0400a // ldr q10, [x0, #256]
+	WORD $0x4e2bcdaa // fmla v10.4s, v13.4s, v11.4s
+	WORD $0x6e2afcaa // fdiv v10.4s, v5.4s, v10.4s
+	WORD $0x3d80004a // str q10, [x2]
+	ADD $16, R2
+	SUBS $4, R6
+	BGE loop6
+done7:
+	ADD $4, R6
+	CBZ R6, skip8
+	WORD $0x4e040cca // dup v10.4s, w6
+	WORD $0x4ea9354a // cmgt v10.4s, v10.4s, v9.4s
+	MOVD R6, R3
+	WORD $0x6f00e40a // movi v10.2d, #0
+	CBZ R3, tail9
+	WORD $0xbd40008a // ldr s10, [x4]
+	TBZ $1, R3, tail9
+	ADD $4, R4, R27
+	WORD $0x0d40936a // ld1 {v10.s}[1], [x27]
+	TBZ $0, R3, tail9
+	ADD $8, R4, R27
+	WORD $0x4d40836a // ld1 {v10.s}[2], [x27]
+tail9:
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x6e221d4a // eor v10.16b, v10.16b, v2.16b
+	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
+	WORD $0x4eaaf40a // fmin v10.4s, v0.4s, v10.4s
+	WORD $0x3dc1500b // ldr q11, [x0, #1344]
+	WORD $0x4e23cd4b // fmla v11.4s, v10.4s, v3.4s
+	WORD $0x4ea4d56c // fsub v12.4s, v11.4s, v4.4s
+	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
+	WORD $0x4e26cd8a // fmla v10.4s, v12.4s, v6.4s
+	WORD $0x4e27cd8a // fmla v10.4s, v12.4s, v7.4s
+	WORD $0x3dc0300c // ldr q12, [x0, #192]
+	WORD $0x4e2acd0c // fmla v12.4s, v8.4s, v10.4s
+	WORD $0x3dc0340d // ldr q13, [x0, #208]
+	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
+	WORD $0x3dc0380c // ldr q12, [x0, #224]
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	WORD $0x3dc03c0d // ldr q13, [x0, #240]
+	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
+	WORD $0x3dc0400c // ldr q12, [x0, #256]
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	WORD $0x3dc0400d // ldr q13, [x0, #256]
+	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
+	WORD $0x3dc0400a // ldr q10, [x0, #256]
+	WORD $0x4e2bcdaa // fmla v10.4s, v13.4s, v11.4s
+	WORD $0x6e2afcaa // fdiv v10.4s, v5.4s, v10.4s
+	CBZ R3, tail10
+	WORD $0xbd00004a // str s10, [x2]
+	TBZ $1, R3, tail10
+	ADD $4, R2, R27
+	WORD $0x0d00936a // st1 {v10.s}[1], [x27]
+	TBZ $0, R3, tail10
+	ADD $8, R2, R27
+	WORD $0x4d00836a // st1 {v10.s}[2], [x27]
+tail10:
+skip8:
+	CBZ R1, skip11
+	MOVD rows+48(FP), R2
+	WORD $0xf9400443 // ldr x3, [x2, #8]
+	MOVD dst+0(FP), R4
+	ADD R3, R4, R3
+	MOVD R3, dst+0(FP)
+	WORD $0xf9400842 // ldr x2, [x2, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+skip11:
+	SUBS $1, R1
+	BGE loop2
+done3:
+	ADD $1, R1
 	RET
 
-TEXT ·mapSigmoidF64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapSigmoidF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc08c00 // ldr q0, [x0, #560]
 	WORD $0x3dc00801 // ldr q1, [x0, #32]
@@ -4781,235 +5457,261 @@ TEXT ·mapSigmoidF64NEON(SB), NOSPLIT, $0-48
 	WORD $0x3dc05c07 // ldr q7, [x0, #368]
 	WORD $0x3dc08808 // ldr q8, [x0, #544]
 	WORD $0x3dc09009 // ldr q9, [x0, #576]
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD n+32(FP), R5
-	SUBS $4, R5
-	BLT done2
-	PCALIGN $16
-loop1:
-	WORD $0x3dc0006a // ldr q10, [x3]
-	ADD R2, R3
-	WORD $0x3dc0006b // ldr q11, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6e211d4a // eor v10.16b, v10.16b, v1.16b
-	WORD $0x6e211d6b // eor v11.16b, v11.16b, v1.16b
-	WORD $0x4e6af46a // fmax v10.2d, v3.2d, v10.2d
-	WORD $0x4e6bf46b // fmax v11.2d, v3.2d, v11.2d
-	WORD $0x4eeaf44a // fmin v10.2d, v2.2d, v10.2d
-	WORD $0x4eebf44b // fmin v11.2d, v2.2d, v11.2d
-	WORD $0x6e64dd4c // fmul v12.2d, v10.2d, v4.2d
-	WORD $0x6e64dd6d // fmul v13.2d, v11.2d, v4.2d
-	WORD $0x4e61898c // frintn v12.2d, v12.2d
-	WORD $0x4e6189ad // frintn v13.2d, v13.2d
-	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
-	WORD $0x4e66cdab // fmla v11.2d, v13.2d, v6.2d
-	WORD $0x4e65cd8a // fmla v10.2d, v12.2d, v5.2d
-	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	WORD $0x3dc0600e // ldr q14, [x0, #384]
-	WORD $0x3dc0600f // ldr q15, [x0, #384]
-	WORD $0x4e6accee // fmla v14.2d, v7.2d, v10.2d
-	WORD $0x4e6bccef // fmla v15.2d, v7.2d, v11.2d
-	WORD $0x3dc06410 // ldr q16, [x0, #400]
-	WORD $0x3dc06411 // ldr q17, [x0, #400]
-	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
-	WORD $0x4e6bcdf1 // fmla v17.2d, v15.2d, v11.2d
-	WORD $0x3dc0680e // ldr q14, [x0, #416]
-	WORD $0x3dc0680f // ldr q15, [x0, #416]
-	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
-	WORD $0x4e6bce2f // fmla v15.2d, v17.2d, v11.2d
-	WORD $0x3dc06c10 // ldr q16, [x0, #432]
-	WORD $0x3dc06c11 // ldr q17, [x0, #432]
-	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
-	WORD $0x4e6bcdf1 // fmla v17.2d, v15.2d, v11.2d
-	WORD $0x3dc0700e // ldr q14, [x0, #448]
-	WORD $0x3dc0700f // ldr q15, [x0, #448]
-	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
-	WORD $0x4e6bce2f // fmla v15.2d, v17.2d, v11.2d
-	WORD $0x3dc07410 // ldr q16, [x0, #464]
-	WORD $0x3dc07411 // ldr q17, [x0, #464]
-	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
-	WORD $0x4e6bcdf1 // fmla v17.2d, v15.2d, v11.2d
-	WORD $0x3dc0780e // ldr q14, [x0, #480]
-	WORD $0x3dc0780f // ldr q15, [x0, #480]
-	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
-	WORD $0x4e6bce2f // fmla v15.2d, v17.2d, v11.2d
-	WORD $0x3dc07c10 // ldr q16, [x0, #496]
-	WORD $0x3dc07c11 // ldr q17, [x0, #496]
-	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
-	WORD $0x4e6bcdf1 // fmla v17.2d, v15.2d, v11.2d
-	WORD $0x3dc0800e // ldr q14, [x0, #512]
-	WORD $0x3dc0800f // ldr q15, [x0, #512]
-	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
-	WORD $0x4e6bce2f // fmla v15.2d, v17.2d, v11.2d
-	WORD $0x3dc08410 // ldr q16, [x0, #528]
-	WORD $0x3dc08411 // ldr q17, [x0, #528]
-	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
-	WORD $0x4e6bcdf1 // fmla v17.2d, v15.2d, v11.2d
-	WORD $0x3dc0880e // ldr q14, [x0, #544]
-	WORD $0x3dc0880f // ldr q15, [x0, #544]
-	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
-	WORD $0x4e6bce2f // fmla v15.2d, v17.2d, v11.2d
-	WORD $0x6e6addce // fmul v14.2d, v14.2d, v10.2d
-	WORD $0x6e6bddef // fmul v15.2d, v15.2d, v11.2d
-	WORD $0x4eaa1d50 // mov v16.16b, v10.16b
-	WORD $0x4eab1d71 // mov v17.16b, v11.16b
-	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
-	WORD $0x4e6bcdf1 // fmla v17.2d, v15.2d, v11.2d
-	WORD $0x4e60d60a // fadd v10.2d, v16.2d, v0.2d
-	WORD $0x4e60d62b // fadd v11.2d, v17.2d, v0.2d
-	WORD $0x6e68dd8e // fmul v14.2d, v12.2d, v8.2d
-	WORD $0x6e68ddaf // fmul v15.2d, v13.2d, v8.2d
-	WORD $0x4e6199ce // frintm v14.2d, v14.2d
-	WORD $0x4e6199ef // frintm v15.2d, v15.2d
-	WORD $0x4e69d5d0 // fadd v16.2d, v14.2d, v9.2d
-	WORD $0x4e69d5f1 // fadd v17.2d, v15.2d, v9.2d
-	WORD $0x4f745610 // shl v16.2d, v16.2d, #52
-	WORD $0x4f745631 // shl v17.2d, v17.2d, #52
-	WORD $0x6e70dd4a // fmul v10.2d, v10.2d, v16.2d
-	WORD $0x6e71dd6b // fmul v11.2d, v11.2d, v17.2d
-	WORD $0x4eeed58c // fsub v12.2d, v12.2d, v14.2d
-	WORD $0x4eefd5ad // fsub v13.2d, v13.2d, v15.2d
-	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
-	WORD $0x4e69d5ad // fadd v13.2d, v13.2d, v9.2d
-	WORD $0x4f74558c // shl v12.2d, v12.2d, #52
-	WORD $0x4f7455ad // shl v13.2d, v13.2d, #52
-	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
-	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
-	WORD $0x4e60d54a // fadd v10.2d, v10.2d, v0.2d
-	WORD $0x4e60d56b // fadd v11.2d, v11.2d, v0.2d
-	WORD $0x6e6afc0a // fdiv v10.2d, v0.2d, v10.2d
-	WORD $0x6e6bfc0b // fdiv v11.2d, v0.2d, v11.2d
-	WORD $0xad002c2a // stp q10, q11, [x1]
-	ADD $32, R1
-	SUBS $4, R5
-	BGE loop1
-done2:
-	ADD $4, R5
-	SUBS $2, R5
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc0006a // ldr q10, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6e211d4a // eor v10.16b, v10.16b, v1.16b
-	WORD $0x4e6af46a // fmax v10.2d, v3.2d, v10.2d
-	WORD $0x4eeaf44a // fmin v10.2d, v2.2d, v10.2d
-	WORD $0x6e64dd4b // fmul v11.2d, v10.2d, v4.2d
-	WORD $0x4e61896b // frintn v11.2d, v11.2d
-	WORD $0x4e66cd6a // fmla v10.2d, v11.2d, v6.2d
-	WORD $0x4e65cd6a // fmla v10.2d, v11.2d, v5.2d
-	WORD $0x3dc0600c // ldr q12, [x0, #384]
-	WORD $0x4e6accec // fmla v12.2d, v7.2d, v10.2d
-	WORD $0x3dc0640d // ldr q13, [x0, #400]
-	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
-	WORD $0x3dc0680c // ldr q12, [x0, #416]
-	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	WORD $0x3dc06c0d // ldr q13, [x0, #432]
-	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
-	WORD $0x3dc0700c // ldr q12, [x0, #448]
-	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	WORD $0x3dc0740d // ldr q13, [x0, #464]
-	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
-	WORD $0x3dc0780c // ldr q12, [x0, #480]
-	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	WORD $0x3dc07c0d // ldr q13, [x0, #496]
-	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
-	WORD $0x3dc0800c // ldr q12, [x0, #512]
-	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	WORD $0x3dc0840d // ldr q13, [x0, #528]
-	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
-	WORD $0x3dc0880c // ldr q12, [x0, #544]
-	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	WORD $0x6e6add8c // fmul v12.2d, v12.2d, v10.2d
-	WORD $0x4eaa1d4d // mov v13.16b, v10.16b
-	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
-	WORD $0x4e60d5aa // fadd v10.2d, v13.2d, v0.2d
-	WORD $0x6e68dd6c // fmul v12.2d, v11.2d, v8.2d
-	WORD $0x4e61998c // frintm v12.2d, v12.2d
-	WORD $0x4e69d58d // fadd v13.2d, v12.2d, v9.2d
-	WORD $0x4f7455ad // shl v13.2d, v13.2d, #52
-	WORD $0x6e6ddd4a // fmul v10.2d, v10.2d, v13.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e69d56b // fadd v11.2d, v11.2d, v9.2d
-	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
-	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
-	WORD $0x4e60d54a // fadd v10.2d, v10.2d, v0.2d
-	WORD $0x6e6afc0a // fdiv v10.2d, v0.2d, v10.2d
-	WORD $0x3d80002a // str q10, [x1]
-	ADD $16, R1
-	SUBS $2, R5
-	BGE loop3
-done4:
-	ADD $2, R5
-	CBZ R5, skip5
 	WORD $0x3dc00c0a // ldr q10, [x0, #48]
-	WORD $0x4e040cab // dup v11.4s, w5
-	WORD $0x4eaa356a // cmgt v10.4s, v11.4s, v10.4s
-	MOVD R5, R2
-	WORD $0x6f00e40a // movi v10.2d, #0
-	CBZ R2, tail6
-	WORD $0xfd40006a // ldr d10, [x3]
-tail6:
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x6e211d41 // eor v1.16b, v10.16b, v1.16b
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
-	WORD $0x6e64dc22 // fmul v2.2d, v1.2d, v4.2d
-	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x4e66cc41 // fmla v1.2d, v2.2d, v6.2d
-	WORD $0x4e65cc41 // fmla v1.2d, v2.2d, v5.2d
-	WORD $0x3dc06003 // ldr q3, [x0, #384]
-	WORD $0x4e61cce3 // fmla v3.2d, v7.2d, v1.2d
-	WORD $0x3dc06404 // ldr q4, [x0, #400]
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	WORD $0x3dc06803 // ldr q3, [x0, #416]
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	WORD $0x3dc06c04 // ldr q4, [x0, #432]
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	WORD $0x3dc07003 // ldr q3, [x0, #448]
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	WORD $0x3dc07404 // ldr q4, [x0, #464]
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	WORD $0x3dc07803 // ldr q3, [x0, #480]
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	WORD $0x3dc07c04 // ldr q4, [x0, #496]
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	WORD $0x3dc08003 // ldr q3, [x0, #512]
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	WORD $0x3dc08404 // ldr q4, [x0, #528]
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	WORD $0x3dc08803 // ldr q3, [x0, #544]
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
-	WORD $0x4ea11c24 // mov v4.16b, v1.16b
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	WORD $0x4e60d481 // fadd v1.2d, v4.2d, v0.2d
-	WORD $0x6e68dc43 // fmul v3.2d, v2.2d, v8.2d
-	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	WORD $0x4e69d464 // fadd v4.2d, v3.2d, v9.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
-	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
-	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
-	CBZ R2, tail7
-	WORD $0xfd000020 // str d0, [x1]
-tail7:
-skip5:
+	MOVD $1, R1
+	MOVD rows+48(FP), R2
+	CBZ R2, skip1
+	MOVD rows+48(FP), R2
+	WORD $0xf9400042 // ldr x2, [x2]
+	ADD R2, R1
+skip1:
+	SUBS $1, R1
+	BLT done3
+	PCALIGN $16
+loop2:
+	MOVD dst+0(FP), R2
+	MOVD splats+40(FP), R3
+	MOVD $16, R4
+	TST $1, R3
+	CSEL EQ, R4, ZR, R3
+	MOVD a+8(FP), R4
+	MOVD splats+40(FP), R5
+	MOVD n+32(FP), R6
+	SUBS $4, R6
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc0008b // ldr q11, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008c // ldr q12, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x6e211d6b // eor v11.16b, v11.16b, v1.16b
+	WORD $0x6e211d8c // eor v12.16b, v12.16b, v1.16b
+	WORD $0x4e6bf46b // fmax v11.2d, v3.2d, v11.2d
+	WORD $0x4e6cf46c // fmax v12.2d, v3.2d, v12.2d
+	WORD $0x4eebf44b // fmin v11.2d, v2.2d, v11.2d
+	WORD $0x4eecf44c // fmin v12.2d, v2.2d, v12.2d
+	WORD $0x6e64dd6d // fmul v13.2d, v11.2d, v4.2d
+	WORD $0x6e64dd8e // fmul v14.2d, v12.2d, v4.2d
+	WORD $0x4e6189ad // frintn v13.2d, v13.2d
+	WORD $0x4e6189ce // frintn v14.2d, v14.2d
+	WORD $0x4e66cdab // fmla v11.2d, v13.2d, v6.2d
+	WORD $0x4e66cdcc // fmla v12.2d, v14.2d, v6.2d
+	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
+	WORD $0x4e65cdcc // fmla v12.2d, v14.2d, v5.2d
+	WORD $0x3dc0600f // ldr q15, [x0, #384]
+	WORD $0x3dc06010 // ldr q16, [x0, #384]
+	WORD $0x4e6bccef // fmla v15.2d, v7.2d, v11.2d
+	WORD $0x4e6cccf0 // fmla v16.2d, v7.2d, v12.2d
+	WORD $0x3dc06411 // ldr q17, [x0, #400]
+	WORD $0x3dc06412 // ldr q18, [x0, #400]
+	WORD $0x4e6bcdf1 // fmla v17.2d, v15.2d, v11.2d
+	WORD $0x4e6cce12 // fmla v18.2d, v16.2d, v12.2d
+	WORD $0x3dc0680f // ldr q15, [x0, #416]
+	WORD $0x3dc06810 // ldr q16, [x0, #416]
+	WORD $0x4e6bce2f // fmla v15.2d, v17.2d, v11.2d
+	WORD $0x4e6cce50 // fmla v16.2d, v18.2d, v12.2d
+	WORD $0x3dc06c11 // ldr q17, [x0, #432]
+	WORD $0x3dc06c12 // ldr q18, [x0, #432]
+	WORD $0x4e6bcdf1 // fmla v17.2d, v15.2d, v11.2d
+	WORD $0x4e6cce12 // fmla v18.2d, v16.2d, v12.2d
+	WORD $0x3dc0700f // ldr q15, [x0, #448]
+	WORD $0x3dc07010 // ldr q16, [x0, #448]
+	WORD $0x4e6bce2f // fmla v15.2d, v17.2d, v11.2d
+	WORD $0x4e6cce50 // fmla v16.2d, v18.2d, v12.2d
+	WORD $0x3dc07411 // ldr q17, [x0, #464]
+	WORD $0x3dc07412 // ldr q18, [x0, #464]
+	WORD $0x4e6bcdf1 // fmla v17.2d, v15.2d, v11.2d
+	WORD $0x4e6cce12 // fmla v18.2d, v16.2d, v12.2d
+	WORD $0x3dc0780f // ldr q15, [x0, #480]
+	WORD $0x3dc07810 // ldr q16, [x0, #480]
+	WORD $0x4e6bce2f // fmla v15.2d, v17.2d, v11.2d
+	WORD $0x4e6cce50 // fmla v16.2d, v18.2d, v12.2d
+	WORD $0x3dc07c11 // ldr q17, [x0, #496]
+	WORD $0x3dc07c12 // ldr q18, [x0, #496]
+	WORD $0x4e6bcdf1 // fmla v17.2d, v15.2d, v11.2d
+	WORD $0x4e6cce12 // fmla v18.2d, v16.2d, v12.2d
+	WORD $0x3dc0800f // ldr q15, [x0, #512]
+	WORD $0x3dc08010 // ldr q16, [x0, #512]
+	WORD $0x4e6bce2f // fmla v15.2d, v17.2d, v11.2d
+	WORD $0x4e6cce50 // fmla v16.2d, v18.2d, v12.2d
+	WORD $0x3dc08411 // ldr q17, [x0, #528]
+	WORD $0x3dc08412 // ldr q18, [x0, #528]
+	WORD $0x4e6bcdf1 // fmla v17.2d, v15.2d, v11.2d
+	WORD $0x4e6cce12 // fmla v18.2d, v16.2d, v12.2d
+	WORD $0x3dc0880f // ldr q15, [x0, #544]
+	WORD $0x3dc08810 // ldr q16, [x0, #544]
+	WORD $0x4e6bce2f // fmla v15.2d, v17.2d, v11.2d
+	WORD $0x4e6cce50 // fmla v16.2d, v18.2d, v12.2d
+	WORD $0x6e6bddef // fmul v15.2d, v15.2d, v11.2d
+	WORD $0x6e6cde10 // fmul v16.2d, v16.2d, v12.2d
+	WORD $0x4eab1d71 // mov v17.16b, v11.16b
+	WORD $0x4eac1d92 // mov v18.16b, v12.16b
+	WORD $0x4e6bcdf1 // fmla v17.2d, v15.2d, v11.2d
+	WORD $0x4e6cce12 // fmla v18.2d, v16.2d, v12.2d
+	WORD $0x4e60d62b // fadd v11.2d, v17.2d, v0.2d
+	WORD $0x4e60d64c // fadd v12.2d, v18.2d, v0.2d
+	WORD $0x6e68ddaf // fmul v15.2d, v13.2d, v8.2d
+	WORD $0x6e68ddd0 // fmul v16.2d, v14.2d, v8.2d
+	WORD $0x4e6199ef // frintm v15.2d, v15.2d
+	WORD $0x4e619a10 // frintm v16.2d, v16.2d
+	WORD $0x4e69d5f1 // fadd v17.2d, v15.2d, v9.2d
+	WORD $0x4e69d612 // fadd v18.2d, v16.2d, v9.2d
+	WORD $0x4f745631 // shl v17.2d, v17.2d, #52
+	WORD $0x4f745652 // shl v18.2d, v18.2d, #52
+	WORD $0x6e71dd6b // fmul v11.2d, v11.2d, v17.2d
+	WORD $0x6e72dd8c // fmul v12.2d, v12.2d, v18.2d
+	WORD $0x4eefd5ad // fsub v13.2d, v13.2d, v15.2d
+	WORD $0x4ef0d5ce // fsub v14.2d, v14.2d, v16.2d
+	WORD $0x4e69d5ad // fadd v13.2d, v13.2d, v9.2d
+	WORD $0x4e69d5ce // fadd v14.2d, v14.2d, v9.2d
+	WORD $0x4f7455ad // shl v13.2d, v13.2d, #52
+	WORD $0x4f7455ce // shl v14.2d, v14.2d, #52
+	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
+	WORD $0x6e6edd8c // fmul v12.2d, v12.2d, v14.2d
+	WORD $0x4e60d56b // fadd v11.2d, v11.2d, v0.2d
+	WORD $0x4e60d58c // fadd v12.2d, v12.2d, v0.2d
+	WORD $0x6e6bfc0b // fdiv v11.2d, v0.2d, v11.2d
+	WORD $0x6e6cfc0c // fdiv v12.2d, v0.2d, v12.2d
+	WORD $0xad00304b // stp q11, q12, [x2]
+	ADD $32, R2
+	SUBS $4, R6
+	BGE loop4
+done5:
+	ADD $4, R6
+	SUBS $2, R6
+	BLT done7
+	PCALIGN $16
+loop6:
+	WORD $0x3dc0008b // ldr q11, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x6e211d6b // eor v11.16b, v11.16b, v1.16b
+	WORD $0x4e6bf46b // fmax v11.2d, v3.2d, v11.2d
+	WORD $0x4eebf44b // fmin v11.2d, v2.2d, v11.2d
+	WORD $0x6e64dd6c // fmul v12.2d, v11.2d, v4.2d
+	WORD $0x4e61898c // frintn v12.2d, v12.2d
+	WORD $0x4e66cd8b // fmla v11.2d, v12.2d, v6.2d
+	WORD $0x4e65cd8b // fmla v11.2d, v12.2d, v5.2d
+	WORD $0x3dc0600d // ldr q13, [x0, #384]
+	WORD $0x4e6bcced // fmla v13.2d, v7.2d, v11.2d
+	WORD $0x3dc0640e // ldr q14, [x0, #400]
+	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
+	WORD $0x3dc0680d // ldr q13, [x0, #416]
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
+	WORD $0x3dc06c0e // ldr q14, [x0, #432]
+	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
+	WORD $0x3dc0700d // ldr q13, [x0, #448]
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
+	WORD $0x3dc0740e // ldr q14, [x0, #464]
+	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
+	WORD $0x3dc0780d // ldr q13, [x0, #480]
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
+	WORD $0x3dc07c0e // ldr q14, [x0, #496]
+	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
+	WORD $0x3dc0800d // ldr q13, [x0, #512]
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
+	WORD $0x3dc0840e // ldr q14, [x0, #528]
+	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
+	WORD $0x3dc0880d // ldr q13, [x0, #544]
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
+	WORD $0x6e6bddad // fmul v13.2d, v13.2d, v11.2d
+	WORD $0x4eab1d6e // mov v14.16b, v11.16b
+	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
+	WORD $0x4e60d5cb // fadd v11.2d, v14.2d, v0.2d
+	WORD $0x6e68dd8d // fmul v13.2d, v12.2d, v8.2d
+	WORD $0x4e6199ad // frintm v13.2d, v13.2d
+	WORD $0x4e69d5ae // fadd v14.2d, v13.2d, v9.2d
+	WORD $0x4f7455ce // shl v14.2d, v14.2d, #52
+	WORD $0x6e6edd6b // fmul v11.2d, v11.2d, v14.2d
+	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
+	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
+	WORD $0x4f74558c // shl v12.2d, v12.2d, #52
+	WORD $0x6e6cdd6b // fmul v11.2d, v11.2d, v12.2d
+	WORD $0x4e60d56b // fadd v11.2d, v11.2d, v0.2d
+	WORD $0x6e6bfc0b // fdiv v11.2d, v0.2d, v11.2d
+	WORD $0x3d80004b // str q11, [x2]
+	ADD $16, R2
+	SUBS $2, R6
+	BGE loop6
+done7:
+	ADD $2, R6
+	CBZ R6, skip8
+	WORD $0x4e040ccb // dup v11.4s, w6
+	WORD $0x4eaa356b // cmgt v11.4s, v11.4s, v10.4s
+	MOVD R6, R3
+	WORD $0x6f00e40b // movi v11.2d, #0
+	CBZ R3, tail9
+	WORD $0xfd40008b // ldr d11, [x4]
+tail9:
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x6e211d6b // eor v11.16b, v11.16b, v1.16b
+	WORD $0x4e6bf46b // fmax v11.2d, v3.2d, v11.2d
+	WORD $0x4eebf44b // fmin v11.2d, v2.2d, v11.2d
+	WORD $0x6e64dd6c // fmul v12.2d, v11.2d, v4.2d
+	WORD $0x4e61898c // frintn v12.2d, v12.2d
+	WORD $0x4e66cd8b // fmla v11.2d, v12.2d, v6.2d
+	WORD $0x4e65cd8b // fmla v11.2d, v12.2d, v5.2d
+	WORD $0x3dc0600d // ldr q13, [x0, #384]
+	WORD $0x4e6bcced // fmla v13.2d, v7.2d, v11.2d
+	WORD $0x3dc0640e // ldr q14, [x0, #400]
+	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
+	WORD $0x3dc0680d // ldr q13, [x0, #416]
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
+	WORD $0x3dc06c0e // ldr q14, [x0, #432]
+	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
+	WORD $0x3dc0700d // ldr q13, [x0, #448]
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
+	WORD $0x3dc0740e // ldr q14, [x0, #464]
+	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
+	WORD $0x3dc0780d // ldr q13, [x0, #480]
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
+	WORD $0x3dc07c0e // ldr q14, [x0, #496]
+	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
+	WORD $0x3dc0800d // ldr q13, [x0, #512]
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
+	WORD $0x3dc0840e // ldr q14, [x0, #528]
+	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
+	WORD $0x3dc0880d // ldr q13, [x0, #544]
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
+	WORD $0x6e6bddad // fmul v13.2d, v13.2d, v11.2d
+	WORD $0x4eab1d6e // mov v14.16b, v11.16b
+	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
+	WORD $0x4e60d5cb // fadd v11.2d, v14.2d, v0.2d
+	WORD $0x6e68dd8d // fmul v13.2d, v12.2d, v8.2d
+	WORD $0x4e6199ad // frintm v13.2d, v13.2d
+	WORD $0x4e69d5ae // fadd v14.2d, v13.2d, v9.2d
+	WORD $0x4f7455ce // shl v14.2d, v14.2d, #52
+	WORD $0x6e6edd6b // fmul v11.2d, v11.2d, v14.2d
+	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
+	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
+	WORD $0x4f74558c // shl v12.2d, v12.2d, #52
+	WORD $0x6e6cdd6b // fmul v11.2d, v11.2d, v12.2d
+	WORD $0x4e60d56b // fadd v11.2d, v11.2d, v0.2d
+	WORD $0x6e6bfc0b // fdiv v11.2d, v0.2d, v11.2d
+	CBZ R3, tail10
+	WORD $0xfd00004b // str d11, [x2]
+tail10:
+skip8:
+	CBZ R1, skip11
+	MOVD rows+48(FP), R2
+	WORD $0xf9400443 // ldr x3, [x2, #8]
+	MOVD dst+0(FP), R4
+	ADD R3, R4, R3
+	MOVD R3, dst+0(FP)
+	WORD $0xf9400842 // ldr x2, [x2, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+skip11:
+	SUBS $1, R1
+	BGE loop2
+done3:
+	ADD $1, R1
 	RET
 
-TEXT ·mapGELUF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapGELUF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc1c800 // ldr q0, [x0, #1824]
 	WORD $0x3dc00001 // ldr q1, [x0]
@@ -5017,275 +5719,313 @@ TEXT ·mapGELUF32NEON(SB), NOSPLIT, $0-48
 	WORD $0x3dc15003 // ldr q3, [x0, #1344]
 	WORD $0x3dc15404 // ldr q4, [x0, #1360]
 	WORD $0x3dc01005 // ldr q5, [x0, #64]
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD n+32(FP), R5
-	SUBS $16, R5
-	BLT done2
+	WORD $0x3dc00406 // ldr q6, [x0, #16]
+	MOVD $1, R1
+	MOVD rows+48(FP), R2
+	CBZ R2, skip1
+	MOVD rows+48(FP), R2
+	WORD $0xf9400042 // ldr x2, [x2]
+	ADD R2, R1
+skip1:
+	SUBS $1, R1
+	BLT done3
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00066 // ldr q6, [x3]
-	ADD R2, R3
-	WORD $0x3dc00067 // ldr q7, [x3]
-	ADD R2, R3
-	WORD $0x3dc00068 // ldr q8, [x3]
-	ADD R2, R3
-	WORD $0x3dc00069 // ldr q9, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4ea11cca // orr v10.16b, v6.16b, v1.16b
+loop2:
+	MOVD dst+0(FP), R2
+	MOVD splats+40(FP), R3
+	MOVD $16, R4
+	TST $1, R3
+	CSEL EQ, R4, ZR, R3
+	MOVD a+8(FP), R4
+	MOVD splats+40(FP), R5
+	MOVD n+32(FP), R6
+	SUBS $16, R6
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc00087 // ldr q7, [x4]
+	ADD R3, R4
+	WORD $0x3dc00088 // ldr q8, [x4]
+	ADD R3, R4
+	WORD $0x3dc00089 // ldr q9, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008a // ldr q10, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
 	WORD $0x4ea11ceb // orr v11.16b, v7.16b, v1.16b
 	WORD $0x4ea11d0c // orr v12.16b, v8.16b, v1.16b
 	WORD $0x4ea11d2d // orr v13.16b, v9.16b, v1.16b
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
+	WORD $0x4ea11d4e // orr v14.16b, v10.16b, v1.16b
 	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
 	WORD $0x4e2cf40c // fmax v12.4s, v0.4s, v12.4s
 	WORD $0x4e2df40d // fmax v13.4s, v0.4s, v13.4s
-	WORD $0x3dc1d00e // ldr q14, [x0, #1856]
+	WORD $0x4e2ef40e // fmax v14.4s, v0.4s, v14.4s
 	WORD $0x3dc1d00f // ldr q15, [x0, #1856]
 	WORD $0x3dc1d010 // ldr q16, [x0, #1856]
 	WORD $0x3dc1d011 // ldr q17, [x0, #1856]
-	WORD $0x4e2acc4e // fmla v14.4s, v2.4s, v10.4s
+	WORD $0x3dc1d012 // ldr q18, [x0, #1856]
 	WORD $0x4e2bcc4f // fmla v15.4s, v2.4s, v11.4s
 	WORD $0x4e2ccc50 // fmla v16.4s, v2.4s, v12.4s
 	WORD $0x4e2dcc51 // fmla v17.4s, v2.4s, v13.4s
-	WORD $0x3dc1d412 // ldr q18, [x0, #1872]
+	WORD $0x4e2ecc52 // fmla v18.4s, v2.4s, v14.4s
 	WORD $0x3dc1d413 // ldr q19, [x0, #1872]
 	WORD $0x3dc1d414 // ldr q20, [x0, #1872]
 	WORD $0x3dc1d415 // ldr q21, [x0, #1872]
-	WORD $0x4e2acdd2 // fmla v18.4s, v14.4s, v10.4s
+	WORD $0x3dc1d416 // ldr q22, [x0, #1872]
 	WORD $0x4e2bcdf3 // fmla v19.4s, v15.4s, v11.4s
 	WORD $0x4e2cce14 // fmla v20.4s, v16.4s, v12.4s
 	WORD $0x4e2dce35 // fmla v21.4s, v17.4s, v13.4s
-	WORD $0x3dc1d80e // ldr q14, [x0, #1888]
+	WORD $0x4e2ece56 // fmla v22.4s, v18.4s, v14.4s
 	WORD $0x3dc1d80f // ldr q15, [x0, #1888]
 	WORD $0x3dc1d810 // ldr q16, [x0, #1888]
 	WORD $0x3dc1d811 // ldr q17, [x0, #1888]
-	WORD $0x4e2ace4e // fmla v14.4s, v18.4s, v10.4s
+	WORD $0x3dc1d812 // ldr q18, [x0, #1888]
 	WORD $0x4e2bce6f // fmla v15.4s, v19.4s, v11.4s
 	WORD $0x4e2cce90 // fmla v16.4s, v20.4s, v12.4s
 	WORD $0x4e2dceb1 // fmla v17.4s, v21.4s, v13.4s
-	WORD $0x3dc1dc12 // ldr q18, [x0, #1904]
+	WORD $0x4e2eced2 // fmla v18.4s, v22.4s, v14.4s
 	WORD $0x3dc1dc13 // ldr q19, [x0, #1904]
 	WORD $0x3dc1dc14 // ldr q20, [x0, #1904]
 	WORD $0x3dc1dc15 // ldr q21, [x0, #1904]
-	WORD $0x4e2acdd2 // fmla v18.4s, v14.4s, v10.4s
+	WORD $0x3dc1dc16 // ldr q22, [x0, #1904]
 	WORD $0x4e2bcdf3 // fmla v19.4s, v15.4s, v11.4s
 	WORD $0x4e2cce14 // fmla v20.4s, v16.4s, v12.4s
 	WORD $0x4e2dce35 // fmla v21.4s, v17.4s, v13.4s
-	WORD $0x3dc1e00e // ldr q14, [x0, #1920]
+	WORD $0x4e2ece56 // fmla v22.4s, v18.4s, v14.4s
 	WORD $0x3dc1e00f // ldr q15, [x0, #1920]
 	WORD $0x3dc1e010 // ldr q16, [x0, #1920]
 	WORD $0x3dc1e011 // ldr q17, [x0, #1920]
-	WORD $0x4e2ace4e // fmla v14.4s, v18.4s, v10.4s
+	WORD $0x3dc1e012 // ldr q18, [x0, #1920]
 	WORD $0x4e2bce6f // fmla v15.4s, v19.4s, v11.4s
 	WORD $0x4e2cce90 // fmla v16.4s, v20.4s, v12.4s
 	WORD $0x4e2dceb1 // fmla v17.4s, v21.4s, v13.4s
-	WORD $0x3dc1e412 // ldr q18, [x0, #1936]
+	WORD $0x4e2eced2 // fmla v18.4s, v22.4s, v14.4s
 	WORD $0x3dc1e413 // ldr q19, [x0, #1936]
 	WORD $0x3dc1e414 // ldr q20, [x0, #1936]
 	WORD $0x3dc1e415 // ldr q21, [x0, #1936]
-	WORD $0x4e2acdd2 // fmla v18.4s, v14.4s, v10.4s
+	WORD $0x3dc1e416 // ldr q22, [x0, #1936]
 	WORD $0x4e2bcdf3 // fmla v19.4s, v15.4s, v11.4s
 	WORD $0x4e2cce14 // fmla v20.4s, v16.4s, v12.4s
 	WORD $0x4e2dce35 // fmla v21.4s, v17.4s, v13.4s
-	WORD $0x3dc1e80e // ldr q14, [x0, #1952]
+	WORD $0x4e2ece56 // fmla v22.4s, v18.4s, v14.4s
 	WORD $0x3dc1e80f // ldr q15, [x0, #1952]
 	WORD $0x3dc1e810 // ldr q16, [x0, #1952]
 	WORD $0x3dc1e811 // ldr q17, [x0, #1952]
-	WORD $0x4e2ace4e // fmla v14.4s, v18.4s, v10.4s
+	WORD $0x3dc1e812 // ldr q18, [x0, #1952]
 	WORD $0x4e2bce6f // fmla v15.4s, v19.4s, v11.4s
 	WORD $0x4e2cce90 // fmla v16.4s, v20.4s, v12.4s
 	WORD $0x4e2dceb1 // fmla v17.4s, v21.4s, v13.4s
-	WORD $0x4e23d5d2 // fadd v18.4s, v14.4s, v3.4s
+	WORD $0x4e2eced2 // fmla v18.4s, v22.4s, v14.4s
 	WORD $0x4e23d5f3 // fadd v19.4s, v15.4s, v3.4s
 	WORD $0x4e23d614 // fadd v20.4s, v16.4s, v3.4s
 	WORD $0x4e23d635 // fadd v21.4s, v17.4s, v3.4s
-	WORD $0x4ea3d656 // fsub v22.4s, v18.4s, v3.4s
+	WORD $0x4e23d656 // fadd v22.4s, v18.4s, v3.4s
 	WORD $0x4ea3d677 // fsub v23.4s, v19.4s, v3.4s
 	WORD $0x4ea3d698 // fsub v24.4s, v20.4s, v3.4s
 	WORD $0x4ea3d6b9 // fsub v25.4s, v21.4s, v3.4s
-	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
+	WORD $0x4ea3d6da // fsub v26.4s, v22.4s, v3.4s
 	WORD $0x4f375673 // shl v19.4s, v19.4s, #23
 	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
 	WORD $0x4f3756b5 // shl v21.4s, v21.4s, #23
-	WORD $0x4eb6d5ce // fsub v14.4s, v14.4s, v22.4s
+	WORD $0x4f3756d6 // shl v22.4s, v22.4s, #23
 	WORD $0x4eb7d5ef // fsub v15.4s, v15.4s, v23.4s
 	WORD $0x4eb8d610 // fsub v16.4s, v16.4s, v24.4s
 	WORD $0x4eb9d631 // fsub v17.4s, v17.4s, v25.4s
-	WORD $0x3dc15816 // ldr q22, [x0, #1376]
+	WORD $0x4ebad652 // fsub v18.4s, v18.4s, v26.4s
 	WORD $0x3dc15817 // ldr q23, [x0, #1376]
 	WORD $0x3dc15818 // ldr q24, [x0, #1376]
 	WORD $0x3dc15819 // ldr q25, [x0, #1376]
-	WORD $0x4e2ecc96 // fmla v22.4s, v4.4s, v14.4s
+	WORD $0x3dc1581a // ldr q26, [x0, #1376]
 	WORD $0x4e2fcc97 // fmla v23.4s, v4.4s, v15.4s
 	WORD $0x4e30cc98 // fmla v24.4s, v4.4s, v16.4s
 	WORD $0x4e31cc99 // fmla v25.4s, v4.4s, v17.4s
-	WORD $0x3dc15c1a // ldr q26, [x0, #1392]
+	WORD $0x4e32cc9a // fmla v26.4s, v4.4s, v18.4s
 	WORD $0x3dc15c1b // ldr q27, [x0, #1392]
 	WORD $0x3dc15c1c // ldr q28, [x0, #1392]
 	WORD $0x3dc15c1d // ldr q29, [x0, #1392]
-	WORD $0x4e2eceda // fmla v26.4s, v22.4s, v14.4s
+	WORD $0x3dc15c1e // ldr q30, [x0, #1392]
 	WORD $0x4e2fcefb // fmla v27.4s, v23.4s, v15.4s
 	WORD $0x4e30cf1c // fmla v28.4s, v24.4s, v16.4s
 	WORD $0x4e31cf3d // fmla v29.4s, v25.4s, v17.4s
-	WORD $0x3dc16016 // ldr q22, [x0, #1408]
+	WORD $0x4e32cf5e // fmla v30.4s, v26.4s, v18.4s
 	WORD $0x3dc16017 // ldr q23, [x0, #1408]
 	WORD $0x3dc16018 // ldr q24, [x0, #1408]
 	WORD $0x3dc16019 // ldr q25, [x0, #1408]
-	WORD $0x4e2ecf56 // fmla v22.4s, v26.4s, v14.4s
+	WORD $0x3dc1601a // ldr q26, [x0, #1408]
 	WORD $0x4e2fcf77 // fmla v23.4s, v27.4s, v15.4s
 	WORD $0x4e30cf98 // fmla v24.4s, v28.4s, v16.4s
 	WORD $0x4e31cfb9 // fmla v25.4s, v29.4s, v17.4s
-	WORD $0x3dc1641a // ldr q26, [x0, #1424]
+	WORD $0x4e32cfda // fmla v26.4s, v30.4s, v18.4s
 	WORD $0x3dc1641b // ldr q27, [x0, #1424]
 	WORD $0x3dc1641c // ldr q28, [x0, #1424]
 	WORD $0x3dc1641d // ldr q29, [x0, #1424]
-	WORD $0x4e2eceda // fmla v26.4s, v22.4s, v14.4s
+	WORD $0x3dc1641e // ldr q30, [x0, #1424]
 	WORD $0x4e2fcefb // fmla v27.4s, v23.4s, v15.4s
 	WORD $0x4e30cf1c // fmla v28.4s, v24.4s, v16.4s
 	WORD $0x4e31cf3d // fmla v29.4s, v25.4s, v17.4s
-	WORD $0x3dc04016 // ldr q22, [x0, #256]
+	WORD $0x4e32cf5e // fmla v30.4s, v26.4s, v18.4s
 	WORD $0x3dc04017 // ldr q23, [x0, #256]
 	WORD $0x3dc04018 // ldr q24, [x0, #256]
 	WORD $0x3dc04019 // ldr q25, [x0, #256]
-	WORD $0x4e2ecf56 // fmla v22.4s, v26.4s, v14.4s
+	WORD $0x3dc0401a // ldr q26, [x0, #256]
 	WORD $0x4e2fcf77 // fmla v23.4s, v27.4s, v15.4s
 	WORD $0x4e30cf98 // fmla v24.4s, v28.4s, v16.4s
 	WORD $0x4e31cfb9 // fmla v25.4s, v29.4s, v17.4s
-	WORD $0x6e32dece // fmul v14.4s, v22.4s, v18.4s
+	WORD $0x4e32cfda // fmla v26.4s, v30.4s, v18.4s
 	WORD $0x6e33deef // fmul v15.4s, v23.4s, v19.4s
 	WORD $0x6e34df10 // fmul v16.4s, v24.4s, v20.4s
 	WORD $0x6e35df31 // fmul v17.4s, v25.4s, v21.4s
-	WORD $0x4e26f4a6 // fmax v6.4s, v5.4s, v6.4s
+	WORD $0x6e36df52 // fmul v18.4s, v26.4s, v22.4s
 	WORD $0x4e27f4a7 // fmax v7.4s, v5.4s, v7.4s
 	WORD $0x4e28f4a8 // fmax v8.4s, v5.4s, v8.4s
 	WORD $0x4e29f4a9 // fmax v9.4s, v5.4s, v9.4s
-	WORD $0x4e2acdc6 // fmla v6.4s, v14.4s, v10.4s
+	WORD $0x4e2af4aa // fmax v10.4s, v5.4s, v10.4s
 	WORD $0x4e2bcde7 // fmla v7.4s, v15.4s, v11.4s
 	WORD $0x4e2cce08 // fmla v8.4s, v16.4s, v12.4s
 	WORD $0x4e2dce29 // fmla v9.4s, v17.4s, v13.4s
-	WORD $0xad001c26 // stp q6, q7, [x1]
-	WORD $0xad012428 // stp q8, q9, [x1, #32]
-	ADD $64, R1
-	SUBS $16, R5
-	BGE loop1
-done2:
-	ADD $16, R5
-	SUBS $4, R5
-	BLT done4
+	WORD $0x4e2ece4a // fmla v10.4s, v18.4s, v14.4s
+	WORD $0xad002047 // stp q7, q8, [x2]
+	WORD $0xad012849 // stp q9, q10, [x2, #32]
+	ADD $64, R2
+	SUBS $16, R6
+	BGE loop4
+done5:
+	ADD $16, R6
+	SUBS $4, R6
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00066 // ldr q6, [x3]
-	ADD R2, R3
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4ea11cc7 // orr v7.16b, v6.16b, v1.16b
-	WORD $0x4e27f407 // fmax v7.4s, v0.4s, v7.4s
-	WORD $0x3dc1d008 // ldr q8, [x0, #1856]
-	WORD $0x4e27cc48 // fmla v8.4s, v2.4s, v7.4s
-	WORD $0x3dc1d409 // ldr q9, [x0, #1872]
-	WORD $0x4e27cd09 // fmla v9.4s, v8.4s, v7.4s
-	WORD $0x3dc1d808 // ldr q8, [x0, #1888]
-	WORD $0x4e27cd28 // fmla v8.4s, v9.4s, v7.4s
-	WORD $0x3dc1dc09 // ldr q9, [x0, #1904]
-	WORD $0x4e27cd09 // fmla v9.4s, v8.4s, v7.4s
-	WORD $0x3dc1e008 // ldr q8, [x0, #1920]
-	WORD $0x4e27cd28 // fmla v8.4s, v9.4s, v7.4s
-	WORD $0x3dc1e409 // ldr q9, [x0, #1936]
-	WORD $0x4e27cd09 // fmla v9.4s, v8.4s, v7.4s
-	WORD $0x3dc1e808 // ldr q8, [x0, #1952]
-	WORD $0x4e27cd28 // fmla v8.4s, v9.4s, v7.4s
-	WORD $0x4e23d509 // fadd v9.4s, v8.4s, v3.4s
-	WORD $0x4ea3d52a // fsub v10.4s, v9.4s, v3.4s
-	WORD $0x4f375529 // shl v9.4s, v9.4s, #23
-	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
-	WORD $0x3dc1580a // ldr q10, [x0, #1376]
-	WORD $0x4e28cc8a // fmla v10.4s, v4.4s, v8.4s
-	WORD $0x3dc15c0b // ldr q11, [x0, #1392]
-	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
-	WORD $0x3dc1600a // ldr q10, [x0, #1408]
-	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
-	WORD $0x3dc1640b // ldr q11, [x0, #1424]
-	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
-	WORD $0x3dc0400a // ldr q10, [x0, #256]
-	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
-	WORD $0x6e29dd48 // fmul v8.4s, v10.4s, v9.4s
-	WORD $0x4e26f4a6 // fmax v6.4s, v5.4s, v6.4s
-	WORD $0x4e27cd06 // fmla v6.4s, v8.4s, v7.4s
-	WORD $0x3d800026 // str q6, [x1]
-	ADD $16, R1
-	SUBS $4, R5
-	BGE loop3
-done4:
-	ADD $4, R5
-	CBZ R5, skip5
-	WORD $0x3dc00406 // ldr q6, [x0, #16]
-	WORD $0x4e040ca7 // dup v7.4s, w5
-	WORD $0x4ea634e6 // cmgt v6.4s, v7.4s, v6.4s
-	MOVD R5, R2
-	WORD $0x6f00e406 // movi v6.2d, #0
-	CBZ R2, tail6
-	WORD $0xbd400066 // ldr s6, [x3]
-	TBZ $1, R2, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409366 // ld1 {v6.s}[1], [x27]
-	TBZ $0, R2, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408366 // ld1 {v6.s}[2], [x27]
-tail6:
-	WORD $0xf8a46822 // prfm pldl2keep, [x1, x4]
-	WORD $0x4ea11cc1 // orr v1.16b, v6.16b, v1.16b
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	WORD $0x3dc1d001 // ldr q1, [x0, #1856]
-	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
-	WORD $0x3dc1d402 // ldr q2, [x0, #1872]
-	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
-	WORD $0x3dc1d801 // ldr q1, [x0, #1888]
-	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
-	WORD $0x3dc1dc02 // ldr q2, [x0, #1904]
-	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
-	WORD $0x3dc1e001 // ldr q1, [x0, #1920]
-	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
-	WORD $0x3dc1e402 // ldr q2, [x0, #1936]
-	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
-	WORD $0x3dc1e801 // ldr q1, [x0, #1952]
-	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
-	WORD $0x4e23d422 // fadd v2.4s, v1.4s, v3.4s
-	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x3dc15803 // ldr q3, [x0, #1376]
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	WORD $0x3dc15c04 // ldr q4, [x0, #1392]
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	WORD $0x3dc16003 // ldr q3, [x0, #1408]
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	WORD $0x3dc16404 // ldr q4, [x0, #1424]
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	WORD $0x3dc04003 // ldr q3, [x0, #256]
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	WORD $0x6e22dc61 // fmul v1.4s, v3.4s, v2.4s
-	WORD $0x4e26f4a2 // fmax v2.4s, v5.4s, v6.4s
-	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
-	CBZ R2, tail7
-	WORD $0xbd000022 // str s2, [x1]
-	TBZ $1, R2, tail7
-	ADD $4, R1, R27
-	WORD $0x0d009362 // st1 {v2.s}[1], [x27]
-	TBZ $0, R2, tail7
-	ADD $8, R1, R27
-	WORD $0x4d008362 // st1 {v2.s}[2], [x27]
-tail7:
-skip5:
+loop6:
+	WORD $0x3dc00087 // ldr q7, [x4]
+	ADD R3, R4
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x4ea11ce8 // orr v8.16b, v7.16b, v1.16b
+	WORD $0x4e28f408 // fmax v8.4s, v0.4s, v8.4s
+	WORD $0x3dc1d009 // ldr q9, [x0, #1856]
+	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
+	WORD $0x3dc1d40a // ldr q10, [x0, #1872]
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	WORD $0x3dc1d809 // ldr q9, [x0, #1888]
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	WORD $0x3dc1dc0a // ldr q10, [x0, #1904]
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	WORD $0x3dc1e009 // ldr q9, [x0, #1920]
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	WORD $0x3dc1e40a // ldr q10, [x0, #1936]
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	WORD $0x3dc1e809 // ldr q9, [x0, #1952]
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	WORD $0x4e23d52a // fadd v10.4s, v9.4s, v3.4s
+	WORD $0x4ea3d54b // fsub v11.4s, v10.4s, v3.4s
+	WORD $0x4f37554a // shl v10.4s, v10.4s, #23
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x3dc1580b // ldr q11, [x0, #1376]
+	WORD $0x4e29cc8b // fmla v11.4s, v4.4s, v9.4s
+	WORD $0x3dc15c0c // ldr q12, [x0, #1392]
+	WORD $0x4e29cd6c // fmla v12.4s, v11.4s, v9.4s
+	WORD $0x3dc1600b // ldr q11, [x0, #1408]
+	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
+	WORD $0x3dc1640c // ldr q12, [x0, #1424]
+	WORD $0x4e29cd6c // fmla v12.4s, v11.4s, v9.4s
+	WORD $0x3dc0400b // ldr q11, [x0, #256]
+	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
+	WORD $0x6e2add69 // fmul v9.4s, v11.4s, v10.4s
+	WORD $0x4e27f4a7 // fmax v7.4s, v5.4s, v7.4s
+	WORD $0x4e28cd27 // fmla v7.4s, v9.4s, v8.4s
+	WORD $0x3d800047 // str q7, [x2]
+	ADD $16, R2
+	SUBS $4, R6
+	BGE loop6
+done7:
+	ADD $4, R6
+	CBZ R6, skip8
+	WORD $0x4e040cc7 // dup v7.4s, w6
+	WORD $0x4ea634e7 // cmgt v7.4s, v7.4s, v6.4s
+	MOVD R6, R3
+	WORD $0x6f00e407 // movi v7.2d, #0
+	CBZ R3, tail9
+	WORD $0xbd400087 // ldr s7, [x4]
+	TBZ $1, R3, tail9
+	ADD $4, R4, R27
+	WORD $0x0d409367 // ld1 {v7.s}[1], [x27]
+	TBZ $0, R3, tail9
+	ADD $8, R4, R27
+	WORD $0x4d408367 // ld1 {v7.s}[2], [x27]
+tail9:
+	WORD $0xf8a56842 // prfm pldl2keep, [x2, x5]
+	WORD $0x4ea11ce8 // orr v8.16b, v7.16b, v1.16b
+	WORD $0x4e28f408 // fmax v8.4s, v0.4s, v8.4s
+	WORD $0x3dc1d009 // ldr q9, [x0, #1856]
+	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
+	WORD $0x3dc1d40a // ldr q10, [x0, #1872]
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	WORD $0x3dc1d809 // ldr q9, [x0, #1888]
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	WORD $0x3dc1dc0a // ldr q10, [x0, #1904]
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	WORD $0x3dc1e009 // ldr q9, [x0, #1920]
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	WORD $0x3dc1e40a // ldr q10, [x0, #1936]
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	WORD $0x3dc1e809 // ldr q9, [x0, #1952]
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	WORD $0x4e23d52a // fadd v10.4s, v9.4s, v3.4s
+	WORD $0x4ea3d54b // fsub v11.4s, v10.4s, v3.4s
+	WORD $0x4f37554a // shl v10.4s, v10.4s, #23
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x3dc1580b // ldr q11, [x0, #1376]
+	WORD $0x4e29cc8b // fmla v11.4s, v4.4s, v9.4s
+	WORD $0x3dc15c0c // ldr q12, [x0, #1392]
+	WORD $0x4e29cd6c // fmla v12.4s, v11.4s, v9.4s
+	WORD $0x3dc1600b // ldr q11, [x0, #1408]
+	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
+	WORD $0x3dc1640c // ldr q12, [x0, #1424]
+	WORD $0x4e29cd6c // fmla v12.4s, v11.4s, v9.4s
+	WORD $0x3dc0400b // ldr q11, [x0, #256]
+	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
+	WORD $0x6e2add69 // fmul v9.4s, v11.4s, v10.4s
+	WORD $0x4e27f4a7 // fmax v7.4s, v5.4s, v7.4s
+	WORD $0x4e28cd27 // fmla v7.4s, v9.4s, v8.4s
+	CBZ R3, tail10
+	WORD $0xbd000047 // str s7, [x2]
+	TBZ $1, R3, tail10
+	ADD $4, R2, R27
+	WORD $0x0d009367 // st1 {v7.s}[1], [x27]
+	TBZ $0, R3, tail10
+	ADD $8, R2, R27
+	WORD $0x4d008367 // st1 {v7.s}[2], [x27]
+tail10:
+skip8:
+	CBZ R1, skip11
+	MOVD rows+48(FP), R2
+	WORD $0xf9400443 // ldr x3, [x2, #8]
+	MOVD dst+0(FP), R4
+	ADD R3, R4, R3
+	MOVD R3, dst+0(FP)
+	WORD $0xf9400842 // ldr x2, [x2, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+skip11:
+	SUBS $1, R1
+	BGE loop2
+done3:
+	ADD $1, R1
 	RET
 
-TEXT ·mapAddF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapAddF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -5300,94 +6040,124 @@ TEXT ·mapAddF32NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $16, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R7
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R7
 	SUBS $4, R7
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R7
-	CBZ R7, skip5
-	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	CBZ R7, skip8
 	WORD $0x4e040ce1 // dup v1.4s, w7
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R7, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R7, R2
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
 	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
-	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
+tail9:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	CBZ R0, tail8
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail8
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	CBZ R2, tail11
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail11
 	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail8
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail11
 	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail8:
-skip5:
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapAddF64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapAddF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -5402,65 +6172,95 @@ TEXT ·mapAddF64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $4, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a2 // ldr q2, [x5]
-	ADD R4, R5
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0x3dc000a4 // ldr q4, [x5]
+	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	WORD $0xad000420 // stp q0, q1, [x1]
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0xad000821 // stp q1, q2, [x1]
 	ADD $32, R1
 	SUBS $4, R7
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $4, R7
 	SUBS $2, R7
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $2, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R7
-	CBZ R7, skip5
-	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	CBZ R7, skip8
 	WORD $0x4e040ce1 // dup v1.4s, w7
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R7, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400060 // ldr d0, [x3]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R7, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a1 // ldr d1, [x5]
-tail7:
+	CBZ R2, tail9
+	WORD $0xfd400061 // ldr d1, [x3]
+tail9:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a2 // ldr d2, [x5]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	CBZ R0, tail8
-	WORD $0xfd000020 // str d0, [x1]
-tail8:
-skip5:
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	CBZ R2, tail11
+	WORD $0xfd000021 // str d1, [x1]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapAddI64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapAddI64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -5475,65 +6275,95 @@ TEXT ·mapAddI64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $4, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop4:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a3 // ldr q3, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a4 // ldr q4, [x5]
+	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+	WORD $0x4ee38421 // add v1.2d, v1.2d, v3.2d
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0xad000821 // stp q1, q2, [x1]
+	ADD $32, R1
+	SUBS $4, R7
+	BGE loop4
+done5:
+	ADD $4, R7
+	SUBS $2, R7
+	BLT done7
+	PCALIGN $16
+loop6:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000a3 // ldr q3, [x5]
-	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ee28400 // add v0.2d, v0.2d, v2.2d
-	WORD $0x4ee38421 // add v1.2d, v1.2d, v3.2d
-	WORD $0xad000420 // stp q0, q1, [x1]
-	ADD $32, R1
-	SUBS $4, R7
-	BGE loop1
-done2:
-	ADD $4, R7
-	SUBS $2, R7
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
-	ADD R4, R5
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x4ee28421 // add v1.2d, v1.2d, v2.2d
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $2, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R7
-	CBZ R7, skip5
-	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	CBZ R7, skip8
 	WORD $0x4e040ce1 // dup v1.4s, w7
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R7, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400060 // ldr d0, [x3]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R7, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a1 // ldr d1, [x5]
-tail7:
+	CBZ R2, tail9
+	WORD $0xfd400061 // ldr d1, [x3]
+tail9:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a2 // ldr d2, [x5]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	CBZ R0, tail8
-	WORD $0xfd000020 // str d0, [x1]
-tail8:
-skip5:
+	WORD $0x4ee28421 // add v1.2d, v1.2d, v2.2d
+	CBZ R2, tail11
+	WORD $0xfd000021 // str d1, [x1]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapSubF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapSubF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -5548,94 +6378,124 @@ TEXT ·mapSubF32NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $16, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
 	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R7
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R7
 	SUBS $4, R7
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R7
-	CBZ R7, skip5
-	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	CBZ R7, skip8
 	WORD $0x4e040ce1 // dup v1.4s, w7
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R7, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R7, R2
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
 	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
-	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
+tail9:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	CBZ R0, tail8
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail8
+	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	CBZ R2, tail11
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail11
 	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail8
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail11
 	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail8:
-skip5:
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapSubF64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapSubF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -5650,65 +6510,95 @@ TEXT ·mapSubF64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $4, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a2 // ldr q2, [x5]
-	ADD R4, R5
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0x3dc000a4 // ldr q4, [x5]
+	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
-	WORD $0xad000420 // stp q0, q1, [x1]
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0xad000821 // stp q1, q2, [x1]
 	ADD $32, R1
 	SUBS $4, R7
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $4, R7
 	SUBS $2, R7
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $2, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R7
-	CBZ R7, skip5
-	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	CBZ R7, skip8
 	WORD $0x4e040ce1 // dup v1.4s, w7
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R7, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400060 // ldr d0, [x3]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R7, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a1 // ldr d1, [x5]
-tail7:
+	CBZ R2, tail9
+	WORD $0xfd400061 // ldr d1, [x3]
+tail9:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a2 // ldr d2, [x5]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
-	CBZ R0, tail8
-	WORD $0xfd000020 // str d0, [x1]
-tail8:
-skip5:
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	CBZ R2, tail11
+	WORD $0xfd000021 // str d1, [x1]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapSubI64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapSubI64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -5723,65 +6613,95 @@ TEXT ·mapSubI64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $4, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop4:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a3 // ldr q3, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a4 // ldr q4, [x5]
+	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+	WORD $0x6ee38421 // sub v1.2d, v1.2d, v3.2d
+	WORD $0x6ee48442 // sub v2.2d, v2.2d, v4.2d
+	WORD $0xad000821 // stp q1, q2, [x1]
+	ADD $32, R1
+	SUBS $4, R7
+	BGE loop4
+done5:
+	ADD $4, R7
+	SUBS $2, R7
+	BLT done7
+	PCALIGN $16
+loop6:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000a3 // ldr q3, [x5]
-	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6ee28400 // sub v0.2d, v0.2d, v2.2d
-	WORD $0x6ee38421 // sub v1.2d, v1.2d, v3.2d
-	WORD $0xad000420 // stp q0, q1, [x1]
-	ADD $32, R1
-	SUBS $4, R7
-	BGE loop1
-done2:
-	ADD $4, R7
-	SUBS $2, R7
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
-	ADD R4, R5
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6ee18400 // sub v0.2d, v0.2d, v1.2d
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x6ee28421 // sub v1.2d, v1.2d, v2.2d
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $2, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R7
-	CBZ R7, skip5
-	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	CBZ R7, skip8
 	WORD $0x4e040ce1 // dup v1.4s, w7
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R7, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400060 // ldr d0, [x3]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R7, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a1 // ldr d1, [x5]
-tail7:
+	CBZ R2, tail9
+	WORD $0xfd400061 // ldr d1, [x3]
+tail9:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a2 // ldr d2, [x5]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6ee18400 // sub v0.2d, v0.2d, v1.2d
-	CBZ R0, tail8
-	WORD $0xfd000020 // str d0, [x1]
-tail8:
-skip5:
+	WORD $0x6ee28421 // sub v1.2d, v1.2d, v2.2d
+	CBZ R2, tail11
+	WORD $0xfd000021 // str d1, [x1]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapMulF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapMulF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -5796,94 +6716,124 @@ TEXT ·mapMulF32NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $16, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R7
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R7
 	SUBS $4, R7
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $4, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R7
-	CBZ R7, skip5
-	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	CBZ R7, skip8
 	WORD $0x4e040ce1 // dup v1.4s, w7
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R7, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R7, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
+tail9:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	CBZ R0, tail8
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail8
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	CBZ R2, tail11
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail11
 	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail8
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail11
 	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail8:
-skip5:
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapMulF64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapMulF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -5898,65 +6848,95 @@ TEXT ·mapMulF64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $4, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a2 // ldr q2, [x5]
-	ADD R4, R5
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0x3dc000a4 // ldr q4, [x5]
+	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0xad000420 // stp q0, q1, [x1]
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	WORD $0xad000821 // stp q1, q2, [x1]
 	ADD $32, R1
 	SUBS $4, R7
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $4, R7
 	SUBS $2, R7
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $2, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R7
-	CBZ R7, skip5
-	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	CBZ R7, skip8
 	WORD $0x4e040ce1 // dup v1.4s, w7
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R7, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400060 // ldr d0, [x3]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R7, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a1 // ldr d1, [x5]
-tail7:
+	CBZ R2, tail9
+	WORD $0xfd400061 // ldr d1, [x3]
+tail9:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a2 // ldr d2, [x5]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	CBZ R0, tail8
-	WORD $0xfd000020 // str d0, [x1]
-tail8:
-skip5:
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	CBZ R2, tail11
+	WORD $0xfd000021 // str d1, [x1]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapMulI64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapMulI64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -5971,97 +6951,127 @@ TEXT ·mapMulI64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $4, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a2 // ldr q2, [x5]
-	ADD R4, R5
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0x3dc000a4 // ldr q4, [x5]
+	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ea00844 // rev64 v4.4s, v2.4s
 	WORD $0x4ea00865 // rev64 v5.4s, v3.4s
-	WORD $0x4ea49c04 // mul v4.4s, v0.4s, v4.4s
+	WORD $0x4ea00886 // rev64 v6.4s, v4.4s
 	WORD $0x4ea59c25 // mul v5.4s, v1.4s, v5.4s
-	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	WORD $0x4ea69c46 // mul v6.4s, v2.4s, v6.4s
 	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
 	WORD $0x4e821842 // uzp1 v2.4s, v2.4s, v2.4s
 	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
-	WORD $0x2ea2c000 // umull v0.2d, v0.2s, v2.2s
+	WORD $0x4e841884 // uzp1 v4.4s, v4.4s, v4.4s
 	WORD $0x2ea3c021 // umull v1.2d, v1.2s, v3.2s
-	WORD $0x4ea00882 // rev64 v2.4s, v4.4s
+	WORD $0x2ea4c042 // umull v2.2d, v2.2s, v4.2s
 	WORD $0x4ea008a3 // rev64 v3.4s, v5.4s
-	WORD $0x4ee28482 // add v2.2d, v4.2d, v2.2d
+	WORD $0x4ea008c4 // rev64 v4.4s, v6.4s
 	WORD $0x4ee384a3 // add v3.2d, v5.2d, v3.2d
-	WORD $0x4f605442 // shl v2.2d, v2.2d, #32
+	WORD $0x4ee484c4 // add v4.2d, v6.2d, v4.2d
 	WORD $0x4f605463 // shl v3.2d, v3.2d, #32
-	WORD $0x4ee28400 // add v0.2d, v0.2d, v2.2d
+	WORD $0x4f605484 // shl v4.2d, v4.2d, #32
 	WORD $0x4ee38421 // add v1.2d, v1.2d, v3.2d
-	WORD $0xad000420 // stp q0, q1, [x1]
+	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
+	WORD $0xad000821 // stp q1, q2, [x1]
 	ADD $32, R1
 	SUBS $4, R7
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $4, R7
 	SUBS $2, R7
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ea00822 // rev64 v2.4s, v1.4s
-	WORD $0x4ea29c02 // mul v2.4s, v0.4s, v2.4s
-	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	WORD $0x4ea00843 // rev64 v3.4s, v2.4s
+	WORD $0x4ea39c23 // mul v3.4s, v1.4s, v3.4s
 	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
-	WORD $0x2ea1c000 // umull v0.2d, v0.2s, v1.2s
-	WORD $0x4ea00841 // rev64 v1.4s, v2.4s
-	WORD $0x4ee18441 // add v1.2d, v2.2d, v1.2d
-	WORD $0x4f605421 // shl v1.2d, v1.2d, #32
-	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x4e821842 // uzp1 v2.4s, v2.4s, v2.4s
+	WORD $0x2ea2c021 // umull v1.2d, v1.2s, v2.2s
+	WORD $0x4ea00862 // rev64 v2.4s, v3.4s
+	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
+	WORD $0x4f605442 // shl v2.2d, v2.2d, #32
+	WORD $0x4ee28421 // add v1.2d, v1.2d, v2.2d
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
 	SUBS $2, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R7
-	CBZ R7, skip5
-	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	CBZ R7, skip8
 	WORD $0x4e040ce1 // dup v1.4s, w7
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R7, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400060 // ldr d0, [x3]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R7, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a1 // ldr d1, [x5]
-tail7:
+	CBZ R2, tail9
+	WORD $0xfd400061 // ldr d1, [x3]
+tail9:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a2 // ldr d2, [x5]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ea00822 // rev64 v2.4s, v1.4s
-	WORD $0x4ea29c02 // mul v2.4s, v0.4s, v2.4s
-	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	WORD $0x4ea00843 // rev64 v3.4s, v2.4s
+	WORD $0x4ea39c23 // mul v3.4s, v1.4s, v3.4s
 	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
-	WORD $0x2ea1c000 // umull v0.2d, v0.2s, v1.2s
-	WORD $0x4ea00841 // rev64 v1.4s, v2.4s
-	WORD $0x4ee18441 // add v1.2d, v2.2d, v1.2d
-	WORD $0x4f605421 // shl v1.2d, v1.2d, #32
-	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	CBZ R0, tail8
-	WORD $0xfd000020 // str d0, [x1]
-tail8:
-skip5:
+	WORD $0x4e821842 // uzp1 v2.4s, v2.4s, v2.4s
+	WORD $0x2ea2c021 // umull v1.2d, v1.2s, v2.2s
+	WORD $0x4ea00862 // rev64 v2.4s, v3.4s
+	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
+	WORD $0x4f605442 // shl v2.2d, v2.2d, #32
+	WORD $0x4ee28421 // add v1.2d, v1.2d, v2.2d
+	CBZ R2, tail11
+	WORD $0xfd000021 // str d1, [x1]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapDivF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapDivF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -6076,167 +7086,227 @@ TEXT ·mapDivF32NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $16, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
 	WORD $0x6e25fc21 // fdiv v1.4s, v1.4s, v5.4s
 	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
 	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
-	WORD $0xad000420 // stp q0, q1, [x1]
-	WORD $0xad010c22 // stp q2, q3, [x1, #32]
+	WORD $0x6e28fc84 // fdiv v4.4s, v4.4s, v8.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R7
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R7
 	SUBS $4, R7
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
-	ADD R4, R5
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
-	WORD $0x3d800020 // str q0, [x1]
-	ADD $16, R1
-	SUBS $4, R7
-	BGE loop3
-done4:
-	ADD $4, R7
-	CBZ R7, skip5
-	WORD $0x3dc00400 // ldr q0, [x0, #16]
-	WORD $0x4e040ce1 // dup v1.4s, w7
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R7, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
-	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
-	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
-	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
-	CBZ R0, tail8
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail8
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail8:
-skip5:
-	RET
-
-TEXT ·mapDivF64NEON(SB), NOSPLIT, $0-48
-	MOVD $constants<>(SB), R0
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD $16, R5
-	TST $2, R4
-	CSEL EQ, R5, ZR, R4
-	MOVD b+16(FP), R5
-	MOVD splats+40(FP), R6
-	MOVD n+32(FP), R7
-	SUBS $4, R7
-	BLT done2
-	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop6:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000a3 // ldr q3, [x5]
-	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
-	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
-	WORD $0xad000420 // stp q0, q1, [x1]
-	ADD $32, R1
-	SUBS $4, R7
-	BGE loop1
-done2:
-	ADD $4, R7
-	SUBS $2, R7
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
-	ADD R4, R5
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
-	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
+	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
-	SUBS $2, R7
-	BGE loop3
-done4:
-	ADD $2, R7
-	CBZ R7, skip5
-	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	SUBS $4, R7
+	BGE loop6
+done7:
+	ADD $4, R7
+	CBZ R7, skip8
 	WORD $0x4e040ce1 // dup v1.4s, w7
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R7, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400060 // ldr d0, [x3]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R7, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a1 // ldr d1, [x5]
-tail7:
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
+	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
+	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
+tail9:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
-	CBZ R0, tail8
-	WORD $0xfd000020 // str d0, [x1]
-tail8:
-skip5:
+	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
+	CBZ R2, tail11
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail11
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapMinF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapDivF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
+	MOVD dst+0(FP), R1
+	MOVD splats+40(FP), R2
+	MOVD $16, R3
+	TST $1, R2
+	CSEL EQ, R3, ZR, R2
+	MOVD a+8(FP), R3
+	MOVD splats+40(FP), R4
+	MOVD $16, R5
+	TST $2, R4
+	CSEL EQ, R5, ZR, R4
+	MOVD b+16(FP), R5
+	MOVD splats+40(FP), R6
+	MOVD n+32(FP), R7
+	SUBS $4, R7
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc00061 // ldr q1, [x3]
+	ADD R2, R3
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a3 // ldr q3, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a4 // ldr q4, [x5]
+	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
+	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
+	WORD $0xad000821 // stp q1, q2, [x1]
+	ADD $32, R1
+	SUBS $4, R7
+	BGE loop4
+done5:
+	ADD $4, R7
+	SUBS $2, R7
+	BLT done7
+	PCALIGN $16
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a2 // ldr q2, [x5]
+	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
+	WORD $0x3d800021 // str q1, [x1]
+	ADD $16, R1
+	SUBS $2, R7
+	BGE loop6
+done7:
+	ADD $2, R7
+	CBZ R7, skip8
+	WORD $0x4e040ce1 // dup v1.4s, w7
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R7, R2
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R2, tail9
+	WORD $0xfd400061 // ldr d1, [x3]
+tail9:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a2 // ldr d2, [x5]
+tail10:
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
+	CBZ R2, tail11
+	WORD $0xfd000021 // str d1, [x1]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
+	RET
+
+TEXT ·mapMinF32NEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -6251,106 +7321,136 @@ TEXT ·mapMinF32NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $16, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e20e408 // fcmeq v8.4s, v0.4s, v0.4s
 	WORD $0x4e21e429 // fcmeq v9.4s, v1.4s, v1.4s
 	WORD $0x4e22e44a // fcmeq v10.4s, v2.4s, v2.4s
 	WORD $0x4e23e46b // fcmeq v11.4s, v3.4s, v3.4s
-	WORD $0x4ea4f404 // fmin v4.4s, v0.4s, v4.4s
+	WORD $0x4e24e48c // fcmeq v12.4s, v4.4s, v4.4s
 	WORD $0x4ea5f425 // fmin v5.4s, v1.4s, v5.4s
 	WORD $0x4ea6f446 // fmin v6.4s, v2.4s, v6.4s
 	WORD $0x4ea7f467 // fmin v7.4s, v3.4s, v7.4s
-	WORD $0x6e601c88 // bsl v8.16b, v4.16b, v0.16b
+	WORD $0x4ea8f488 // fmin v8.4s, v4.4s, v8.4s
 	WORD $0x6e611ca9 // bsl v9.16b, v5.16b, v1.16b
 	WORD $0x6e621cca // bsl v10.16b, v6.16b, v2.16b
 	WORD $0x6e631ceb // bsl v11.16b, v7.16b, v3.16b
-	WORD $0xad002428 // stp q8, q9, [x1]
-	WORD $0xad012c2a // stp q10, q11, [x1, #32]
+	WORD $0x6e641d0c // bsl v12.16b, v8.16b, v4.16b
+	WORD $0xad002829 // stp q9, q10, [x1]
+	WORD $0xad01302b // stp q11, q12, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R7
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R7
 	SUBS $4, R7
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
-	WORD $0x4ea1f401 // fmin v1.4s, v0.4s, v1.4s
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	WORD $0x3d800022 // str q2, [x1]
+	WORD $0x4e21e423 // fcmeq v3.4s, v1.4s, v1.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	WORD $0x3d800023 // str q3, [x1]
 	ADD $16, R1
 	SUBS $4, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R7
-	CBZ R7, skip5
-	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	CBZ R7, skip8
 	WORD $0x4e040ce1 // dup v1.4s, w7
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R7, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R7, R2
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
 	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
-	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
+tail9:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
-	WORD $0x4ea1f401 // fmin v1.4s, v0.4s, v1.4s
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	CBZ R0, tail8
-	WORD $0xbd000022 // str s2, [x1]
-	TBZ $1, R0, tail8
+	WORD $0x4e21e423 // fcmeq v3.4s, v1.4s, v1.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	CBZ R2, tail11
+	WORD $0xbd000023 // str s3, [x1]
+	TBZ $1, R2, tail11
 	ADD $4, R1, R27
-	WORD $0x0d009362 // st1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
+	WORD $0x0d009363 // st1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
 	ADD $8, R1, R27
-	WORD $0x4d008362 // st1 {v2.s}[2], [x27]
-tail8:
-skip5:
+	WORD $0x4d008363 // st1 {v3.s}[2], [x27]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapMinF64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapMinF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -6365,73 +7465,103 @@ TEXT ·mapMinF64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $4, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a2 // ldr q2, [x5]
-	ADD R4, R5
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0x3dc000a4 // ldr q4, [x5]
+	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e60e404 // fcmeq v4.2d, v0.2d, v0.2d
 	WORD $0x4e61e425 // fcmeq v5.2d, v1.2d, v1.2d
-	WORD $0x4ee2f402 // fmin v2.2d, v0.2d, v2.2d
+	WORD $0x4e62e446 // fcmeq v6.2d, v2.2d, v2.2d
 	WORD $0x4ee3f423 // fmin v3.2d, v1.2d, v3.2d
-	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4ee4f444 // fmin v4.2d, v2.2d, v4.2d
 	WORD $0x6e611c65 // bsl v5.16b, v3.16b, v1.16b
-	WORD $0xad001424 // stp q4, q5, [x1]
+	WORD $0x6e621c86 // bsl v6.16b, v4.16b, v2.16b
+	WORD $0xad001825 // stp q5, q6, [x1]
 	ADD $32, R1
 	SUBS $4, R7
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $4, R7
 	SUBS $2, R7
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
-	WORD $0x4ee1f401 // fmin v1.2d, v0.2d, v1.2d
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	WORD $0x3d800022 // str q2, [x1]
+	WORD $0x4e61e423 // fcmeq v3.2d, v1.2d, v1.2d
+	WORD $0x4ee2f422 // fmin v2.2d, v1.2d, v2.2d
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	WORD $0x3d800023 // str q3, [x1]
 	ADD $16, R1
 	SUBS $2, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R7
-	CBZ R7, skip5
-	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	CBZ R7, skip8
 	WORD $0x4e040ce1 // dup v1.4s, w7
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R7, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400060 // ldr d0, [x3]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R7, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a1 // ldr d1, [x5]
-tail7:
+	CBZ R2, tail9
+	WORD $0xfd400061 // ldr d1, [x3]
+tail9:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a2 // ldr d2, [x5]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
-	WORD $0x4ee1f401 // fmin v1.2d, v0.2d, v1.2d
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	CBZ R0, tail8
-	WORD $0xfd000022 // str d2, [x1]
-tail8:
-skip5:
+	WORD $0x4e61e423 // fcmeq v3.2d, v1.2d, v1.2d
+	WORD $0x4ee2f422 // fmin v2.2d, v1.2d, v2.2d
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	CBZ R2, tail11
+	WORD $0xfd000023 // str d3, [x1]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapMinI64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapMinI64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -6446,69 +7576,99 @@ TEXT ·mapMinI64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $4, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop4:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a3 // ldr q3, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a4 // ldr q4, [x5]
+	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+	WORD $0x4ee13465 // cmgt v5.2d, v3.2d, v1.2d
+	WORD $0x4ee23486 // cmgt v6.2d, v4.2d, v2.2d
+	WORD $0x6e631c25 // bsl v5.16b, v1.16b, v3.16b
+	WORD $0x6e641c46 // bsl v6.16b, v2.16b, v4.16b
+	WORD $0xad001825 // stp q5, q6, [x1]
+	ADD $32, R1
+	SUBS $4, R7
+	BGE loop4
+done5:
+	ADD $4, R7
+	SUBS $2, R7
+	BLT done7
+	PCALIGN $16
+loop6:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000a3 // ldr q3, [x5]
-	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ee03444 // cmgt v4.2d, v2.2d, v0.2d
-	WORD $0x4ee13465 // cmgt v5.2d, v3.2d, v1.2d
-	WORD $0x6e621c04 // bsl v4.16b, v0.16b, v2.16b
-	WORD $0x6e631c25 // bsl v5.16b, v1.16b, v3.16b
-	WORD $0xad001424 // stp q4, q5, [x1]
-	ADD $32, R1
-	SUBS $4, R7
-	BGE loop1
-done2:
-	ADD $4, R7
-	SUBS $2, R7
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
-	ADD R4, R5
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ee03422 // cmgt v2.2d, v1.2d, v0.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	WORD $0x3d800022 // str q2, [x1]
+	WORD $0x4ee13443 // cmgt v3.2d, v2.2d, v1.2d
+	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
+	WORD $0x3d800023 // str q3, [x1]
 	ADD $16, R1
 	SUBS $2, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R7
-	CBZ R7, skip5
-	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	CBZ R7, skip8
 	WORD $0x4e040ce1 // dup v1.4s, w7
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R7, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400060 // ldr d0, [x3]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R7, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a1 // ldr d1, [x5]
-tail7:
+	CBZ R2, tail9
+	WORD $0xfd400061 // ldr d1, [x3]
+tail9:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a2 // ldr d2, [x5]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ee03422 // cmgt v2.2d, v1.2d, v0.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	CBZ R0, tail8
-	WORD $0xfd000022 // str d2, [x1]
-tail8:
-skip5:
+	WORD $0x4ee13443 // cmgt v3.2d, v2.2d, v1.2d
+	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
+	CBZ R2, tail11
+	WORD $0xfd000023 // str d3, [x1]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapMaxF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapMaxF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -6523,106 +7683,136 @@ TEXT ·mapMaxF32NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $16, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a5 // ldr q5, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e20e408 // fcmeq v8.4s, v0.4s, v0.4s
 	WORD $0x4e21e429 // fcmeq v9.4s, v1.4s, v1.4s
 	WORD $0x4e22e44a // fcmeq v10.4s, v2.4s, v2.4s
 	WORD $0x4e23e46b // fcmeq v11.4s, v3.4s, v3.4s
-	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	WORD $0x4e24e48c // fcmeq v12.4s, v4.4s, v4.4s
 	WORD $0x4e25f425 // fmax v5.4s, v1.4s, v5.4s
 	WORD $0x4e26f446 // fmax v6.4s, v2.4s, v6.4s
 	WORD $0x4e27f467 // fmax v7.4s, v3.4s, v7.4s
-	WORD $0x6e601c88 // bsl v8.16b, v4.16b, v0.16b
+	WORD $0x4e28f488 // fmax v8.4s, v4.4s, v8.4s
 	WORD $0x6e611ca9 // bsl v9.16b, v5.16b, v1.16b
 	WORD $0x6e621cca // bsl v10.16b, v6.16b, v2.16b
 	WORD $0x6e631ceb // bsl v11.16b, v7.16b, v3.16b
-	WORD $0xad002428 // stp q8, q9, [x1]
-	WORD $0xad012c2a // stp q10, q11, [x1, #32]
+	WORD $0x6e641d0c // bsl v12.16b, v8.16b, v4.16b
+	WORD $0xad002829 // stp q9, q10, [x1]
+	WORD $0xad01302b // stp q11, q12, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R7
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R7
 	SUBS $4, R7
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
-	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	WORD $0x3d800022 // str q2, [x1]
+	WORD $0x4e21e423 // fcmeq v3.4s, v1.4s, v1.4s
+	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	WORD $0x3d800023 // str q3, [x1]
 	ADD $16, R1
 	SUBS $4, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R7
-	CBZ R7, skip5
-	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	CBZ R7, skip8
 	WORD $0x4e040ce1 // dup v1.4s, w7
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R7, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400060 // ldr s0, [x3]
-	TBZ $1, R0, tail6
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R7, R2
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
 	ADD $4, R3, R27
-	WORD $0x0d409360 // ld1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408360 // ld1 {v0.s}[2], [x27]
-tail6:
-	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a1 // ldr s1, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
 	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail7:
+tail9:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
-	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	CBZ R0, tail8
-	WORD $0xbd000022 // str s2, [x1]
-	TBZ $1, R0, tail8
+	WORD $0x4e21e423 // fcmeq v3.4s, v1.4s, v1.4s
+	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	CBZ R2, tail11
+	WORD $0xbd000023 // str s3, [x1]
+	TBZ $1, R2, tail11
 	ADD $4, R1, R27
-	WORD $0x0d009362 // st1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
+	WORD $0x0d009363 // st1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
 	ADD $8, R1, R27
-	WORD $0x4d008362 // st1 {v2.s}[2], [x27]
-tail8:
-skip5:
+	WORD $0x4d008363 // st1 {v3.s}[2], [x27]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapMaxF64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapMaxF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -6637,73 +7827,103 @@ TEXT ·mapMaxF64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $4, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a2 // ldr q2, [x5]
-	ADD R4, R5
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
+	WORD $0x3dc000a4 // ldr q4, [x5]
+	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e60e404 // fcmeq v4.2d, v0.2d, v0.2d
 	WORD $0x4e61e425 // fcmeq v5.2d, v1.2d, v1.2d
-	WORD $0x4e62f402 // fmax v2.2d, v0.2d, v2.2d
+	WORD $0x4e62e446 // fcmeq v6.2d, v2.2d, v2.2d
 	WORD $0x4e63f423 // fmax v3.2d, v1.2d, v3.2d
-	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e64f444 // fmax v4.2d, v2.2d, v4.2d
 	WORD $0x6e611c65 // bsl v5.16b, v3.16b, v1.16b
-	WORD $0xad001424 // stp q4, q5, [x1]
+	WORD $0x6e621c86 // bsl v6.16b, v4.16b, v2.16b
+	WORD $0xad001825 // stp q5, q6, [x1]
 	ADD $32, R1
 	SUBS $4, R7
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $4, R7
 	SUBS $2, R7
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
+	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
-	WORD $0x4e61f401 // fmax v1.2d, v0.2d, v1.2d
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	WORD $0x3d800022 // str q2, [x1]
+	WORD $0x4e61e423 // fcmeq v3.2d, v1.2d, v1.2d
+	WORD $0x4e62f422 // fmax v2.2d, v1.2d, v2.2d
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	WORD $0x3d800023 // str q3, [x1]
 	ADD $16, R1
 	SUBS $2, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R7
-	CBZ R7, skip5
-	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	CBZ R7, skip8
 	WORD $0x4e040ce1 // dup v1.4s, w7
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R7, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400060 // ldr d0, [x3]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R7, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a1 // ldr d1, [x5]
-tail7:
+	CBZ R2, tail9
+	WORD $0xfd400061 // ldr d1, [x3]
+tail9:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a2 // ldr d2, [x5]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
-	WORD $0x4e61f401 // fmax v1.2d, v0.2d, v1.2d
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	CBZ R0, tail8
-	WORD $0xfd000022 // str d2, [x1]
-tail8:
-skip5:
+	WORD $0x4e61e423 // fcmeq v3.2d, v1.2d, v1.2d
+	WORD $0x4e62f422 // fmax v2.2d, v1.2d, v2.2d
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	CBZ R2, tail11
+	WORD $0xfd000023 // str d3, [x1]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapMaxI64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapMaxI64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
+	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -6718,65 +7938,83 @@ TEXT ·mapMaxI64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $4, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00060 // ldr q0, [x3]
+loop4:
+	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a3 // ldr q3, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a4 // ldr q4, [x5]
+	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+	WORD $0x4ee13465 // cmgt v5.2d, v3.2d, v1.2d
+	WORD $0x4ee23486 // cmgt v6.2d, v4.2d, v2.2d
+	WORD $0x6e611c65 // bsl v5.16b, v3.16b, v1.16b
+	WORD $0x6e621c86 // bsl v6.16b, v4.16b, v2.16b
+	WORD $0xad001825 // stp q5, q6, [x1]
+	ADD $32, R1
+	SUBS $4, R7
+	BGE loop4
+done5:
+	ADD $4, R7
+	SUBS $2, R7
+	BLT done7
+	PCALIGN $16
+loop6:
 	WORD $0x3dc00061 // ldr q1, [x3]
 	ADD R2, R3
 	WORD $0x3dc000a2 // ldr q2, [x5]
 	ADD R4, R5
-	WORD $0x3dc000a3 // ldr q3, [x5]
-	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ee03444 // cmgt v4.2d, v2.2d, v0.2d
-	WORD $0x4ee13465 // cmgt v5.2d, v3.2d, v1.2d
-	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
-	WORD $0x6e611c65 // bsl v5.16b, v3.16b, v1.16b
-	WORD $0xad001424 // stp q4, q5, [x1]
-	ADD $32, R1
-	SUBS $4, R7
-	BGE loop1
-done2:
-	ADD $4, R7
-	SUBS $2, R7
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00060 // ldr q0, [x3]
-	ADD R2, R3
-	WORD $0x3dc000a1 // ldr q1, [x5]
-	ADD R4, R5
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ee03422 // cmgt v2.2d, v1.2d, v0.2d
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	WORD $0x3d800022 // str q2, [x1]
+	WORD $0x4ee13443 // cmgt v3.2d, v2.2d, v1.2d
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	WORD $0x3d800023 // str q3, [x1]
 	ADD $16, R1
 	SUBS $2, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R7
-	CBZ R7, skip5
-	WORD $0x3dc00c00 // ldr q0, [x0, #48]
+	CBZ R7, skip8
 	WORD $0x4e040ce1 // dup v1.4s, w7
-	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD R7, R0
-	WORD $0x6f00e400 // movi v0.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400060 // ldr d0, [x3]
-tail6:
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R7, R2
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a1 // ldr d1, [x5]
-tail7:
+	CBZ R2, tail9
+	WORD $0xfd400061 // ldr d1, [x3]
+tail9:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a2 // ldr d2, [x5]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ee03422 // cmgt v2.2d, v1.2d, v0.2d
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	CBZ R0, tail8
-	WORD $0xfd000022 // str d2, [x1]
-tail8:
-skip5:
+	WORD $0x4ee13443 // cmgt v3.2d, v2.2d, v1.2d
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	CBZ R2, tail11
+	WORD $0xfd000023 // str d3, [x1]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
 TEXT ·mapRemF32NEON(SB), NOSPLIT, $0-56
@@ -7186,7 +8424,7 @@ skip8:
 	MOVD R0, ret+48(FP)
 	RET
 
-TEXT ·mapPowF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapPowF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc01400 // ldr q0, [x0, #80]
 	WORD $0x3dc09801 // ldr q1, [x0, #608]
@@ -7200,32 +8438,43 @@ TEXT ·mapPowF32NEON(SB), NOSPLIT, $0-48
 	WORD $0x3dc14c09 // ldr q9, [x0, #1328]
 	WORD $0x3dc1ec0a // ldr q10, [x0, #1968]
 	WORD $0x3dc0cc0b // ldr q11, [x0, #816]
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD $16, R5
-	TST $2, R4
-	CSEL EQ, R5, ZR, R4
-	MOVD b+16(FP), R5
-	MOVD splats+40(FP), R6
-	MOVD n+32(FP), R7
-	SUBS $8, R7
-	BLT done2
+	MOVD $1, R1
+	MOVD rows+48(FP), R2
+	CBZ R2, skip1
+	MOVD rows+48(FP), R2
+	WORD $0xf9400042 // ldr x2, [x2]
+	ADD R2, R1
+skip1:
+	SUBS $1, R1
+	BLT done3
 	PCALIGN $16
-loop1:
-	WORD $0x3dc0006c // ldr q12, [x3]
-	ADD R2, R3
-	WORD $0x3dc0006d // ldr q13, [x3]
-	ADD R2, R3
-	WORD $0x3dc000ae // ldr q14, [x5]
-	ADD R4, R5
-	WORD $0x3dc000af // ldr q15, [x5]
-	ADD R4, R5
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+loop2:
+	MOVD dst+0(FP), R2
+	MOVD splats+40(FP), R3
+	MOVD $16, R4
+	TST $1, R3
+	CSEL EQ, R4, ZR, R3
+	MOVD a+8(FP), R4
+	MOVD splats+40(FP), R5
+	MOVD $16, R6
+	TST $2, R5
+	CSEL EQ, R6, ZR, R5
+	MOVD b+16(FP), R6
+	MOVD splats+40(FP), R7
+	MOVD n+32(FP), R8
+	SUBS $8, R8
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc0008c // ldr q12, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008d // ldr q13, [x4]
+	ADD R3, R4
+	WORD $0x3dc000ce // ldr q14, [x6]
+	ADD R5, R6
+	WORD $0x3dc000cf // ldr q15, [x6]
+	ADD R5, R6
+	WORD $0xf8a76842 // prfm pldl2keep, [x2, x7]
 	WORD $0x4e201d90 // and v16.16b, v12.16b, v0.16b
 	WORD $0x4e201db1 // and v17.16b, v13.16b, v0.16b
 	WORD $0x6eb0e432 // fcmgt v18.4s, v1.4s, v16.4s
@@ -7446,21 +8695,21 @@ loop1:
 	WORD $0x4e2fe5ad // fcmeq v13.4s, v13.4s, v15.4s
 	WORD $0x6e701e8c // bsl v12.16b, v20.16b, v16.16b
 	WORD $0x6e711ead // bsl v13.16b, v21.16b, v17.16b
-	WORD $0xad00342c // stp q12, q13, [x1]
-	ADD $32, R1
-	SUBS $8, R7
-	BGE loop1
-done2:
-	ADD $8, R7
-	SUBS $4, R7
-	BLT done4
+	WORD $0xad00344c // stp q12, q13, [x2]
+	ADD $32, R2
+	SUBS $8, R8
+	BGE loop4
+done5:
+	ADD $8, R8
+	SUBS $4, R8
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc0006c // ldr q12, [x3]
-	ADD R2, R3
-	WORD $0x3dc000ad // ldr q13, [x5]
-	ADD R4, R5
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+loop6:
+	WORD $0x3dc0008c // ldr q12, [x4]
+	ADD R3, R4
+	WORD $0x3dc000cd // ldr q13, [x6]
+	ADD R5, R6
+	WORD $0xf8a76842 // prfm pldl2keep, [x2, x7]
 	WORD $0x4e201d8e // and v14.16b, v12.16b, v0.16b
 	WORD $0x6eaee42f // fcmgt v15.4s, v1.4s, v14.4s
 	WORD $0x6e22ddd0 // fmul v16.4s, v14.4s, v2.4s
@@ -7571,161 +8820,180 @@ loop3:
 	WORD $0x4e2189ac // frintn v12.4s, v13.4s
 	WORD $0x4e2de58c // fcmeq v12.4s, v12.4s, v13.4s
 	WORD $0x6e6e1e0c // bsl v12.16b, v16.16b, v14.16b
-	WORD $0x3d80002c // str q12, [x1]
-	ADD $16, R1
-	SUBS $4, R7
-	BGE loop3
-done4:
-	ADD $4, R7
-	CBZ R7, skip5
+	WORD $0x3d80004c // str q12, [x2]
+	ADD $16, R2
+	SUBS $4, R8
+	BGE loop6
+done7:
+	ADD $4, R8
+	CBZ R8, skip8
 	WORD $0x3dc0040c // ldr q12, [x0, #16]
-	WORD $0x4e040ced // dup v13.4s, w7
+	WORD $0x4e040d0d // dup v13.4s, w8
 	WORD $0x4eac35ac // cmgt v12.4s, v13.4s, v12.4s
-	MOVD R7, R2
+	MOVD R8, R3
 	WORD $0x6f00e40c // movi v12.2d, #0
-	CBZ R2, tail6
-	WORD $0xbd40006c // ldr s12, [x3]
-	TBZ $1, R2, tail6
-	ADD $4, R3, R27
+	CBZ R3, tail9
+	WORD $0xbd40008c // ldr s12, [x4]
+	TBZ $1, R3, tail9
+	ADD $4, R4, R27
 	WORD $0x0d40936c // ld1 {v12.s}[1], [x27]
-	TBZ $0, R2, tail6
-	ADD $8, R3, R27
+	TBZ $0, R3, tail9
+	ADD $8, R4, R27
 	WORD $0x4d40836c // ld1 {v12.s}[2], [x27]
-tail6:
+tail9:
 	WORD $0x6f00e40d // movi v13.2d, #0
-	CBZ R2, tail7
-	WORD $0xbd4000ad // ldr s13, [x5]
-	TBZ $1, R2, tail7
-	ADD $4, R5, R27
+	CBZ R3, tail10
+	WORD $0xbd4000cd // ldr s13, [x6]
+	TBZ $1, R3, tail10
+	ADD $4, R6, R27
 	WORD $0x0d40936d // ld1 {v13.s}[1], [x27]
-	TBZ $0, R2, tail7
-	ADD $8, R5, R27
+	TBZ $0, R3, tail10
+	ADD $8, R6, R27
 	WORD $0x4d40836d // ld1 {v13.s}[2], [x27]
-tail7:
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+tail10:
+	WORD $0xf8a76842 // prfm pldl2keep, [x2, x7]
 	WORD $0x4e201d8e // and v14.16b, v12.16b, v0.16b
-	WORD $0x6eaee421 // fcmgt v1.4s, v1.4s, v14.4s
-	WORD $0x6e22ddc2 // fmul v2.4s, v14.4s, v2.4s
-	WORD $0x4ea11c2f // mov v15.16b, v1.16b
-	WORD $0x6e6e1c4f // bsl v15.16b, v2.16b, v14.16b
-	WORD $0x6ea385e2 // sub v2.4s, v15.4s, v3.4s
-	WORD $0x4f290442 // sshr v2.4s, v2.4s, #23
-	WORD $0x4e21d843 // scvtf v3.4s, v2.4s
-	WORD $0x6e651c81 // bsl v1.16b, v4.16b, v5.16b
-	WORD $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
-	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
-	WORD $0x6ea285e2 // sub v2.4s, v15.4s, v2.4s
-	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d443 // fadd v3.4s, v2.4s, v7.4s
-	WORD $0x6e23fcc4 // fdiv v4.4s, v6.4s, v3.4s
-	WORD $0x6e24dc4f // fmul v15.4s, v2.4s, v4.4s
-	WORD $0x6e281df0 // eor v16.16b, v15.16b, v8.16b
-	WORD $0x4ea7d467 // fsub v7.4s, v3.4s, v7.4s
-	WORD $0x4ea7d447 // fsub v7.4s, v2.4s, v7.4s
-	WORD $0x4e23ce02 // fmla v2.4s, v16.4s, v3.4s
-	WORD $0x4e27ce02 // fmla v2.4s, v16.4s, v7.4s
-	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
-	WORD $0x6e2fdde3 // fmul v3.4s, v15.4s, v15.4s
-	WORD $0x3dc14c04 // ldr q4, [x0, #1328]
-	WORD $0x4e29cc64 // fmla v4.4s, v3.4s, v9.4s
-	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
-	WORD $0x3dc1f004 // ldr q4, [x0, #1984]
-	WORD $0x4e23cd44 // fmla v4.4s, v10.4s, v3.4s
-	WORD $0x3dc1f407 // ldr q7, [x0, #2000]
-	WORD $0x4e23cc87 // fmla v7.4s, v4.4s, v3.4s
-	WORD $0x3dc1f804 // ldr q4, [x0, #2016]
-	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
-	WORD $0x3dc1fc07 // ldr q7, [x0, #2032]
-	WORD $0x4e23cc87 // fmla v7.4s, v4.4s, v3.4s
-	WORD $0x4e2fcce2 // fmla v2.4s, v7.4s, v15.4s
-	WORD $0x4ea11c23 // mov v3.16b, v1.16b
-	WORD $0x4e29cde3 // fmla v3.4s, v15.4s, v9.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x4e29cde1 // fmla v1.4s, v15.4s, v9.4s
-	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
-	WORD $0x4e21d462 // fadd v2.4s, v3.4s, v1.4s
-	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x6eaee563 // fcmgt v3.4s, v11.4s, v14.4s
-	WORD $0x6e6e1c43 // bsl v3.16b, v2.16b, v14.16b
-	WORD $0x4e25e5c2 // fcmeq v2.4s, v14.4s, v5.4s
-	WORD $0x3dc0d404 // ldr q4, [x0, #848]
-	WORD $0x6e631c82 // bsl v2.16b, v4.16b, v3.16b
-	WORD $0x6e22dda3 // fmul v3.4s, v13.4s, v2.4s
-	WORD $0x3dc20004 // ldr q4, [x0, #2048]
-	WORD $0x3dc20407 // ldr q7, [x0, #2064]
-	WORD $0x4e23f4e7 // fmax v7.4s, v7.4s, v3.4s
-	WORD $0x4ea7f484 // fmin v4.4s, v4.4s, v7.4s
-	WORD $0x4e218884 // frintn v4.4s, v4.4s
-	WORD $0x6e281c87 // eor v7.16b, v4.16b, v8.16b
-	WORD $0x4e22cda7 // fmla v7.4s, v13.4s, v2.4s
-	WORD $0x4e21cda7 // fmla v7.4s, v13.4s, v1.4s
-	WORD $0x3dc20001 // ldr q1, [x0, #2048]
-	WORD $0x4e201c62 // and v2.16b, v3.16b, v0.16b
-	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
-	WORD $0x6e671ca1 // bsl v1.16b, v5.16b, v7.16b
-	WORD $0x3dc20802 // ldr q2, [x0, #2080]
-	WORD $0x3dc20c03 // ldr q3, [x0, #2096]
-	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	WORD $0x3dc21002 // ldr q2, [x0, #2112]
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	WORD $0x3dc21403 // ldr q3, [x0, #2128]
-	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	WORD $0x3dc21802 // ldr q2, [x0, #2144]
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	WORD $0x3dc21c03 // ldr q3, [x0, #2160]
-	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	WORD $0x3dc22002 // ldr q2, [x0, #2176]
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
-	WORD $0x3dc0a803 // ldr q3, [x0, #672]
-	WORD $0x4e23cc22 // fmla v2.4s, v1.4s, v3.4s
-	WORD $0x4e26d441 // fadd v1.4s, v2.4s, v6.4s
-	WORD $0x4e21a882 // fcvtns v2.4s, v4.4s
-	WORD $0x3dc04403 // ldr q3, [x0, #272]
-	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	WORD $0x4f3f0443 // sshr v3.4s, v2.4s, #1
-	WORD $0x4f375464 // shl v4.4s, v3.4s, #23
-	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
-	WORD $0x6ea38442 // sub v2.4s, v2.4s, v3.4s
-	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x4e26e5c2 // fcmeq v2.4s, v14.4s, v6.4s
-	WORD $0x6e611dc2 // bsl v2.16b, v14.16b, v1.16b
-	WORD $0x4e25e5a1 // fcmeq v1.4s, v13.4s, v5.4s
-	WORD $0x6e621cc1 // bsl v1.16b, v6.16b, v2.16b
-	WORD $0x6eaee562 // fcmgt v2.4s, v11.4s, v14.4s
-	WORD $0x6e6e1d82 // bsl v2.16b, v12.16b, v14.16b
-	WORD $0x6ea2e4a2 // fcmgt v2.4s, v5.4s, v2.4s
-	WORD $0x3dc0d003 // ldr q3, [x0, #832]
-	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
-	WORD $0x3dc03c03 // ldr q3, [x0, #240]
-	WORD $0x6e23dda3 // fmul v3.4s, v13.4s, v3.4s
-	WORD $0x4e218863 // frintn v3.4s, v3.4s
-	WORD $0x3dc22404 // ldr q4, [x0, #2192]
-	WORD $0x4ead1da5 // mov v5.16b, v13.16b
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	WORD $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
-	WORD $0x4e26e400 // fcmeq v0.4s, v0.4s, v6.4s
-	WORD $0x4e281d83 // and v3.16b, v12.16b, v8.16b
-	WORD $0x4ea31c23 // orr v3.16b, v1.16b, v3.16b
-	WORD $0x6e611c60 // bsl v0.16b, v3.16b, v1.16b
-	WORD $0x4e2189a1 // frintn v1.4s, v13.4s
-	WORD $0x4e2de421 // fcmeq v1.4s, v1.4s, v13.4s
-	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	CBZ R2, tail8
-	WORD $0xbd000021 // str s1, [x1]
-	TBZ $1, R2, tail8
-	ADD $4, R1, R27
-	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
-	TBZ $0, R2, tail8
-	ADD $8, R1, R27
-	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
-tail8:
-skip5:
+	WORD $0x6eaee42f // fcmgt v15.4s, v1.4s, v14.4s
+	WORD $0x6e22ddd0 // fmul v16.4s, v14.4s, v2.4s
+	WORD $0x4eaf1df1 // mov v17.16b, v15.16b
+	WORD $0x6e6e1e11 // bsl v17.16b, v16.16b, v14.16b
+	WORD $0x6ea38630 // sub v16.4s, v17.4s, v3.4s
+	WORD $0x4f290610 // sshr v16.4s, v16.4s, #23
+	WORD $0x4e21da12 // scvtf v18.4s, v16.4s
+	WORD $0x6e651c8f // bsl v15.16b, v4.16b, v5.16b
+	WORD $0x4eafd64f // fsub v15.4s, v18.4s, v15.4s
+	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
+	WORD $0x6eb08630 // sub v16.4s, v17.4s, v16.4s
+	WORD $0x4ea6d610 // fsub v16.4s, v16.4s, v6.4s
+	WORD $0x4e27d611 // fadd v17.4s, v16.4s, v7.4s
+	WORD $0x6e31fcd2 // fdiv v18.4s, v6.4s, v17.4s
+	WORD $0x6e32de13 // fmul v19.4s, v16.4s, v18.4s
+	WORD $0x6e281e74 // eor v20.16b, v19.16b, v8.16b
+	WORD $0x4ea7d635 // fsub v21.4s, v17.4s, v7.4s
+	WORD $0x4eb5d615 // fsub v21.4s, v16.4s, v21.4s
+	WORD $0x4e31ce90 // fmla v16.4s, v20.4s, v17.4s
+	WORD $0x4e35ce90 // fmla v16.4s, v20.4s, v21.4s
+	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
+	WORD $0x6e33de71 // fmul v17.4s, v19.4s, v19.4s
+	WORD $0x3dc14c12 // ldr q18, [x0, #1328]
+	WORD $0x4e29ce32 // fmla v18.4s, v17.4s, v9.4s
+	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
+	WORD $0x3dc1f012 // ldr q18, [x0, #1984]
+	WORD $0x4e31cd52 // fmla v18.4s, v10.4s, v17.4s
+	WORD $0x3dc1f414 // ldr q20, [x0, #2000]
+	WORD $0x4e31ce54 // fmla v20.4s, v18.4s, v17.4s
+	WORD $0x3dc1f812 // ldr q18, [x0, #2016]
+	WORD $0x4e31ce92 // fmla v18.4s, v20.4s, v17.4s
+	WORD $0x3dc1fc14 // ldr q20, [x0, #2032]
+	WORD $0x4e31ce54 // fmla v20.4s, v18.4s, v17.4s
+	WORD $0x4e33ce90 // fmla v16.4s, v20.4s, v19.4s
+	WORD $0x4eaf1df1 // mov v17.16b, v15.16b
+	WORD $0x4e29ce71 // fmla v17.4s, v19.4s, v9.4s
+	WORD $0x4eb1d5ef // fsub v15.4s, v15.4s, v17.4s
+	WORD $0x4e29ce6f // fmla v15.4s, v19.4s, v9.4s
+	WORD $0x4e2fd60f // fadd v15.4s, v16.4s, v15.4s
+	WORD $0x4e2fd630 // fadd v16.4s, v17.4s, v15.4s
+	WORD $0x4eb1d611 // fsub v17.4s, v16.4s, v17.4s
+	WORD $0x4eb1d5ef // fsub v15.4s, v15.4s, v17.4s
+	WORD $0x6eaee571 // fcmgt v17.4s, v11.4s, v14.4s
+	WORD $0x6e6e1e11 // bsl v17.16b, v16.16b, v14.16b
+	WORD $0x4e25e5d0 // fcmeq v16.4s, v14.4s, v5.4s
+	WORD $0x3dc0d412 // ldr q18, [x0, #848]
+	WORD $0x6e711e50 // bsl v16.16b, v18.16b, v17.16b
+	WORD $0x6e30ddb1 // fmul v17.4s, v13.4s, v16.4s
+	WORD $0x3dc20012 // ldr q18, [x0, #2048]
+	WORD $0x3dc20413 // ldr q19, [x0, #2064]
+	WORD $0x4e31f673 // fmax v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f652 // fmin v18.4s, v18.4s, v19.4s
+	WORD $0x4e218a52 // frintn v18.4s, v18.4s
+	WORD $0x6e281e53 // eor v19.16b, v18.16b, v8.16b
+	WORD $0x4e30cdb3 // fmla v19.4s, v13.4s, v16.4s
+	WORD $0x4e2fcdb3 // fmla v19.4s, v13.4s, v15.4s
+	WORD $0x3dc2000f // ldr q15, [x0, #2048]
+	WORD $0x4e201e30 // and v16.16b, v17.16b, v0.16b
+	WORD $0x6eafe60f // fcmgt v15.4s, v16.4s, v15.4s
+	WORD $0x6e731caf // bsl v15.16b, v5.16b, v19.16b
+	WORD $0x3dc20810 // ldr q16, [x0, #2080]
+	WORD $0x3dc20c11 // ldr q17, [x0, #2096]
+	WORD $0x4e2fce11 // fmla v17.4s, v16.4s, v15.4s
+	WORD $0x3dc21010 // ldr q16, [x0, #2112]
+	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
+	WORD $0x3dc21411 // ldr q17, [x0, #2128]
+	WORD $0x4e2fce11 // fmla v17.4s, v16.4s, v15.4s
+	WORD $0x3dc21810 // ldr q16, [x0, #2144]
+	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
+	WORD $0x3dc21c11 // ldr q17, [x0, #2160]
+	WORD $0x4e2fce11 // fmla v17.4s, v16.4s, v15.4s
+	WORD $0x3dc22010 // ldr q16, [x0, #2176]
+	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
+	WORD $0x6e2fde10 // fmul v16.4s, v16.4s, v15.4s
+	WORD $0x3dc0a811 // ldr q17, [x0, #672]
+	WORD $0x4e31cdf0 // fmla v16.4s, v15.4s, v17.4s
+	WORD $0x4e26d60f // fadd v15.4s, v16.4s, v6.4s
+	WORD $0x4e21aa50 // fcvtns v16.4s, v18.4s
+	WORD $0x3dc04411 // ldr q17, [x0, #272]
+	WORD $0x4eb18610 // add v16.4s, v16.4s, v17.4s
+	WORD $0x4f3f0611 // sshr v17.4s, v16.4s, #1
+	WORD $0x4f375632 // shl v18.4s, v17.4s, #23
+	WORD $0x6e32ddef // fmul v15.4s, v15.4s, v18.4s
+	WORD $0x6eb18610 // sub v16.4s, v16.4s, v17.4s
+	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	WORD $0x4e26e5d0 // fcmeq v16.4s, v14.4s, v6.4s
+	WORD $0x6e6f1dd0 // bsl v16.16b, v14.16b, v15.16b
+	WORD $0x4e25e5af // fcmeq v15.4s, v13.4s, v5.4s
+	WORD $0x6e701ccf // bsl v15.16b, v6.16b, v16.16b
+	WORD $0x6eaee570 // fcmgt v16.4s, v11.4s, v14.4s
+	WORD $0x6e6e1d90 // bsl v16.16b, v12.16b, v14.16b
+	WORD $0x6eb0e4ae // fcmgt v14.4s, v5.4s, v16.4s
+	WORD $0x3dc0d010 // ldr q16, [x0, #832]
+	WORD $0x6e6f1e0e // bsl v14.16b, v16.16b, v15.16b
+	WORD $0x3dc03c10 // ldr q16, [x0, #240]
+	WORD $0x6e30ddb0 // fmul v16.4s, v13.4s, v16.4s
+	WORD $0x4e218a10 // frintn v16.4s, v16.4s
+	WORD $0x3dc22411 // ldr q17, [x0, #2192]
+	WORD $0x4ead1db2 // mov v18.16b, v13.16b
+	WORD $0x4e31ce12 // fmla v18.4s, v16.4s, v17.4s
+	WORD $0x4e201e50 // and v16.16b, v18.16b, v0.16b
+	WORD $0x4e26e610 // fcmeq v16.4s, v16.4s, v6.4s
+	WORD $0x4e281d8c // and v12.16b, v12.16b, v8.16b
+	WORD $0x4eac1dec // orr v12.16b, v15.16b, v12.16b
+	WORD $0x6e6f1d90 // bsl v16.16b, v12.16b, v15.16b
+	WORD $0x4e2189ac // frintn v12.4s, v13.4s
+	WORD $0x4e2de58c // fcmeq v12.4s, v12.4s, v13.4s
+	WORD $0x6e6e1e0c // bsl v12.16b, v16.16b, v14.16b
+	CBZ R3, tail11
+	WORD $0xbd00004c // str s12, [x2]
+	TBZ $1, R3, tail11
+	ADD $4, R2, R27
+	WORD $0x0d00936c // st1 {v12.s}[1], [x27]
+	TBZ $0, R3, tail11
+	ADD $8, R2, R27
+	WORD $0x4d00836c // st1 {v12.s}[2], [x27]
+tail11:
+skip8:
+	CBZ R1, skip12
+	MOVD rows+48(FP), R2
+	WORD $0xf9400443 // ldr x3, [x2, #8]
+	MOVD dst+0(FP), R4
+	ADD R3, R4, R3
+	MOVD R3, dst+0(FP)
+	WORD $0xf9400843 // ldr x3, [x2, #16]
+	MOVD a+8(FP), R4
+	ADD R3, R4, R3
+	MOVD R3, a+8(FP)
+	WORD $0xf9400c42 // ldr x2, [x2, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+skip12:
+	SUBS $1, R1
+	BGE loop2
+done3:
+	ADD $1, R1
 	RET
 
-TEXT ·mapAtan2F32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapAtan2F32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc01400 // ldr q0, [x0, #80]
 	WORD $0x3dc04001 // ldr q1, [x0, #256]
@@ -7735,259 +9003,301 @@ TEXT ·mapAtan2F32NEON(SB), NOSPLIT, $0-48
 	WORD $0x3dc00005 // ldr q5, [x0]
 	WORD $0x3dc24c06 // ldr q6, [x0, #2352]
 	WORD $0x3dc0d007 // ldr q7, [x0, #832]
-	MOVD dst+0(FP), R1
-	MOVD splats+40(FP), R2
-	MOVD $16, R3
-	TST $1, R2
-	CSEL EQ, R3, ZR, R2
-	MOVD a+8(FP), R3
-	MOVD splats+40(FP), R4
-	MOVD $16, R5
-	TST $2, R4
-	CSEL EQ, R5, ZR, R4
-	MOVD b+16(FP), R5
-	MOVD splats+40(FP), R6
-	MOVD n+32(FP), R7
-	SUBS $8, R7
-	BLT done2
+	WORD $0x3dc00408 // ldr q8, [x0, #16]
+	MOVD $1, R1
+	MOVD rows+48(FP), R2
+	CBZ R2, skip1
+	MOVD rows+48(FP), R2
+	WORD $0xf9400042 // ldr x2, [x2]
+	ADD R2, R1
+skip1:
+	SUBS $1, R1
+	BLT done3
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00068 // ldr q8, [x3]
-	ADD R2, R3
-	WORD $0x3dc00069 // ldr q9, [x3]
-	ADD R2, R3
-	WORD $0x3dc000aa // ldr q10, [x5]
-	ADD R4, R5
-	WORD $0x3dc000ab // ldr q11, [x5]
-	ADD R4, R5
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e201d0c // and v12.16b, v8.16b, v0.16b
+loop2:
+	MOVD dst+0(FP), R2
+	MOVD splats+40(FP), R3
+	MOVD $16, R4
+	TST $1, R3
+	CSEL EQ, R4, ZR, R3
+	MOVD a+8(FP), R4
+	MOVD splats+40(FP), R5
+	MOVD $16, R6
+	TST $2, R5
+	CSEL EQ, R6, ZR, R5
+	MOVD b+16(FP), R6
+	MOVD splats+40(FP), R7
+	MOVD n+32(FP), R8
+	SUBS $8, R8
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc00089 // ldr q9, [x4]
+	ADD R3, R4
+	WORD $0x3dc0008a // ldr q10, [x4]
+	ADD R3, R4
+	WORD $0x3dc000cb // ldr q11, [x6]
+	ADD R5, R6
+	WORD $0x3dc000cc // ldr q12, [x6]
+	ADD R5, R6
+	WORD $0xf8a76842 // prfm pldl2keep, [x2, x7]
 	WORD $0x4e201d2d // and v13.16b, v9.16b, v0.16b
 	WORD $0x4e201d4e // and v14.16b, v10.16b, v0.16b
 	WORD $0x4e201d6f // and v15.16b, v11.16b, v0.16b
-	WORD $0x4eaef590 // fmin v16.4s, v12.4s, v14.4s
+	WORD $0x4e201d90 // and v16.16b, v12.16b, v0.16b
 	WORD $0x4eaff5b1 // fmin v17.4s, v13.4s, v15.4s
-	WORD $0x4e2ef592 // fmax v18.4s, v12.4s, v14.4s
+	WORD $0x4eb0f5d2 // fmin v18.4s, v14.4s, v16.4s
 	WORD $0x4e2ff5b3 // fmax v19.4s, v13.4s, v15.4s
-	WORD $0x4e32e614 // fcmeq v20.4s, v16.4s, v18.4s
+	WORD $0x4e30f5d4 // fmax v20.4s, v14.4s, v16.4s
 	WORD $0x4e33e635 // fcmeq v21.4s, v17.4s, v19.4s
-	WORD $0x6e32fe10 // fdiv v16.4s, v16.4s, v18.4s
+	WORD $0x4e34e656 // fcmeq v22.4s, v18.4s, v20.4s
 	WORD $0x6e33fe31 // fdiv v17.4s, v17.4s, v19.4s
-	WORD $0x6e701c34 // bsl v20.16b, v1.16b, v16.16b
+	WORD $0x6e34fe52 // fdiv v18.4s, v18.4s, v20.4s
 	WORD $0x6e711c35 // bsl v21.16b, v1.16b, v17.16b
-	WORD $0x4e22e650 // fcmeq v16.4s, v18.4s, v2.4s
+	WORD $0x6e721c36 // bsl v22.16b, v1.16b, v18.16b
 	WORD $0x4e22e671 // fcmeq v17.4s, v19.4s, v2.4s
-	WORD $0x6e741e50 // bsl v16.16b, v18.16b, v20.16b
+	WORD $0x4e22e692 // fcmeq v18.4s, v20.4s, v2.4s
 	WORD $0x6e751e71 // bsl v17.16b, v19.16b, v21.16b
-	WORD $0x6e30de12 // fmul v18.4s, v16.4s, v16.4s
+	WORD $0x6e761e92 // bsl v18.16b, v20.16b, v22.16b
 	WORD $0x6e31de33 // fmul v19.4s, v17.4s, v17.4s
-	WORD $0x3dc22c14 // ldr q20, [x0, #2224]
+	WORD $0x6e32de54 // fmul v20.4s, v18.4s, v18.4s
 	WORD $0x3dc22c15 // ldr q21, [x0, #2224]
-	WORD $0x4e32cc74 // fmla v20.4s, v3.4s, v18.4s
+	WORD $0x3dc22c16 // ldr q22, [x0, #2224]
 	WORD $0x4e33cc75 // fmla v21.4s, v3.4s, v19.4s
-	WORD $0x3dc23016 // ldr q22, [x0, #2240]
+	WORD $0x4e34cc76 // fmla v22.4s, v3.4s, v20.4s
 	WORD $0x3dc23017 // ldr q23, [x0, #2240]
-	WORD $0x4e32ce96 // fmla v22.4s, v20.4s, v18.4s
+	WORD $0x3dc23018 // ldr q24, [x0, #2240]
 	WORD $0x4e33ceb7 // fmla v23.4s, v21.4s, v19.4s
-	WORD $0x3dc23414 // ldr q20, [x0, #2256]
+	WORD $0x4e34ced8 // fmla v24.4s, v22.4s, v20.4s
 	WORD $0x3dc23415 // ldr q21, [x0, #2256]
-	WORD $0x4e32ced4 // fmla v20.4s, v22.4s, v18.4s
+	WORD $0x3dc23416 // ldr q22, [x0, #2256]
 	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
-	WORD $0x3dc23816 // ldr q22, [x0, #2272]
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
 	WORD $0x3dc23817 // ldr q23, [x0, #2272]
-	WORD $0x4e32ce96 // fmla v22.4s, v20.4s, v18.4s
+	WORD $0x3dc23818 // ldr q24, [x0, #2272]
 	WORD $0x4e33ceb7 // fmla v23.4s, v21.4s, v19.4s
-	WORD $0x3dc23c14 // ldr q20, [x0, #2288]
+	WORD $0x4e34ced8 // fmla v24.4s, v22.4s, v20.4s
 	WORD $0x3dc23c15 // ldr q21, [x0, #2288]
-	WORD $0x4e32ced4 // fmla v20.4s, v22.4s, v18.4s
+	WORD $0x3dc23c16 // ldr q22, [x0, #2288]
 	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
-	WORD $0x3dc24016 // ldr q22, [x0, #2304]
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
 	WORD $0x3dc24017 // ldr q23, [x0, #2304]
-	WORD $0x4e32ce96 // fmla v22.4s, v20.4s, v18.4s
+	WORD $0x3dc24018 // ldr q24, [x0, #2304]
 	WORD $0x4e33ceb7 // fmla v23.4s, v21.4s, v19.4s
-	WORD $0x3dc24414 // ldr q20, [x0, #2320]
+	WORD $0x4e34ced8 // fmla v24.4s, v22.4s, v20.4s
 	WORD $0x3dc24415 // ldr q21, [x0, #2320]
-	WORD $0x4e32ced4 // fmla v20.4s, v22.4s, v18.4s
+	WORD $0x3dc24416 // ldr q22, [x0, #2320]
 	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
-	WORD $0x6e32de92 // fmul v18.4s, v20.4s, v18.4s
+	WORD $0x4e34cf16 // fmla v22.4s, v24.4s, v20.4s
 	WORD $0x6e33deb3 // fmul v19.4s, v21.4s, v19.4s
-	WORD $0x4eb01e14 // mov v20.16b, v16.16b
+	WORD $0x6e34ded4 // fmul v20.4s, v22.4s, v20.4s
 	WORD $0x4eb11e35 // mov v21.16b, v17.16b
-	WORD $0x4e30ce54 // fmla v20.4s, v18.4s, v16.4s
+	WORD $0x4eb21e56 // mov v22.16b, v18.16b
 	WORD $0x4e31ce75 // fmla v21.4s, v19.4s, v17.4s
-	WORD $0x6eaee58c // fcmgt v12.4s, v12.4s, v14.4s
+	WORD $0x4e32ce96 // fmla v22.4s, v20.4s, v18.4s
 	WORD $0x6eafe5ad // fcmgt v13.4s, v13.4s, v15.4s
-	WORD $0x4eb4d48e // fsub v14.4s, v4.4s, v20.4s
+	WORD $0x6eb0e5ce // fcmgt v14.4s, v14.4s, v16.4s
 	WORD $0x4eb5d48f // fsub v15.4s, v4.4s, v21.4s
-	WORD $0x6e741dcc // bsl v12.16b, v14.16b, v20.16b
+	WORD $0x4eb6d490 // fsub v16.4s, v4.4s, v22.4s
 	WORD $0x6e751ded // bsl v13.16b, v15.16b, v21.16b
-	WORD $0x4e251d4e // and v14.16b, v10.16b, v5.16b
+	WORD $0x6e761e0e // bsl v14.16b, v16.16b, v22.16b
 	WORD $0x4e251d6f // and v15.16b, v11.16b, v5.16b
-	WORD $0x4eae1c2e // orr v14.16b, v1.16b, v14.16b
+	WORD $0x4e251d90 // and v16.16b, v12.16b, v5.16b
 	WORD $0x4eaf1c2f // orr v15.16b, v1.16b, v15.16b
-	WORD $0x6eaee44e // fcmgt v14.4s, v2.4s, v14.4s
+	WORD $0x4eb01c30 // orr v16.16b, v1.16b, v16.16b
 	WORD $0x6eafe44f // fcmgt v15.4s, v2.4s, v15.4s
-	WORD $0x4eacd4d0 // fsub v16.4s, v6.4s, v12.4s
+	WORD $0x6eb0e450 // fcmgt v16.4s, v2.4s, v16.4s
 	WORD $0x4eadd4d1 // fsub v17.4s, v6.4s, v13.4s
-	WORD $0x6e6c1e0e // bsl v14.16b, v16.16b, v12.16b
+	WORD $0x4eaed4d2 // fsub v18.4s, v6.4s, v14.4s
 	WORD $0x6e6d1e2f // bsl v15.16b, v17.16b, v13.16b
-	WORD $0x4e2ae54a // fcmeq v10.4s, v10.4s, v10.4s
+	WORD $0x6e6e1e50 // bsl v16.16b, v18.16b, v14.16b
 	WORD $0x4e2be56b // fcmeq v11.4s, v11.4s, v11.4s
-	WORD $0x4e28e50c // fcmeq v12.4s, v8.4s, v8.4s
+	WORD $0x4e2ce58c // fcmeq v12.4s, v12.4s, v12.4s
 	WORD $0x4e29e52d // fcmeq v13.4s, v9.4s, v9.4s
-	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	WORD $0x4e2ae54e // fcmeq v14.4s, v10.4s, v10.4s
 	WORD $0x4e2d1d6b // and v11.16b, v11.16b, v13.16b
-	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
 	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
-	WORD $0x4ea81dc8 // orr v8.16b, v14.16b, v8.16b
+	WORD $0x4e251d4a // and v10.16b, v10.16b, v5.16b
 	WORD $0x4ea91de9 // orr v9.16b, v15.16b, v9.16b
-	WORD $0x6e671d0a // bsl v10.16b, v8.16b, v7.16b
+	WORD $0x4eaa1e0a // orr v10.16b, v16.16b, v10.16b
 	WORD $0x6e671d2b // bsl v11.16b, v9.16b, v7.16b
-	WORD $0xad002c2a // stp q10, q11, [x1]
-	ADD $32, R1
-	SUBS $8, R7
-	BGE loop1
-done2:
-	ADD $8, R7
-	SUBS $4, R7
-	BLT done4
+	WORD $0x6e671d4c // bsl v12.16b, v10.16b, v7.16b
+	WORD $0xad00304b // stp q11, q12, [x2]
+	ADD $32, R2
+	SUBS $8, R8
+	BGE loop4
+done5:
+	ADD $8, R8
+	SUBS $4, R8
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00068 // ldr q8, [x3]
-	ADD R2, R3
-	WORD $0x3dc000a9 // ldr q9, [x5]
-	ADD R4, R5
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
+loop6:
+	WORD $0x3dc00089 // ldr q9, [x4]
+	ADD R3, R4
+	WORD $0x3dc000ca // ldr q10, [x6]
+	ADD R5, R6
+	WORD $0xf8a76842 // prfm pldl2keep, [x2, x7]
 	WORD $0x4e201d2b // and v11.16b, v9.16b, v0.16b
-	WORD $0x4eabf54c // fmin v12.4s, v10.4s, v11.4s
-	WORD $0x4e2bf54d // fmax v13.4s, v10.4s, v11.4s
-	WORD $0x4e2de58e // fcmeq v14.4s, v12.4s, v13.4s
-	WORD $0x6e2dfd8c // fdiv v12.4s, v12.4s, v13.4s
-	WORD $0x6e6c1c2e // bsl v14.16b, v1.16b, v12.16b
-	WORD $0x4e22e5ac // fcmeq v12.4s, v13.4s, v2.4s
-	WORD $0x6e6e1dac // bsl v12.16b, v13.16b, v14.16b
-	WORD $0x6e2cdd8d // fmul v13.4s, v12.4s, v12.4s
-	WORD $0x3dc22c0e // ldr q14, [x0, #2224]
-	WORD $0x4e2dcc6e // fmla v14.4s, v3.4s, v13.4s
-	WORD $0x3dc2300f // ldr q15, [x0, #2240]
+	WORD $0x4e201d4c // and v12.16b, v10.16b, v0.16b
+	WORD $0x4eacf56d // fmin v13.4s, v11.4s, v12.4s
+	WORD $0x4e2cf56e // fmax v14.4s, v11.4s, v12.4s
+	WORD $0x4e2ee5af // fcmeq v15.4s, v13.4s, v14.4s
+	WORD $0x6e2efdad // fdiv v13.4s, v13.4s, v14.4s
+	WORD $0x6e6d1c2f // bsl v15.16b, v1.16b, v13.16b
+	WORD $0x4e22e5cd // fcmeq v13.4s, v14.4s, v2.4s
+	WORD $0x6e6f1dcd // bsl v13.16b, v14.16b, v15.16b
+	WORD $0x6e2dddae // fmul v14.4s, v13.4s, v13.4s
+	WORD $0x3dc22c0f // ldr q15, [x0, #2224]
+	WORD $0x4e2ecc6f // fmla v15.4s, v3.4s, v14.4s
+	WORD $0x3dc23010 // ldr q16, [x0, #2240]
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	WORD $0x3dc2340f // ldr q15, [x0, #2256]
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	WORD $0x3dc23810 // ldr q16, [x0, #2272]
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	WORD $0x3dc23c0f // ldr q15, [x0, #2288]
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	WORD $0x3dc24010 // ldr q16, [x0, #2304]
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	WORD $0x3dc2440f // ldr q15, [x0, #2320]
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	WORD $0x6e2eddee // fmul v14.4s, v15.4s, v14.4s
+	WORD $0x4ead1daf // mov v15.16b, v13.16b
 	WORD $0x4e2dcdcf // fmla v15.4s, v14.4s, v13.4s
-	WORD $0x3dc2340e // ldr q14, [x0, #2256]
-	WORD $0x4e2dcdee // fmla v14.4s, v15.4s, v13.4s
-	WORD $0x3dc2380f // ldr q15, [x0, #2272]
-	WORD $0x4e2dcdcf // fmla v15.4s, v14.4s, v13.4s
-	WORD $0x3dc23c0e // ldr q14, [x0, #2288]
-	WORD $0x4e2dcdee // fmla v14.4s, v15.4s, v13.4s
-	WORD $0x3dc2400f // ldr q15, [x0, #2304]
-	WORD $0x4e2dcdcf // fmla v15.4s, v14.4s, v13.4s
-	WORD $0x3dc2440e // ldr q14, [x0, #2320]
-	WORD $0x4e2dcdee // fmla v14.4s, v15.4s, v13.4s
-	WORD $0x6e2dddcd // fmul v13.4s, v14.4s, v13.4s
-	WORD $0x4eac1d8e // mov v14.16b, v12.16b
-	WORD $0x4e2ccdae // fmla v14.4s, v13.4s, v12.4s
-	WORD $0x6eabe54a // fcmgt v10.4s, v10.4s, v11.4s
-	WORD $0x4eaed48b // fsub v11.4s, v4.4s, v14.4s
-	WORD $0x6e6e1d6a // bsl v10.16b, v11.16b, v14.16b
-	WORD $0x4e251d2b // and v11.16b, v9.16b, v5.16b
-	WORD $0x4eab1c2b // orr v11.16b, v1.16b, v11.16b
-	WORD $0x6eabe44b // fcmgt v11.4s, v2.4s, v11.4s
-	WORD $0x4eaad4cc // fsub v12.4s, v6.4s, v10.4s
-	WORD $0x6e6a1d8b // bsl v11.16b, v12.16b, v10.16b
-	WORD $0x4e29e529 // fcmeq v9.4s, v9.4s, v9.4s
-	WORD $0x4e28e50a // fcmeq v10.4s, v8.4s, v8.4s
-	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
-	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
-	WORD $0x4ea81d68 // orr v8.16b, v11.16b, v8.16b
-	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
-	WORD $0x3d800029 // str q9, [x1]
-	ADD $16, R1
-	SUBS $4, R7
-	BGE loop3
-done4:
-	ADD $4, R7
-	CBZ R7, skip5
-	WORD $0x3dc00408 // ldr q8, [x0, #16]
-	WORD $0x4e040ce9 // dup v9.4s, w7
-	WORD $0x4ea83528 // cmgt v8.4s, v9.4s, v8.4s
-	MOVD R7, R2
-	WORD $0x6f00e408 // movi v8.2d, #0
-	CBZ R2, tail6
-	WORD $0xbd400068 // ldr s8, [x3]
-	TBZ $1, R2, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409368 // ld1 {v8.s}[1], [x27]
-	TBZ $0, R2, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408368 // ld1 {v8.s}[2], [x27]
-tail6:
+	WORD $0x6eace56b // fcmgt v11.4s, v11.4s, v12.4s
+	WORD $0x4eafd48c // fsub v12.4s, v4.4s, v15.4s
+	WORD $0x6e6f1d8b // bsl v11.16b, v12.16b, v15.16b
+	WORD $0x4e251d4c // and v12.16b, v10.16b, v5.16b
+	WORD $0x4eac1c2c // orr v12.16b, v1.16b, v12.16b
+	WORD $0x6eace44c // fcmgt v12.4s, v2.4s, v12.4s
+	WORD $0x4eabd4cd // fsub v13.4s, v6.4s, v11.4s
+	WORD $0x6e6b1dac // bsl v12.16b, v13.16b, v11.16b
+	WORD $0x4e2ae54a // fcmeq v10.4s, v10.4s, v10.4s
+	WORD $0x4e29e52b // fcmeq v11.4s, v9.4s, v9.4s
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d89 // orr v9.16b, v12.16b, v9.16b
+	WORD $0x6e671d2a // bsl v10.16b, v9.16b, v7.16b
+	WORD $0x3d80004a // str q10, [x2]
+	ADD $16, R2
+	SUBS $4, R8
+	BGE loop6
+done7:
+	ADD $4, R8
+	CBZ R8, skip8
+	WORD $0x4e040d09 // dup v9.4s, w8
+	WORD $0x4ea83529 // cmgt v9.4s, v9.4s, v8.4s
+	MOVD R8, R3
 	WORD $0x6f00e409 // movi v9.2d, #0
-	CBZ R2, tail7
-	WORD $0xbd4000a9 // ldr s9, [x5]
-	TBZ $1, R2, tail7
-	ADD $4, R5, R27
+	CBZ R3, tail9
+	WORD $0xbd400089 // ldr s9, [x4]
+	TBZ $1, R3, tail9
+	ADD $4, R4, R27
 	WORD $0x0d409369 // ld1 {v9.s}[1], [x27]
-	TBZ $0, R2, tail7
-	ADD $8, R5, R27
+	TBZ $0, R3, tail9
+	ADD $8, R4, R27
 	WORD $0x4d408369 // ld1 {v9.s}[2], [x27]
-tail7:
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
-	WORD $0x4e201d20 // and v0.16b, v9.16b, v0.16b
-	WORD $0x4ea0f54b // fmin v11.4s, v10.4s, v0.4s
-	WORD $0x4e20f54c // fmax v12.4s, v10.4s, v0.4s
-	WORD $0x4e2ce56d // fcmeq v13.4s, v11.4s, v12.4s
-	WORD $0x6e2cfd6b // fdiv v11.4s, v11.4s, v12.4s
-	WORD $0x6e6b1c2d // bsl v13.16b, v1.16b, v11.16b
-	WORD $0x4e22e58b // fcmeq v11.4s, v12.4s, v2.4s
-	WORD $0x6e6d1d8b // bsl v11.16b, v12.16b, v13.16b
-	WORD $0x6e2bdd6c // fmul v12.4s, v11.4s, v11.4s
-	WORD $0x3dc22c0d // ldr q13, [x0, #2224]
-	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
-	WORD $0x3dc23003 // ldr q3, [x0, #2240]
-	WORD $0x4e2ccda3 // fmla v3.4s, v13.4s, v12.4s
-	WORD $0x3dc2340d // ldr q13, [x0, #2256]
-	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
-	WORD $0x3dc23803 // ldr q3, [x0, #2272]
-	WORD $0x4e2ccda3 // fmla v3.4s, v13.4s, v12.4s
-	WORD $0x3dc23c0d // ldr q13, [x0, #2288]
-	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
-	WORD $0x3dc24003 // ldr q3, [x0, #2304]
-	WORD $0x4e2ccda3 // fmla v3.4s, v13.4s, v12.4s
-	WORD $0x3dc2440d // ldr q13, [x0, #2320]
-	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
-	WORD $0x6e2cdda3 // fmul v3.4s, v13.4s, v12.4s
-	WORD $0x4eab1d6c // mov v12.16b, v11.16b
-	WORD $0x4e2bcc6c // fmla v12.4s, v3.4s, v11.4s
-	WORD $0x6ea0e540 // fcmgt v0.4s, v10.4s, v0.4s
-	WORD $0x4eacd483 // fsub v3.4s, v4.4s, v12.4s
-	WORD $0x6e6c1c60 // bsl v0.16b, v3.16b, v12.16b
-	WORD $0x4e251d23 // and v3.16b, v9.16b, v5.16b
-	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
-	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
-	WORD $0x4ea0d4c2 // fsub v2.4s, v6.4s, v0.4s
-	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
-	WORD $0x4e29e520 // fcmeq v0.4s, v9.4s, v9.4s
-	WORD $0x4e28e502 // fcmeq v2.4s, v8.4s, v8.4s
-	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	WORD $0x4e251d02 // and v2.16b, v8.16b, v5.16b
-	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
-	WORD $0x6e671c20 // bsl v0.16b, v1.16b, v7.16b
-	CBZ R2, tail8
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R2, tail8
-	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R2, tail8
-	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail8:
-skip5:
+tail9:
+	WORD $0x6f00e40a // movi v10.2d, #0
+	CBZ R3, tail10
+	WORD $0xbd4000ca // ldr s10, [x6]
+	TBZ $1, R3, tail10
+	ADD $4, R6, R27
+	WORD $0x0d40936a // ld1 {v10.s}[1], [x27]
+	TBZ $0, R3, tail10
+	ADD $8, R6, R27
+	WORD $0x4d40836a // ld1 {v10.s}[2], [x27]
+tail10:
+	WORD $0xf8a76842 // prfm pldl2keep, [x2, x7]
+	WORD $0x4e201d2b // and v11.16b, v9.16b, v0.16b
+	WORD $0x4e201d4c // and v12.16b, v10.16b, v0.16b
+	WORD $0x4eacf56d // fmin v13.4s, v11.4s, v12.4s
+	WORD $0x4e2cf56e // fmax v14.4s, v11.4s, v12.4s
+	WORD $0x4e2ee5af // fcmeq v15.4s, v13.4s, v14.4s
+	WORD $0x6e2efdad // fdiv v13.4s, v13.4s, v14.4s
+	WORD $0x6e6d1c2f // bsl v15.16b, v1.16b, v13.16b
+	WORD $0x4e22e5cd // fcmeq v13.4s, v14.4s, v2.4s
+	WORD $0x6e6f1dcd // bsl v13.16b, v14.16b, v15.16b
+	WORD $0x6e2dddae // fmul v14.4s, v13.4s, v13.4s
+	WORD $0x3dc22c0f // ldr q15, [x0, #2224]
+	WORD $0x4e2ecc6f // fmla v15.4s, v3.4s, v14.4s
+	WORD $0x3dc23010 // ldr q16, [x0, #2240]
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	WORD $0x3dc2340f // ldr q15, [x0, #2256]
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	WORD $0x3dc23810 // ldr q16, [x0, #2272]
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	WORD $0x3dc23c0f // ldr q15, [x0, #2288]
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	WORD $0x3dc24010 // ldr q16, [x0, #2304]
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	WORD $0x3dc2440f // ldr q15, [x0, #2320]
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	WORD $0x6e2eddee // fmul v14.4s, v15.4s, v14.4s
+	WORD $0x4ead1daf // mov v15.16b, v13.16b
+	WORD $0x4e2dcdcf // fmla v15.4s, v14.4s, v13.4s
+	WORD $0x6eace56b // fcmgt v11.4s, v11.4s, v12.4s
+	WORD $0x4eafd48c // fsub v12.4s, v4.4s, v15.4s
+	WORD $0x6e6f1d8b // bsl v11.16b, v12.16b, v15.16b
+	WORD $0x4e251d4c // and v12.16b, v10.16b, v5.16b
+	WORD $0x4eac1c2c // orr v12.16b, v1.16b, v12.16b
+	WORD $0x6eace44c // fcmgt v12.4s, v2.4s, v12.4s
+	WORD $0x4eabd4cd // fsub v13.4s, v6.4s, v11.4s
+	WORD $0x6e6b1dac // bsl v12.16b, v13.16b, v11.16b
+	WORD $0x4e2ae54a // fcmeq v10.4s, v10.4s, v10.4s
+	WORD $0x4e29e52b // fcmeq v11.4s, v9.4s, v9.4s
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d89 // orr v9.16b, v12.16b, v9.16b
+	WORD $0x6e671d2a // bsl v10.16b, v9.16b, v7.16b
+	CBZ R3, tail11
+	WORD $0xbd00004a // str s10, [x2]
+	TBZ $1, R3, tail11
+	ADD $4, R2, R27
+	WORD $0x0d00936a // st1 {v10.s}[1], [x27]
+	TBZ $0, R3, tail11
+	ADD $8, R2, R27
+	WORD $0x4d00836a // st1 {v10.s}[2], [x27]
+tail11:
+skip8:
+	CBZ R1, skip12
+	MOVD rows+48(FP), R2
+	WORD $0xf9400443 // ldr x3, [x2, #8]
+	MOVD dst+0(FP), R4
+	ADD R3, R4, R3
+	MOVD R3, dst+0(FP)
+	WORD $0xf9400843 // ldr x3, [x2, #16]
+	MOVD a+8(FP), R4
+	ADD R3, R4, R3
+	MOVD R3, a+8(FP)
+	WORD $0xf9400c42 // ldr x2, [x2, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+skip12:
+	SUBS $1, R1
+	BGE loop2
+done3:
+	ADD $1, R1
 	RET
 
-TEXT ·mapEqF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapEqF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc04000 // ldr q0, [x0, #256]
 	WORD $0x3dc01001 // ldr q1, [x0, #64]
+	WORD $0x3dc00402 // ldr q2, [x0, #16]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -8002,102 +9312,132 @@ TEXT ·mapEqF32NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $16, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00062 // ldr q2, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
 	WORD $0x3dc00064 // ldr q4, [x3]
 	ADD R2, R3
 	WORD $0x3dc00065 // ldr q5, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a6 // ldr q6, [x5]
-	ADD R4, R5
+	WORD $0x3dc00066 // ldr q6, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a8 // ldr q8, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a9 // ldr q9, [x5]
 	ADD R4, R5
+	WORD $0x3dc000aa // ldr q10, [x5]
+	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e26e442 // fcmeq v2.4s, v2.4s, v6.4s
 	WORD $0x4e27e463 // fcmeq v3.4s, v3.4s, v7.4s
 	WORD $0x4e28e484 // fcmeq v4.4s, v4.4s, v8.4s
 	WORD $0x4e29e4a5 // fcmeq v5.4s, v5.4s, v9.4s
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	WORD $0x4e2ae4c6 // fcmeq v6.4s, v6.4s, v10.4s
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
 	WORD $0x6e611c04 // bsl v4.16b, v0.16b, v1.16b
 	WORD $0x6e611c05 // bsl v5.16b, v0.16b, v1.16b
-	WORD $0xad000c22 // stp q2, q3, [x1]
-	WORD $0xad011424 // stp q4, q5, [x1, #32]
+	WORD $0x6e611c06 // bsl v6.16b, v0.16b, v1.16b
+	WORD $0xad001023 // stp q3, q4, [x1]
+	WORD $0xad011825 // stp q5, q6, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R7
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R7
 	SUBS $4, R7
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00062 // ldr q2, [x3]
+loop6:
+	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a3 // ldr q3, [x5]
+	WORD $0x3dc000a4 // ldr q4, [x5]
 	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e23e442 // fcmeq v2.4s, v2.4s, v3.4s
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	WORD $0x3d800022 // str q2, [x1]
+	WORD $0x4e24e463 // fcmeq v3.4s, v3.4s, v4.4s
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	WORD $0x3d800023 // str q3, [x1]
 	ADD $16, R1
 	SUBS $4, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R7
-	CBZ R7, skip5
-	WORD $0x3dc00402 // ldr q2, [x0, #16]
+	CBZ R7, skip8
 	WORD $0x4e040ce3 // dup v3.4s, w7
-	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R7, R0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400062 // ldr s2, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail6:
+	WORD $0x4ea23463 // cmgt v3.4s, v3.4s, v2.4s
+	MOVD R7, R2
 	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a3 // ldr s3, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400063 // ldr s3, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
-tail7:
+tail9:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a4 // ldr s4, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e23e442 // fcmeq v2.4s, v2.4s, v3.4s
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	CBZ R0, tail8
-	WORD $0xbd000022 // str s2, [x1]
-	TBZ $1, R0, tail8
+	WORD $0x4e24e463 // fcmeq v3.4s, v3.4s, v4.4s
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	CBZ R2, tail11
+	WORD $0xbd000023 // str s3, [x1]
+	TBZ $1, R2, tail11
 	ADD $4, R1, R27
-	WORD $0x0d009362 // st1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
+	WORD $0x0d009363 // st1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
 	ADD $8, R1, R27
-	WORD $0x4d008362 // st1 {v2.s}[2], [x27]
-tail8:
-skip5:
+	WORD $0x4d008363 // st1 {v3.s}[2], [x27]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapEqF64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapEqF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc08c00 // ldr q0, [x0, #560]
 	WORD $0x3dc01001 // ldr q1, [x0, #64]
+	WORD $0x3dc00c02 // ldr q2, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -8112,71 +9452,101 @@ TEXT ·mapEqF64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $4, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00062 // ldr q2, [x3]
+loop4:
+	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a5 // ldr q5, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a6 // ldr q6, [x5]
+	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
+	WORD $0x4e66e484 // fcmeq v4.2d, v4.2d, v6.2d
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	WORD $0x6e611c04 // bsl v4.16b, v0.16b, v1.16b
+	WORD $0xad001023 // stp q3, q4, [x1]
+	ADD $32, R1
+	SUBS $4, R7
+	BGE loop4
+done5:
+	ADD $4, R7
+	SUBS $2, R7
+	BLT done7
+	PCALIGN $16
+loop6:
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
 	WORD $0x3dc000a4 // ldr q4, [x5]
 	ADD R4, R5
-	WORD $0x3dc000a5 // ldr q5, [x5]
-	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e64e442 // fcmeq v2.2d, v2.2d, v4.2d
-	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
-	WORD $0xad000c22 // stp q2, q3, [x1]
-	ADD $32, R1
-	SUBS $4, R7
-	BGE loop1
-done2:
-	ADD $4, R7
-	SUBS $2, R7
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00062 // ldr q2, [x3]
-	ADD R2, R3
-	WORD $0x3dc000a3 // ldr q3, [x5]
-	ADD R4, R5
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e63e442 // fcmeq v2.2d, v2.2d, v3.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	WORD $0x3d800022 // str q2, [x1]
+	WORD $0x3d800023 // str q3, [x1]
 	ADD $16, R1
 	SUBS $2, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R7
-	CBZ R7, skip5
-	WORD $0x3dc00c02 // ldr q2, [x0, #48]
+	CBZ R7, skip8
 	WORD $0x4e040ce3 // dup v3.4s, w7
-	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R7, R0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400062 // ldr d2, [x3]
-tail6:
+	WORD $0x4ea23463 // cmgt v3.4s, v3.4s, v2.4s
+	MOVD R7, R2
 	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a3 // ldr d3, [x5]
-tail7:
+	CBZ R2, tail9
+	WORD $0xfd400063 // ldr d3, [x3]
+tail9:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a4 // ldr d4, [x5]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e63e442 // fcmeq v2.2d, v2.2d, v3.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	CBZ R0, tail8
-	WORD $0xfd000022 // str d2, [x1]
-tail8:
-skip5:
+	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	CBZ R2, tail11
+	WORD $0xfd000023 // str d3, [x1]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapEqI64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapEqI64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc25000 // ldr q0, [x0, #2368]
 	WORD $0x3dc01001 // ldr q1, [x0, #64]
+	WORD $0x3dc00c02 // ldr q2, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -8191,71 +9561,101 @@ TEXT ·mapEqI64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $4, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00062 // ldr q2, [x3]
+loop4:
+	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a5 // ldr q5, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a6 // ldr q6, [x5]
+	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+	WORD $0x6ee58c63 // cmeq v3.2d, v3.2d, v5.2d
+	WORD $0x6ee68c84 // cmeq v4.2d, v4.2d, v6.2d
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	WORD $0x6e611c04 // bsl v4.16b, v0.16b, v1.16b
+	WORD $0xad001023 // stp q3, q4, [x1]
+	ADD $32, R1
+	SUBS $4, R7
+	BGE loop4
+done5:
+	ADD $4, R7
+	SUBS $2, R7
+	BLT done7
+	PCALIGN $16
+loop6:
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
 	WORD $0x3dc000a4 // ldr q4, [x5]
 	ADD R4, R5
-	WORD $0x3dc000a5 // ldr q5, [x5]
-	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6ee48c42 // cmeq v2.2d, v2.2d, v4.2d
-	WORD $0x6ee58c63 // cmeq v3.2d, v3.2d, v5.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	WORD $0x6ee48c63 // cmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
-	WORD $0xad000c22 // stp q2, q3, [x1]
-	ADD $32, R1
-	SUBS $4, R7
-	BGE loop1
-done2:
-	ADD $4, R7
-	SUBS $2, R7
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00062 // ldr q2, [x3]
-	ADD R2, R3
-	WORD $0x3dc000a3 // ldr q3, [x5]
-	ADD R4, R5
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	WORD $0x3d800022 // str q2, [x1]
+	WORD $0x3d800023 // str q3, [x1]
 	ADD $16, R1
 	SUBS $2, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R7
-	CBZ R7, skip5
-	WORD $0x3dc00c02 // ldr q2, [x0, #48]
+	CBZ R7, skip8
 	WORD $0x4e040ce3 // dup v3.4s, w7
-	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R7, R0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400062 // ldr d2, [x3]
-tail6:
+	WORD $0x4ea23463 // cmgt v3.4s, v3.4s, v2.4s
+	MOVD R7, R2
 	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a3 // ldr d3, [x5]
-tail7:
+	CBZ R2, tail9
+	WORD $0xfd400063 // ldr d3, [x3]
+tail9:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a4 // ldr d4, [x5]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	CBZ R0, tail8
-	WORD $0xfd000022 // str d2, [x1]
-tail8:
-skip5:
+	WORD $0x6ee48c63 // cmeq v3.2d, v3.2d, v4.2d
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	CBZ R2, tail11
+	WORD $0xfd000023 // str d3, [x1]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapNeF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapNeF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc04000 // ldr q0, [x0, #256]
 	WORD $0x3dc01001 // ldr q1, [x0, #64]
+	WORD $0x3dc00402 // ldr q2, [x0, #16]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -8270,102 +9670,132 @@ TEXT ·mapNeF32NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $16, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00062 // ldr q2, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
 	WORD $0x3dc00064 // ldr q4, [x3]
 	ADD R2, R3
 	WORD $0x3dc00065 // ldr q5, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a6 // ldr q6, [x5]
-	ADD R4, R5
+	WORD $0x3dc00066 // ldr q6, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a8 // ldr q8, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a9 // ldr q9, [x5]
 	ADD R4, R5
+	WORD $0x3dc000aa // ldr q10, [x5]
+	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e26e442 // fcmeq v2.4s, v2.4s, v6.4s
 	WORD $0x4e27e463 // fcmeq v3.4s, v3.4s, v7.4s
 	WORD $0x4e28e484 // fcmeq v4.4s, v4.4s, v8.4s
 	WORD $0x4e29e4a5 // fcmeq v5.4s, v5.4s, v9.4s
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
+	WORD $0x4e2ae4c6 // fcmeq v6.4s, v6.4s, v10.4s
 	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
 	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
 	WORD $0x6e601c25 // bsl v5.16b, v1.16b, v0.16b
-	WORD $0xad000c22 // stp q2, q3, [x1]
-	WORD $0xad011424 // stp q4, q5, [x1, #32]
+	WORD $0x6e601c26 // bsl v6.16b, v1.16b, v0.16b
+	WORD $0xad001023 // stp q3, q4, [x1]
+	WORD $0xad011825 // stp q5, q6, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R7
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R7
 	SUBS $4, R7
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00062 // ldr q2, [x3]
+loop6:
+	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a3 // ldr q3, [x5]
+	WORD $0x3dc000a4 // ldr q4, [x5]
 	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e23e442 // fcmeq v2.4s, v2.4s, v3.4s
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	WORD $0x3d800022 // str q2, [x1]
+	WORD $0x4e24e463 // fcmeq v3.4s, v3.4s, v4.4s
+	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
+	WORD $0x3d800023 // str q3, [x1]
 	ADD $16, R1
 	SUBS $4, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R7
-	CBZ R7, skip5
-	WORD $0x3dc00402 // ldr q2, [x0, #16]
+	CBZ R7, skip8
 	WORD $0x4e040ce3 // dup v3.4s, w7
-	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R7, R0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400062 // ldr s2, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail6:
+	WORD $0x4ea23463 // cmgt v3.4s, v3.4s, v2.4s
+	MOVD R7, R2
 	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a3 // ldr s3, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400063 // ldr s3, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
-tail7:
+tail9:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a4 // ldr s4, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e23e442 // fcmeq v2.4s, v2.4s, v3.4s
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	CBZ R0, tail8
-	WORD $0xbd000022 // str s2, [x1]
-	TBZ $1, R0, tail8
+	WORD $0x4e24e463 // fcmeq v3.4s, v3.4s, v4.4s
+	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
+	CBZ R2, tail11
+	WORD $0xbd000023 // str s3, [x1]
+	TBZ $1, R2, tail11
 	ADD $4, R1, R27
-	WORD $0x0d009362 // st1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
+	WORD $0x0d009363 // st1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
 	ADD $8, R1, R27
-	WORD $0x4d008362 // st1 {v2.s}[2], [x27]
-tail8:
-skip5:
+	WORD $0x4d008363 // st1 {v3.s}[2], [x27]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapNeF64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapNeF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc08c00 // ldr q0, [x0, #560]
 	WORD $0x3dc01001 // ldr q1, [x0, #64]
+	WORD $0x3dc00c02 // ldr q2, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -8380,71 +9810,101 @@ TEXT ·mapNeF64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $4, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00062 // ldr q2, [x3]
+loop4:
+	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a5 // ldr q5, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a6 // ldr q6, [x5]
+	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
+	WORD $0x4e66e484 // fcmeq v4.2d, v4.2d, v6.2d
+	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0xad001023 // stp q3, q4, [x1]
+	ADD $32, R1
+	SUBS $4, R7
+	BGE loop4
+done5:
+	ADD $4, R7
+	SUBS $2, R7
+	BLT done7
+	PCALIGN $16
+loop6:
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
 	WORD $0x3dc000a4 // ldr q4, [x5]
 	ADD R4, R5
-	WORD $0x3dc000a5 // ldr q5, [x5]
-	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e64e442 // fcmeq v2.2d, v2.2d, v4.2d
-	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
+	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
-	WORD $0xad000c22 // stp q2, q3, [x1]
-	ADD $32, R1
-	SUBS $4, R7
-	BGE loop1
-done2:
-	ADD $4, R7
-	SUBS $2, R7
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00062 // ldr q2, [x3]
-	ADD R2, R3
-	WORD $0x3dc000a3 // ldr q3, [x5]
-	ADD R4, R5
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e63e442 // fcmeq v2.2d, v2.2d, v3.2d
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	WORD $0x3d800022 // str q2, [x1]
+	WORD $0x3d800023 // str q3, [x1]
 	ADD $16, R1
 	SUBS $2, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R7
-	CBZ R7, skip5
-	WORD $0x3dc00c02 // ldr q2, [x0, #48]
+	CBZ R7, skip8
 	WORD $0x4e040ce3 // dup v3.4s, w7
-	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R7, R0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400062 // ldr d2, [x3]
-tail6:
+	WORD $0x4ea23463 // cmgt v3.4s, v3.4s, v2.4s
+	MOVD R7, R2
 	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a3 // ldr d3, [x5]
-tail7:
+	CBZ R2, tail9
+	WORD $0xfd400063 // ldr d3, [x3]
+tail9:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a4 // ldr d4, [x5]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4e63e442 // fcmeq v2.2d, v2.2d, v3.2d
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	CBZ R0, tail8
-	WORD $0xfd000022 // str d2, [x1]
-tail8:
-skip5:
+	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
+	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
+	CBZ R2, tail11
+	WORD $0xfd000023 // str d3, [x1]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapNeI64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapNeI64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc25000 // ldr q0, [x0, #2368]
 	WORD $0x3dc01001 // ldr q1, [x0, #64]
+	WORD $0x3dc00c02 // ldr q2, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -8459,71 +9919,101 @@ TEXT ·mapNeI64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $4, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00062 // ldr q2, [x3]
+loop4:
+	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a5 // ldr q5, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a6 // ldr q6, [x5]
+	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+	WORD $0x6ee58c63 // cmeq v3.2d, v3.2d, v5.2d
+	WORD $0x6ee68c84 // cmeq v4.2d, v4.2d, v6.2d
+	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0xad001023 // stp q3, q4, [x1]
+	ADD $32, R1
+	SUBS $4, R7
+	BGE loop4
+done5:
+	ADD $4, R7
+	SUBS $2, R7
+	BLT done7
+	PCALIGN $16
+loop6:
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
 	WORD $0x3dc000a4 // ldr q4, [x5]
 	ADD R4, R5
-	WORD $0x3dc000a5 // ldr q5, [x5]
-	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6ee48c42 // cmeq v2.2d, v2.2d, v4.2d
-	WORD $0x6ee58c63 // cmeq v3.2d, v3.2d, v5.2d
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
+	WORD $0x6ee48c63 // cmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
-	WORD $0xad000c22 // stp q2, q3, [x1]
-	ADD $32, R1
-	SUBS $4, R7
-	BGE loop1
-done2:
-	ADD $4, R7
-	SUBS $2, R7
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00062 // ldr q2, [x3]
-	ADD R2, R3
-	WORD $0x3dc000a3 // ldr q3, [x5]
-	ADD R4, R5
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	WORD $0x3d800022 // str q2, [x1]
+	WORD $0x3d800023 // str q3, [x1]
 	ADD $16, R1
 	SUBS $2, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R7
-	CBZ R7, skip5
-	WORD $0x3dc00c02 // ldr q2, [x0, #48]
+	CBZ R7, skip8
 	WORD $0x4e040ce3 // dup v3.4s, w7
-	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R7, R0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400062 // ldr d2, [x3]
-tail6:
+	WORD $0x4ea23463 // cmgt v3.4s, v3.4s, v2.4s
+	MOVD R7, R2
 	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a3 // ldr d3, [x5]
-tail7:
+	CBZ R2, tail9
+	WORD $0xfd400063 // ldr d3, [x3]
+tail9:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a4 // ldr d4, [x5]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	CBZ R0, tail8
-	WORD $0xfd000022 // str d2, [x1]
-tail8:
-skip5:
+	WORD $0x6ee48c63 // cmeq v3.2d, v3.2d, v4.2d
+	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
+	CBZ R2, tail11
+	WORD $0xfd000023 // str d3, [x1]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapLtF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapLtF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc04000 // ldr q0, [x0, #256]
 	WORD $0x3dc01001 // ldr q1, [x0, #64]
+	WORD $0x3dc00402 // ldr q2, [x0, #16]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -8538,102 +10028,132 @@ TEXT ·mapLtF32NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $16, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00062 // ldr q2, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
 	WORD $0x3dc00064 // ldr q4, [x3]
 	ADD R2, R3
 	WORD $0x3dc00065 // ldr q5, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a6 // ldr q6, [x5]
-	ADD R4, R5
+	WORD $0x3dc00066 // ldr q6, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a8 // ldr q8, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a9 // ldr q9, [x5]
 	ADD R4, R5
+	WORD $0x3dc000aa // ldr q10, [x5]
+	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6ea2e4c2 // fcmgt v2.4s, v6.4s, v2.4s
 	WORD $0x6ea3e4e3 // fcmgt v3.4s, v7.4s, v3.4s
 	WORD $0x6ea4e504 // fcmgt v4.4s, v8.4s, v4.4s
 	WORD $0x6ea5e525 // fcmgt v5.4s, v9.4s, v5.4s
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	WORD $0x6ea6e546 // fcmgt v6.4s, v10.4s, v6.4s
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
 	WORD $0x6e611c04 // bsl v4.16b, v0.16b, v1.16b
 	WORD $0x6e611c05 // bsl v5.16b, v0.16b, v1.16b
-	WORD $0xad000c22 // stp q2, q3, [x1]
-	WORD $0xad011424 // stp q4, q5, [x1, #32]
+	WORD $0x6e611c06 // bsl v6.16b, v0.16b, v1.16b
+	WORD $0xad001023 // stp q3, q4, [x1]
+	WORD $0xad011825 // stp q5, q6, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R7
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R7
 	SUBS $4, R7
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00062 // ldr q2, [x3]
+loop6:
+	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a3 // ldr q3, [x5]
+	WORD $0x3dc000a4 // ldr q4, [x5]
 	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	WORD $0x3d800022 // str q2, [x1]
+	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	WORD $0x3d800023 // str q3, [x1]
 	ADD $16, R1
 	SUBS $4, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R7
-	CBZ R7, skip5
-	WORD $0x3dc00402 // ldr q2, [x0, #16]
+	CBZ R7, skip8
 	WORD $0x4e040ce3 // dup v3.4s, w7
-	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R7, R0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400062 // ldr s2, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail6:
+	WORD $0x4ea23463 // cmgt v3.4s, v3.4s, v2.4s
+	MOVD R7, R2
 	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a3 // ldr s3, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400063 // ldr s3, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
-tail7:
+tail9:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a4 // ldr s4, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	CBZ R0, tail8
-	WORD $0xbd000022 // str s2, [x1]
-	TBZ $1, R0, tail8
+	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	CBZ R2, tail11
+	WORD $0xbd000023 // str s3, [x1]
+	TBZ $1, R2, tail11
 	ADD $4, R1, R27
-	WORD $0x0d009362 // st1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
+	WORD $0x0d009363 // st1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
 	ADD $8, R1, R27
-	WORD $0x4d008362 // st1 {v2.s}[2], [x27]
-tail8:
-skip5:
+	WORD $0x4d008363 // st1 {v3.s}[2], [x27]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapLtF64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapLtF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc08c00 // ldr q0, [x0, #560]
 	WORD $0x3dc01001 // ldr q1, [x0, #64]
+	WORD $0x3dc00c02 // ldr q2, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -8648,71 +10168,101 @@ TEXT ·mapLtF64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $4, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00062 // ldr q2, [x3]
+loop4:
+	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a5 // ldr q5, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a6 // ldr q6, [x5]
+	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+	WORD $0x6ee3e4a3 // fcmgt v3.2d, v5.2d, v3.2d
+	WORD $0x6ee4e4c4 // fcmgt v4.2d, v6.2d, v4.2d
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	WORD $0x6e611c04 // bsl v4.16b, v0.16b, v1.16b
+	WORD $0xad001023 // stp q3, q4, [x1]
+	ADD $32, R1
+	SUBS $4, R7
+	BGE loop4
+done5:
+	ADD $4, R7
+	SUBS $2, R7
+	BLT done7
+	PCALIGN $16
+loop6:
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
 	WORD $0x3dc000a4 // ldr q4, [x5]
 	ADD R4, R5
-	WORD $0x3dc000a5 // ldr q5, [x5]
-	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6ee2e482 // fcmgt v2.2d, v4.2d, v2.2d
-	WORD $0x6ee3e4a3 // fcmgt v3.2d, v5.2d, v3.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
-	WORD $0xad000c22 // stp q2, q3, [x1]
-	ADD $32, R1
-	SUBS $4, R7
-	BGE loop1
-done2:
-	ADD $4, R7
-	SUBS $2, R7
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00062 // ldr q2, [x3]
-	ADD R2, R3
-	WORD $0x3dc000a3 // ldr q3, [x5]
-	ADD R4, R5
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	WORD $0x3d800022 // str q2, [x1]
+	WORD $0x3d800023 // str q3, [x1]
 	ADD $16, R1
 	SUBS $2, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R7
-	CBZ R7, skip5
-	WORD $0x3dc00c02 // ldr q2, [x0, #48]
+	CBZ R7, skip8
 	WORD $0x4e040ce3 // dup v3.4s, w7
-	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R7, R0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400062 // ldr d2, [x3]
-tail6:
+	WORD $0x4ea23463 // cmgt v3.4s, v3.4s, v2.4s
+	MOVD R7, R2
 	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a3 // ldr d3, [x5]
-tail7:
+	CBZ R2, tail9
+	WORD $0xfd400063 // ldr d3, [x3]
+tail9:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a4 // ldr d4, [x5]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	CBZ R0, tail8
-	WORD $0xfd000022 // str d2, [x1]
-tail8:
-skip5:
+	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	CBZ R2, tail11
+	WORD $0xfd000023 // str d3, [x1]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapLtI64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapLtI64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc25000 // ldr q0, [x0, #2368]
 	WORD $0x3dc01001 // ldr q1, [x0, #64]
+	WORD $0x3dc00c02 // ldr q2, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -8727,71 +10277,101 @@ TEXT ·mapLtI64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $4, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00062 // ldr q2, [x3]
+loop4:
+	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a5 // ldr q5, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a6 // ldr q6, [x5]
+	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+	WORD $0x4ee334a3 // cmgt v3.2d, v5.2d, v3.2d
+	WORD $0x4ee434c4 // cmgt v4.2d, v6.2d, v4.2d
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	WORD $0x6e611c04 // bsl v4.16b, v0.16b, v1.16b
+	WORD $0xad001023 // stp q3, q4, [x1]
+	ADD $32, R1
+	SUBS $4, R7
+	BGE loop4
+done5:
+	ADD $4, R7
+	SUBS $2, R7
+	BLT done7
+	PCALIGN $16
+loop6:
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
 	WORD $0x3dc000a4 // ldr q4, [x5]
 	ADD R4, R5
-	WORD $0x3dc000a5 // ldr q5, [x5]
-	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ee23482 // cmgt v2.2d, v4.2d, v2.2d
-	WORD $0x4ee334a3 // cmgt v3.2d, v5.2d, v3.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	WORD $0x4ee33483 // cmgt v3.2d, v4.2d, v3.2d
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
-	WORD $0xad000c22 // stp q2, q3, [x1]
-	ADD $32, R1
-	SUBS $4, R7
-	BGE loop1
-done2:
-	ADD $4, R7
-	SUBS $2, R7
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00062 // ldr q2, [x3]
-	ADD R2, R3
-	WORD $0x3dc000a3 // ldr q3, [x5]
-	ADD R4, R5
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ee23462 // cmgt v2.2d, v3.2d, v2.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	WORD $0x3d800022 // str q2, [x1]
+	WORD $0x3d800023 // str q3, [x1]
 	ADD $16, R1
 	SUBS $2, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R7
-	CBZ R7, skip5
-	WORD $0x3dc00c02 // ldr q2, [x0, #48]
+	CBZ R7, skip8
 	WORD $0x4e040ce3 // dup v3.4s, w7
-	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R7, R0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400062 // ldr d2, [x3]
-tail6:
+	WORD $0x4ea23463 // cmgt v3.4s, v3.4s, v2.4s
+	MOVD R7, R2
 	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a3 // ldr d3, [x5]
-tail7:
+	CBZ R2, tail9
+	WORD $0xfd400063 // ldr d3, [x3]
+tail9:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a4 // ldr d4, [x5]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ee23462 // cmgt v2.2d, v3.2d, v2.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	CBZ R0, tail8
-	WORD $0xfd000022 // str d2, [x1]
-tail8:
-skip5:
+	WORD $0x4ee33483 // cmgt v3.2d, v4.2d, v3.2d
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	CBZ R2, tail11
+	WORD $0xfd000023 // str d3, [x1]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapLeF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapLeF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc04000 // ldr q0, [x0, #256]
 	WORD $0x3dc01001 // ldr q1, [x0, #64]
+	WORD $0x3dc00402 // ldr q2, [x0, #16]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -8806,102 +10386,132 @@ TEXT ·mapLeF32NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $16, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00062 // ldr q2, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
 	WORD $0x3dc00064 // ldr q4, [x3]
 	ADD R2, R3
 	WORD $0x3dc00065 // ldr q5, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a6 // ldr q6, [x5]
-	ADD R4, R5
+	WORD $0x3dc00066 // ldr q6, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a8 // ldr q8, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a9 // ldr q9, [x5]
 	ADD R4, R5
+	WORD $0x3dc000aa // ldr q10, [x5]
+	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6e22e4c2 // fcmge v2.4s, v6.4s, v2.4s
 	WORD $0x6e23e4e3 // fcmge v3.4s, v7.4s, v3.4s
 	WORD $0x6e24e504 // fcmge v4.4s, v8.4s, v4.4s
 	WORD $0x6e25e525 // fcmge v5.4s, v9.4s, v5.4s
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	WORD $0x6e26e546 // fcmge v6.4s, v10.4s, v6.4s
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
 	WORD $0x6e611c04 // bsl v4.16b, v0.16b, v1.16b
 	WORD $0x6e611c05 // bsl v5.16b, v0.16b, v1.16b
-	WORD $0xad000c22 // stp q2, q3, [x1]
-	WORD $0xad011424 // stp q4, q5, [x1, #32]
+	WORD $0x6e611c06 // bsl v6.16b, v0.16b, v1.16b
+	WORD $0xad001023 // stp q3, q4, [x1]
+	WORD $0xad011825 // stp q5, q6, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R7
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R7
 	SUBS $4, R7
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00062 // ldr q2, [x3]
+loop6:
+	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a3 // ldr q3, [x5]
+	WORD $0x3dc000a4 // ldr q4, [x5]
 	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	WORD $0x3d800022 // str q2, [x1]
+	WORD $0x6e23e483 // fcmge v3.4s, v4.4s, v3.4s
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	WORD $0x3d800023 // str q3, [x1]
 	ADD $16, R1
 	SUBS $4, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R7
-	CBZ R7, skip5
-	WORD $0x3dc00402 // ldr q2, [x0, #16]
+	CBZ R7, skip8
 	WORD $0x4e040ce3 // dup v3.4s, w7
-	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R7, R0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400062 // ldr s2, [x3]
-	TBZ $1, R0, tail6
-	ADD $4, R3, R27
-	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail6:
+	WORD $0x4ea23463 // cmgt v3.4s, v3.4s, v2.4s
+	MOVD R7, R2
 	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a3 // ldr s3, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
+	CBZ R2, tail9
+	WORD $0xbd400063 // ldr s3, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
 	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
-tail7:
+tail9:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a4 // ldr s4, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	CBZ R0, tail8
-	WORD $0xbd000022 // str s2, [x1]
-	TBZ $1, R0, tail8
+	WORD $0x6e23e483 // fcmge v3.4s, v4.4s, v3.4s
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	CBZ R2, tail11
+	WORD $0xbd000023 // str s3, [x1]
+	TBZ $1, R2, tail11
 	ADD $4, R1, R27
-	WORD $0x0d009362 // st1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail8
+	WORD $0x0d009363 // st1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
 	ADD $8, R1, R27
-	WORD $0x4d008362 // st1 {v2.s}[2], [x27]
-tail8:
-skip5:
+	WORD $0x4d008363 // st1 {v3.s}[2], [x27]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapLeF64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapLeF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc08c00 // ldr q0, [x0, #560]
 	WORD $0x3dc01001 // ldr q1, [x0, #64]
+	WORD $0x3dc00c02 // ldr q2, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -8916,71 +10526,101 @@ TEXT ·mapLeF64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $4, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00062 // ldr q2, [x3]
+loop4:
+	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a5 // ldr q5, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a6 // ldr q6, [x5]
+	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+	WORD $0x6e63e4a3 // fcmge v3.2d, v5.2d, v3.2d
+	WORD $0x6e64e4c4 // fcmge v4.2d, v6.2d, v4.2d
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	WORD $0x6e611c04 // bsl v4.16b, v0.16b, v1.16b
+	WORD $0xad001023 // stp q3, q4, [x1]
+	ADD $32, R1
+	SUBS $4, R7
+	BGE loop4
+done5:
+	ADD $4, R7
+	SUBS $2, R7
+	BLT done7
+	PCALIGN $16
+loop6:
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
 	WORD $0x3dc000a4 // ldr q4, [x5]
 	ADD R4, R5
-	WORD $0x3dc000a5 // ldr q5, [x5]
-	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6e62e482 // fcmge v2.2d, v4.2d, v2.2d
-	WORD $0x6e63e4a3 // fcmge v3.2d, v5.2d, v3.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	WORD $0x6e63e483 // fcmge v3.2d, v4.2d, v3.2d
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
-	WORD $0xad000c22 // stp q2, q3, [x1]
-	ADD $32, R1
-	SUBS $4, R7
-	BGE loop1
-done2:
-	ADD $4, R7
-	SUBS $2, R7
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00062 // ldr q2, [x3]
-	ADD R2, R3
-	WORD $0x3dc000a3 // ldr q3, [x5]
-	ADD R4, R5
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6e62e462 // fcmge v2.2d, v3.2d, v2.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	WORD $0x3d800022 // str q2, [x1]
+	WORD $0x3d800023 // str q3, [x1]
 	ADD $16, R1
 	SUBS $2, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R7
-	CBZ R7, skip5
-	WORD $0x3dc00c02 // ldr q2, [x0, #48]
+	CBZ R7, skip8
 	WORD $0x4e040ce3 // dup v3.4s, w7
-	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R7, R0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400062 // ldr d2, [x3]
-tail6:
+	WORD $0x4ea23463 // cmgt v3.4s, v3.4s, v2.4s
+	MOVD R7, R2
 	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a3 // ldr d3, [x5]
-tail7:
+	CBZ R2, tail9
+	WORD $0xfd400063 // ldr d3, [x3]
+tail9:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a4 // ldr d4, [x5]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x6e62e462 // fcmge v2.2d, v3.2d, v2.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	CBZ R0, tail8
-	WORD $0xfd000022 // str d2, [x1]
-tail8:
-skip5:
+	WORD $0x6e63e483 // fcmge v3.2d, v4.2d, v3.2d
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	CBZ R2, tail11
+	WORD $0xfd000023 // str d3, [x1]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapLeI64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapLeI64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc25000 // ldr q0, [x0, #2368]
 	WORD $0x3dc01001 // ldr q1, [x0, #64]
+	WORD $0x3dc00c02 // ldr q2, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -8995,70 +10635,100 @@ TEXT ·mapLeI64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R6
 	MOVD n+32(FP), R7
 	SUBS $4, R7
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00062 // ldr q2, [x3]
+loop4:
+	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a5 // ldr q5, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a6 // ldr q6, [x5]
+	ADD R4, R5
+	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
+	WORD $0x4ee33ca3 // cmge v3.2d, v5.2d, v3.2d
+	WORD $0x4ee43cc4 // cmge v4.2d, v6.2d, v4.2d
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	WORD $0x6e611c04 // bsl v4.16b, v0.16b, v1.16b
+	WORD $0xad001023 // stp q3, q4, [x1]
+	ADD $32, R1
+	SUBS $4, R7
+	BGE loop4
+done5:
+	ADD $4, R7
+	SUBS $2, R7
+	BLT done7
+	PCALIGN $16
+loop6:
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
 	WORD $0x3dc000a4 // ldr q4, [x5]
 	ADD R4, R5
-	WORD $0x3dc000a5 // ldr q5, [x5]
-	ADD R4, R5
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ee23c82 // cmge v2.2d, v4.2d, v2.2d
-	WORD $0x4ee33ca3 // cmge v3.2d, v5.2d, v3.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	WORD $0x4ee33c83 // cmge v3.2d, v4.2d, v3.2d
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
-	WORD $0xad000c22 // stp q2, q3, [x1]
-	ADD $32, R1
-	SUBS $4, R7
-	BGE loop1
-done2:
-	ADD $4, R7
-	SUBS $2, R7
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00062 // ldr q2, [x3]
-	ADD R2, R3
-	WORD $0x3dc000a3 // ldr q3, [x5]
-	ADD R4, R5
-	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ee23c62 // cmge v2.2d, v3.2d, v2.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	WORD $0x3d800022 // str q2, [x1]
+	WORD $0x3d800023 // str q3, [x1]
 	ADD $16, R1
 	SUBS $2, R7
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R7
-	CBZ R7, skip5
-	WORD $0x3dc00c02 // ldr q2, [x0, #48]
+	CBZ R7, skip8
 	WORD $0x4e040ce3 // dup v3.4s, w7
-	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
-	MOVD R7, R0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400062 // ldr d2, [x3]
-tail6:
+	WORD $0x4ea23463 // cmgt v3.4s, v3.4s, v2.4s
+	MOVD R7, R2
 	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a3 // ldr d3, [x5]
-tail7:
+	CBZ R2, tail9
+	WORD $0xfd400063 // ldr d3, [x3]
+tail9:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a4 // ldr d4, [x5]
+tail10:
 	WORD $0xf8a66822 // prfm pldl2keep, [x1, x6]
-	WORD $0x4ee23c62 // cmge v2.2d, v3.2d, v2.2d
-	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	CBZ R0, tail8
-	WORD $0xfd000022 // str d2, [x1]
-tail8:
-skip5:
+	WORD $0x4ee33c83 // cmge v3.2d, v4.2d, v3.2d
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	CBZ R2, tail11
+	WORD $0xfd000023 // str d3, [x1]
+tail11:
+skip8:
+	CBZ R0, skip12
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c21 // ldr x1, [x1, #24]
+	MOVD b+16(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, b+16(FP)
+skip12:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapSelectF32NEON(SB), NOSPLIT, $0-48
+TEXT ·mapSelectF32NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc01000 // ldr q0, [x0, #64]
+	WORD $0x3dc00401 // ldr q1, [x0, #16]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -9078,121 +10748,155 @@ TEXT ·mapSelectF32NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R8
 	MOVD n+32(FP), R9
 	SUBS $16, R9
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00061 // ldr q1, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc00063 // ldr q3, [x3]
 	ADD R2, R3
 	WORD $0x3dc00064 // ldr q4, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a5 // ldr q5, [x5]
-	ADD R4, R5
+	WORD $0x3dc00065 // ldr q5, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a6 // ldr q6, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a7 // ldr q7, [x5]
 	ADD R4, R5
 	WORD $0x3dc000a8 // ldr q8, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e9 // ldr q9, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a9 // ldr q9, [x5]
+	ADD R4, R5
 	WORD $0x3dc000ea // ldr q10, [x7]
 	ADD R6, R7
 	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD R6, R7
 	WORD $0x3dc000ec // ldr q12, [x7]
 	ADD R6, R7
+	WORD $0x3dc000ed // ldr q13, [x7]
+	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x4e20e421 // fcmeq v1.4s, v1.4s, v0.4s
 	WORD $0x4e20e442 // fcmeq v2.4s, v2.4s, v0.4s
 	WORD $0x4e20e463 // fcmeq v3.4s, v3.4s, v0.4s
 	WORD $0x4e20e484 // fcmeq v4.4s, v4.4s, v0.4s
-	WORD $0x6e651d21 // bsl v1.16b, v9.16b, v5.16b
+	WORD $0x4e20e4a5 // fcmeq v5.4s, v5.4s, v0.4s
 	WORD $0x6e661d42 // bsl v2.16b, v10.16b, v6.16b
 	WORD $0x6e671d63 // bsl v3.16b, v11.16b, v7.16b
 	WORD $0x6e681d84 // bsl v4.16b, v12.16b, v8.16b
-	WORD $0xad000821 // stp q1, q2, [x1]
-	WORD $0xad011023 // stp q3, q4, [x1, #32]
+	WORD $0x6e691da5 // bsl v5.16b, v13.16b, v9.16b
+	WORD $0xad000c22 // stp q2, q3, [x1]
+	WORD $0xad011424 // stp q4, q5, [x1, #32]
 	ADD $64, R1
 	SUBS $16, R9
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $16, R9
 	SUBS $4, R9
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00061 // ldr q1, [x3]
+loop6:
+	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a2 // ldr q2, [x5]
+	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e3 // ldr q3, [x7]
+	WORD $0x3dc000e4 // ldr q4, [x7]
 	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x4e20e421 // fcmeq v1.4s, v1.4s, v0.4s
-	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
-	WORD $0x3d800021 // str q1, [x1]
+	WORD $0x4e20e442 // fcmeq v2.4s, v2.4s, v0.4s
+	WORD $0x6e631c82 // bsl v2.16b, v4.16b, v3.16b
+	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
 	SUBS $4, R9
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $4, R9
-	CBZ R9, skip5
-	WORD $0x3dc00401 // ldr q1, [x0, #16]
+	CBZ R9, skip8
 	WORD $0x4e040d22 // dup v2.4s, w9
-	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD R9, R0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail6
-	WORD $0xbd400061 // ldr s1, [x3]
-	TBZ $1, R0, tail6
+	WORD $0x4ea13442 // cmgt v2.4s, v2.4s, v1.4s
+	MOVD R9, R2
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail9
+	WORD $0xbd400062 // ldr s2, [x3]
+	TBZ $1, R2, tail9
 	ADD $4, R3, R27
-	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
-	TBZ $0, R0, tail6
-	ADD $8, R3, R27
-	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
-tail6:
-	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail7
-	WORD $0xbd4000a2 // ldr s2, [x5]
-	TBZ $1, R0, tail7
-	ADD $4, R5, R27
 	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
-	TBZ $0, R0, tail7
-	ADD $8, R5, R27
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
 	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
-tail7:
+tail9:
 	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail8
-	WORD $0xbd4000e3 // ldr s3, [x7]
-	TBZ $1, R0, tail8
-	ADD $4, R7, R27
+	CBZ R2, tail10
+	WORD $0xbd4000a3 // ldr s3, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
 	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
-	TBZ $0, R0, tail8
-	ADD $8, R7, R27
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
 	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
-tail8:
+tail10:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e4 // ldr s4, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
+tail11:
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x4e20e420 // fcmeq v0.4s, v1.4s, v0.4s
-	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
-	CBZ R0, tail9
-	WORD $0xbd000020 // str s0, [x1]
-	TBZ $1, R0, tail9
+	WORD $0x4e20e442 // fcmeq v2.4s, v2.4s, v0.4s
+	WORD $0x6e631c82 // bsl v2.16b, v4.16b, v3.16b
+	CBZ R2, tail12
+	WORD $0xbd000022 // str s2, [x1]
+	TBZ $1, R2, tail12
 	ADD $4, R1, R27
-	WORD $0x0d009360 // st1 {v0.s}[1], [x27]
-	TBZ $0, R0, tail9
+	WORD $0x0d009362 // st1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail12
 	ADD $8, R1, R27
-	WORD $0x4d008360 // st1 {v0.s}[2], [x27]
-tail9:
-skip5:
+	WORD $0x4d008362 // st1 {v2.s}[2], [x27]
+tail12:
+skip8:
+	CBZ R0, skip13
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401021 // ldr x1, [x1, #32]
+	MOVD c+24(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, c+24(FP)
+skip13:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapSelectF64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapSelectF64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc01000 // ldr q0, [x0, #64]
+	WORD $0x3dc00c01 // ldr q1, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -9212,80 +10916,114 @@ TEXT ·mapSelectF64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R8
 	MOVD n+32(FP), R9
 	SUBS $4, R9
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00061 // ldr q1, [x3]
-	ADD R2, R3
+loop4:
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a3 // ldr q3, [x5]
-	ADD R4, R5
+	WORD $0x3dc00063 // ldr q3, [x3]
+	ADD R2, R3
 	WORD $0x3dc000a4 // ldr q4, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e5 // ldr q5, [x7]
-	ADD R6, R7
+	WORD $0x3dc000a5 // ldr q5, [x5]
+	ADD R4, R5
 	WORD $0x3dc000e6 // ldr q6, [x7]
 	ADD R6, R7
+	WORD $0x3dc000e7 // ldr q7, [x7]
+	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
 	WORD $0x4e60e442 // fcmeq v2.2d, v2.2d, v0.2d
-	WORD $0x6e631ca1 // bsl v1.16b, v5.16b, v3.16b
+	WORD $0x4e60e463 // fcmeq v3.2d, v3.2d, v0.2d
 	WORD $0x6e641cc2 // bsl v2.16b, v6.16b, v4.16b
-	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0x6e651ce3 // bsl v3.16b, v7.16b, v5.16b
+	WORD $0xad000c22 // stp q2, q3, [x1]
 	ADD $32, R1
 	SUBS $4, R9
-	BGE loop1
-done2:
+	BGE loop4
+done5:
 	ADD $4, R9
 	SUBS $2, R9
-	BLT done4
+	BLT done7
 	PCALIGN $16
-loop3:
-	WORD $0x3dc00061 // ldr q1, [x3]
+loop6:
+	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
-	WORD $0x3dc000a2 // ldr q2, [x5]
+	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
-	WORD $0x3dc000e3 // ldr q3, [x7]
+	WORD $0x3dc000e4 // ldr q4, [x7]
 	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
-	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
-	WORD $0x3d800021 // str q1, [x1]
+	WORD $0x4e60e442 // fcmeq v2.2d, v2.2d, v0.2d
+	WORD $0x6e631c82 // bsl v2.16b, v4.16b, v3.16b
+	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
 	SUBS $2, R9
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R9
-	CBZ R9, skip5
-	WORD $0x3dc00c01 // ldr q1, [x0, #48]
+	CBZ R9, skip8
 	WORD $0x4e040d22 // dup v2.4s, w9
-	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD R9, R0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400061 // ldr d1, [x3]
-tail6:
+	WORD $0x4ea13442 // cmgt v2.4s, v2.4s, v1.4s
+	MOVD R9, R2
 	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a2 // ldr d2, [x5]
-tail7:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail8
-	WORD $0xfd4000e3 // ldr d3, [x7]
-tail8:
-	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x4e60e420 // fcmeq v0.2d, v1.2d, v0.2d
-	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
-	CBZ R0, tail9
-	WORD $0xfd000020 // str d0, [x1]
+	CBZ R2, tail9
+	WORD $0xfd400062 // ldr d2, [x3]
 tail9:
-skip5:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a3 // ldr d3, [x5]
+tail10:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail11
+	WORD $0xfd4000e4 // ldr d4, [x7]
+tail11:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
+	WORD $0x4e60e442 // fcmeq v2.2d, v2.2d, v0.2d
+	WORD $0x6e631c82 // bsl v2.16b, v4.16b, v3.16b
+	CBZ R2, tail12
+	WORD $0xfd000022 // str d2, [x1]
+tail12:
+skip8:
+	CBZ R0, skip13
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401021 // ldr x1, [x1, #32]
+	MOVD c+24(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, c+24(FP)
+skip13:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
-TEXT ·mapSelectI64NEON(SB), NOSPLIT, $0-48
+TEXT ·mapSelectI64NEON(SB), NOSPLIT, $0-56
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc01000 // ldr q0, [x0, #64]
+	WORD $0x3dc00c01 // ldr q1, [x0, #48]
+	MOVD $1, R0
+	MOVD rows+48(FP), R1
+	CBZ R1, skip1
+	MOVD rows+48(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
 	MOVD dst+0(FP), R1
 	MOVD splats+40(FP), R2
 	MOVD $16, R3
@@ -9305,75 +11043,97 @@ TEXT ·mapSelectI64NEON(SB), NOSPLIT, $0-48
 	MOVD splats+40(FP), R8
 	MOVD n+32(FP), R9
 	SUBS $4, R9
-	BLT done2
+	BLT done5
 	PCALIGN $16
-loop1:
-	WORD $0x3dc00061 // ldr q1, [x3]
+loop4:
+	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
+	WORD $0x3dc00063 // ldr q3, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a4 // ldr q4, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a5 // ldr q5, [x5]
+	ADD R4, R5
+	WORD $0x3dc000e6 // ldr q6, [x7]
+	ADD R6, R7
+	WORD $0x3dc000e7 // ldr q7, [x7]
+	ADD R6, R7
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
+	WORD $0x6ee08c42 // cmeq v2.2d, v2.2d, v0.2d
+	WORD $0x6ee08c63 // cmeq v3.2d, v3.2d, v0.2d
+	WORD $0x6e641cc2 // bsl v2.16b, v6.16b, v4.16b
+	WORD $0x6e651ce3 // bsl v3.16b, v7.16b, v5.16b
+	WORD $0xad000c22 // stp q2, q3, [x1]
+	ADD $32, R1
+	SUBS $4, R9
+	BGE loop4
+done5:
+	ADD $4, R9
+	SUBS $2, R9
+	BLT done7
+	PCALIGN $16
+loop6:
 	WORD $0x3dc00062 // ldr q2, [x3]
 	ADD R2, R3
 	WORD $0x3dc000a3 // ldr q3, [x5]
 	ADD R4, R5
-	WORD $0x3dc000a4 // ldr q4, [x5]
-	ADD R4, R5
-	WORD $0x3dc000e5 // ldr q5, [x7]
-	ADD R6, R7
-	WORD $0x3dc000e6 // ldr q6, [x7]
+	WORD $0x3dc000e4 // ldr q4, [x7]
 	ADD R6, R7
 	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6ee08c21 // cmeq v1.2d, v1.2d, v0.2d
 	WORD $0x6ee08c42 // cmeq v2.2d, v2.2d, v0.2d
-	WORD $0x6e631ca1 // bsl v1.16b, v5.16b, v3.16b
-	WORD $0x6e641cc2 // bsl v2.16b, v6.16b, v4.16b
-	WORD $0xad000821 // stp q1, q2, [x1]
-	ADD $32, R1
-	SUBS $4, R9
-	BGE loop1
-done2:
-	ADD $4, R9
-	SUBS $2, R9
-	BLT done4
-	PCALIGN $16
-loop3:
-	WORD $0x3dc00061 // ldr q1, [x3]
-	ADD R2, R3
-	WORD $0x3dc000a2 // ldr q2, [x5]
-	ADD R4, R5
-	WORD $0x3dc000e3 // ldr q3, [x7]
-	ADD R6, R7
-	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6ee08c21 // cmeq v1.2d, v1.2d, v0.2d
-	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
-	WORD $0x3d800021 // str q1, [x1]
+	WORD $0x6e631c82 // bsl v2.16b, v4.16b, v3.16b
+	WORD $0x3d800022 // str q2, [x1]
 	ADD $16, R1
 	SUBS $2, R9
-	BGE loop3
-done4:
+	BGE loop6
+done7:
 	ADD $2, R9
-	CBZ R9, skip5
-	WORD $0x3dc00c01 // ldr q1, [x0, #48]
+	CBZ R9, skip8
 	WORD $0x4e040d22 // dup v2.4s, w9
-	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
-	MOVD R9, R0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	CBZ R0, tail6
-	WORD $0xfd400061 // ldr d1, [x3]
-tail6:
+	WORD $0x4ea13442 // cmgt v2.4s, v2.4s, v1.4s
+	MOVD R9, R2
 	WORD $0x6f00e402 // movi v2.2d, #0
-	CBZ R0, tail7
-	WORD $0xfd4000a2 // ldr d2, [x5]
-tail7:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	CBZ R0, tail8
-	WORD $0xfd4000e3 // ldr d3, [x7]
-tail8:
-	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
-	WORD $0x6ee08c20 // cmeq v0.2d, v1.2d, v0.2d
-	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
-	CBZ R0, tail9
-	WORD $0xfd000020 // str d0, [x1]
+	CBZ R2, tail9
+	WORD $0xfd400062 // ldr d2, [x3]
 tail9:
-skip5:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail10
+	WORD $0xfd4000a3 // ldr d3, [x5]
+tail10:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail11
+	WORD $0xfd4000e4 // ldr d4, [x7]
+tail11:
+	WORD $0xf8a86822 // prfm pldl2keep, [x1, x8]
+	WORD $0x6ee08c42 // cmeq v2.2d, v2.2d, v0.2d
+	WORD $0x6e631c82 // bsl v2.16b, v4.16b, v3.16b
+	CBZ R2, tail12
+	WORD $0xfd000022 // str d2, [x1]
+tail12:
+skip8:
+	CBZ R0, skip13
+	MOVD rows+48(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401021 // ldr x1, [x1, #32]
+	MOVD c+24(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, c+24(FP)
+skip13:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
 	RET
 
 TEXT ·logicNEON(SB), NOSPLIT, $0-56
