@@ -75,7 +75,10 @@ func Tril(s Scope, x Tensor, diagonal int) Tensor { return s.triangle(x, diagona
 // Triu is Tril with zeros below the diagonal.
 func Triu(s Scope, x Tensor, diagonal int) Tensor { return s.triangle(x, diagonal, -1) }
 
-var upToEdge = formula.New("triangle", arg1.Le(arg2).Select(arg0, formula.Const(0)))
+var (
+	upToEdge  = formula.New("triangle", arg1.Le(arg2).Select(arg0, formula.Const(0)))
+	whereKept = formula.New("triangle", arg1.Select(arg0, formula.Const(0)))
+)
 
 // triangle keeps the columns up to each row's edge, counting them in a direction, 1 or -1.
 func (s Scope) triangle(x Tensor, diagonal, direction int) Tensor {
@@ -97,7 +100,11 @@ func (s Scope) triangle(x Tensor, diagonal, direction int) Tensor {
 		return Generate(c, arange, []float64{float64(direction * start), float64(direction)}, counter, n)
 	}
 	places, edges := count(0, columns), Unsqueeze(c, count(min(max(diagonal, -rows), columns), rows), 1)
-	if x.dtype == counter {
+	switch {
+	case x.dtype != counter:
+	case x.Len() > max(8*rows*columns, worthStraightening): // one mask serves many matrices
+		return Map(s, whereKept, x, Map(c, upToEdge, Ones(c, counter), places, edges))
+	default:
 		return Map(s, upToEdge, x, places, edges)
 	}
 	return Where(s, Le(c, places, edges), x, Zeros(c, x.dtype))

@@ -17,10 +17,8 @@ type value[T kernel.Number] struct {
 	splat kernel.Splats // 0 or 1
 }
 
-// isWide reports whether kernels take rows of a length faster one by one than if they are copied into one run.
-func isWide(columns int) bool {
-	return columns >= shortRow || columns >= 4*kernel.MaxLanes && columns%kernel.MaxLanes == 0
-}
+// wideRow is the length from which kernels take rows faster one by one than if they are copied into one run.
+const wideRow = 64
 
 // An evaluator runs a program on a tile at a time, with one kernel call for each
 // step of its recipe. The tile is small enough for the results to stay in the cache.
@@ -123,13 +121,13 @@ func (ev *evaluator[T]) bind(i int, src block, rows, columns int) {
 		}
 		splat(copies, copies[0])
 		ev.args[i] = value[T]{&copies[0], 0, 1}
-	case isWide(columns) && ev.isBand(src, columns):
+	case columns >= wideRow && ev.isBand(src, columns):
 		ev.args[i] = value[T]{(*T)(src.first), src.down, 0}
 	default:
 		arg := value[T]{&ev.slots[(2*ev.recipe.slots+i)*ev.size], columns, 0}
-		if isWide(columns) && src.across == 0 {
+		if columns >= wideRow && src.across == 0 {
 			columns, arg.pitch, arg.splat = kernel.MaxLanes, kernel.MaxLanes, 1
-		} else if isWide(columns) && src.down == 0 {
+		} else if columns >= wideRow && src.down == 0 {
 			rows, arg.pitch = 1, 0
 		}
 		move(ev.rowsOf(arg.first, columns), src, rows, columns)
@@ -141,7 +139,7 @@ func (ev *evaluator[T]) bind(i int, src block, rows, columns int) {
 func (ev *evaluator[T]) run(dst block, rows, columns, index int) {
 	steps, pitches, n := ev.recipe.steps, &ev.layout.pitches, rows*columns
 	dense, coming := dst.isDense(ev.dtype, rows, columns), ev.coming[:ev.streams]
-	direct, fetchResult := dense || isWide(columns) && ev.isBand(dst, columns), dense
+	direct, fetchResult := dense || columns >= wideRow && ev.isBand(dst, columns), dense
 	if ev.streams = 0; direct && ev.recipe.calls == 1 {
 		coming = nil // the processor follows an unbroken stream by itself
 	}

@@ -51,7 +51,7 @@ func TestFormulasTakeOperandsHoweverTheyLie(t *testing.T) {
 	}
 	var local pool.Local
 	for trial := range 3000 {
-		f, rows, columns := formulas[trial%len(formulas)], 1+random.IntN(5), []int{7, 64, shortRow, 131}[random.IntN(4)]
+		f, rows, columns := formulas[trial%len(formulas)], 1+random.IntN(5), []int{7, wideRow, wideRow + 3, 131}[random.IntN(4)]
 		program := formula.New("test", f.expr)
 		var ev evaluator[float32]
 		var operands [3]block

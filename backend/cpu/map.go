@@ -115,10 +115,12 @@ func (m *mapping[T]) tileSize() int {
 	t, r := &m.tiles, recipeOf(m.in.Program, m.dtype == dtype.F32)
 	values, copies := r.slots, r.calls > 1 || m.in.Out[0].DType != m.dtype || t.across[0] != 1
 	for i := range m.in.In {
-		values += min(t.down[i+1]|t.across[i+1], 1)
+		if down, across := t.down[i+1], t.across[i+1]; down != 0 && across != 0 || down|across != 0 && t.columns < wideRow {
+			values++
+		}
 		copies = copies || m.in.In[i].DType != m.dtype || uint(t.across[i+1]) > 1
 	}
-	if !copies && (t.rows == 1 || isWide(t.columns)) {
+	if !copies && (t.rows == 1 || t.columns >= wideRow) {
 		return taskWork / 2 // nothing is kept, and kernels run longer
 	}
 	return min(tileBytes/m.dtype.Size()/max(values, 1), 4096) &^ (kernel.MaxLanes - 1)

@@ -17,6 +17,7 @@ var chains = []string{
 	"Mul Sub a b Sub a b",
 	"Add Mul a b Mul c d",
 	"Sub Mul a b Mul c d",
+	"Add Mul Add a b c d",
 	"Add Mul Sub a b c d",
 	"Mul Mul Mul a b c d",
 	"Select Lt a b c d",

@@ -78,7 +78,7 @@ func installAVX512() {
 	F64.Map[formula.OpSelect] = mapSelectF64AVX512
 	I64.Map[formula.OpSelect] = mapSelectI64AVX512
 	logicVectors = logicAVX512
-	Chains = make([]Chain, 21)
+	Chains = make([]Chain, 22)
 	Chains[0].Shape = []formula.Node{{Op: formula.OpAdd}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpMul}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}, {Op: formula.OpArg, A: 2}}
 	Chains[0].Run = chainAdd_Mul_a_b_Mul_Mul_c_d_cAVX512
 	Chains[1].Shape = []formula.Node{{Op: formula.OpDiv}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpAdd}, {Op: formula.OpSqrt}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
@@ -91,36 +91,38 @@ func installAVX512() {
 	Chains[4].Run = chainAdd_Mul_a_b_Mul_c_dAVX512
 	Chains[5].Shape = []formula.Node{{Op: formula.OpSub}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
 	Chains[5].Run = chainSub_Mul_a_b_Mul_c_dAVX512
-	Chains[6].Shape = []formula.Node{{Op: formula.OpAdd}, {Op: formula.OpMul}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
-	Chains[6].Run = chainAdd_Mul_Sub_a_b_c_dAVX512
-	Chains[7].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpMul}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
-	Chains[7].Run = chainMul_Mul_Mul_a_b_c_dAVX512
-	Chains[8].Shape = []formula.Node{{Op: formula.OpSelect}, {Op: formula.OpLt}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
-	Chains[8].Run = chainSelect_Lt_a_b_c_dAVX512
-	Chains[9].Shape = []formula.Node{{Op: formula.OpSelect}, {Op: formula.OpLe}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
-	Chains[9].Run = chainSelect_Le_a_b_c_dAVX512
-	Chains[10].Shape = []formula.Node{{Op: formula.OpSelect}, {Op: formula.OpEq}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
-	Chains[10].Run = chainSelect_Eq_a_b_c_dAVX512
-	Chains[11].Shape = []formula.Node{{Op: formula.OpAdd}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
-	Chains[11].Run = chainAdd_Mul_a_b_cAVX512
-	Chains[12].Shape = []formula.Node{{Op: formula.OpSub}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
-	Chains[12].Run = chainSub_Mul_a_b_cAVX512
-	Chains[13].Shape = []formula.Node{{Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
-	Chains[13].Run = chainSub_a_Mul_b_cAVX512
-	Chains[14].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpAdd}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
-	Chains[14].Run = chainMul_Add_a_b_cAVX512
-	Chains[15].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
-	Chains[15].Run = chainMul_Sub_a_b_cAVX512
-	Chains[16].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
-	Chains[16].Run = chainMul_Mul_a_b_cAVX512
-	Chains[17].Shape = []formula.Node{{Op: formula.OpSub}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
-	Chains[17].Run = chainSub_Sub_a_b_cAVX512
-	Chains[18].Shape = []formula.Node{{Op: formula.OpDiv}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
-	Chains[18].Run = chainDiv_Mul_a_b_cAVX512
-	Chains[19].Shape = []formula.Node{{Op: formula.OpDiv}, {Op: formula.OpArg, A: 0}, {Op: formula.OpSqrt}, {Op: formula.OpArg, A: 1}}
-	Chains[19].Run = chainDiv_a_Sqrt_bAVX512
-	Chains[20].Shape = []formula.Node{{Op: formula.OpMin}, {Op: formula.OpMax}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
-	Chains[20].Run = chainMin_Max_a_b_cAVX512
+	Chains[6].Shape = []formula.Node{{Op: formula.OpAdd}, {Op: formula.OpMul}, {Op: formula.OpAdd}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[6].Run = chainAdd_Mul_Add_a_b_c_dAVX512
+	Chains[7].Shape = []formula.Node{{Op: formula.OpAdd}, {Op: formula.OpMul}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[7].Run = chainAdd_Mul_Sub_a_b_c_dAVX512
+	Chains[8].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpMul}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[8].Run = chainMul_Mul_Mul_a_b_c_dAVX512
+	Chains[9].Shape = []formula.Node{{Op: formula.OpSelect}, {Op: formula.OpLt}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[9].Run = chainSelect_Lt_a_b_c_dAVX512
+	Chains[10].Shape = []formula.Node{{Op: formula.OpSelect}, {Op: formula.OpLe}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[10].Run = chainSelect_Le_a_b_c_dAVX512
+	Chains[11].Shape = []formula.Node{{Op: formula.OpSelect}, {Op: formula.OpEq}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}, {Op: formula.OpArg, A: 3}}
+	Chains[11].Run = chainSelect_Eq_a_b_c_dAVX512
+	Chains[12].Shape = []formula.Node{{Op: formula.OpAdd}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[12].Run = chainAdd_Mul_a_b_cAVX512
+	Chains[13].Shape = []formula.Node{{Op: formula.OpSub}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[13].Run = chainSub_Mul_a_b_cAVX512
+	Chains[14].Shape = []formula.Node{{Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[14].Run = chainSub_a_Mul_b_cAVX512
+	Chains[15].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpAdd}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[15].Run = chainMul_Add_a_b_cAVX512
+	Chains[16].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[16].Run = chainMul_Sub_a_b_cAVX512
+	Chains[17].Shape = []formula.Node{{Op: formula.OpMul}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[17].Run = chainMul_Mul_a_b_cAVX512
+	Chains[18].Shape = []formula.Node{{Op: formula.OpSub}, {Op: formula.OpSub}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[18].Run = chainSub_Sub_a_b_cAVX512
+	Chains[19].Shape = []formula.Node{{Op: formula.OpDiv}, {Op: formula.OpMul}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[19].Run = chainDiv_Mul_a_b_cAVX512
+	Chains[20].Shape = []formula.Node{{Op: formula.OpDiv}, {Op: formula.OpArg, A: 0}, {Op: formula.OpSqrt}, {Op: formula.OpArg, A: 1}}
+	Chains[20].Run = chainDiv_a_Sqrt_bAVX512
+	Chains[21].Shape = []formula.Node{{Op: formula.OpMin}, {Op: formula.OpMax}, {Op: formula.OpArg, A: 0}, {Op: formula.OpArg, A: 1}, {Op: formula.OpArg, A: 2}}
+	Chains[21].Run = chainMin_Max_a_b_cAVX512
 	Updates[0].Run = updateMomentumAVX512
 	Updates[1].Run = updateDecayedMomentumAVX512
 	Updates[2].Run = updateAdamAVX512
@@ -605,6 +607,7 @@ func chainSelect_Lt_a_b_b_Mul_b_cAVX512(dst, a, b, c, d *float32, n, splats int,
 func chainMul_Sub_a_b_Sub_a_bAVX512(dst, a, b, c, d *float32, n, splats int, rows *Rows)
 func chainAdd_Mul_a_b_Mul_c_dAVX512(dst, a, b, c, d *float32, n, splats int, rows *Rows)
 func chainSub_Mul_a_b_Mul_c_dAVX512(dst, a, b, c, d *float32, n, splats int, rows *Rows)
+func chainAdd_Mul_Add_a_b_c_dAVX512(dst, a, b, c, d *float32, n, splats int, rows *Rows)
 func chainAdd_Mul_Sub_a_b_c_dAVX512(dst, a, b, c, d *float32, n, splats int, rows *Rows)
 func chainMul_Mul_Mul_a_b_c_dAVX512(dst, a, b, c, d *float32, n, splats int, rows *Rows)
 func chainSelect_Lt_a_b_c_dAVX512(dst, a, b, c, d *float32, n, splats int, rows *Rows)

@@ -1143,6 +1143,208 @@ done3:
 	ADD $1, R0
 	RET
 
+TEXT ·chainAdd_Mul_Add_a_b_c_dNEON(SB), NOSPLIT, $0-64
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
+	MOVD $1, R0
+	MOVD rows+56(FP), R1
+	CBZ R1, skip1
+	MOVD rows+56(FP), R1
+	WORD $0xf9400021 // ldr x1, [x1]
+	ADD R1, R0
+skip1:
+	SUBS $1, R0
+	BLT done3
+	PCALIGN $16
+loop2:
+	MOVD dst+0(FP), R1
+	MOVD splats+48(FP), R2
+	MOVD $16, R3
+	TST $1, R2
+	CSEL EQ, R3, ZR, R2
+	MOVD a+8(FP), R3
+	MOVD splats+48(FP), R4
+	MOVD $16, R5
+	TST $2, R4
+	CSEL EQ, R5, ZR, R4
+	MOVD b+16(FP), R5
+	MOVD splats+48(FP), R6
+	MOVD $16, R7
+	TST $4, R6
+	CSEL EQ, R7, ZR, R6
+	MOVD c+24(FP), R7
+	MOVD splats+48(FP), R8
+	MOVD $16, R9
+	TST $8, R8
+	CSEL EQ, R9, ZR, R8
+	MOVD d+32(FP), R9
+	MOVD splats+48(FP), R10
+	MOVD n+40(FP), R11
+	SUBS $16, R11
+	BLT done5
+	PCALIGN $16
+loop4:
+	WORD $0x3dc00061 // ldr q1, [x3]
+	ADD R2, R3
+	WORD $0x3dc00062 // ldr q2, [x3]
+	ADD R2, R3
+	WORD $0x3dc00063 // ldr q3, [x3]
+	ADD R2, R3
+	WORD $0x3dc00064 // ldr q4, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a5 // ldr q5, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a6 // ldr q6, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a7 // ldr q7, [x5]
+	ADD R4, R5
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	ADD R4, R5
+	WORD $0x3dc000e9 // ldr q9, [x7]
+	ADD R6, R7
+	WORD $0x3dc000ea // ldr q10, [x7]
+	ADD R6, R7
+	WORD $0x3dc000eb // ldr q11, [x7]
+	ADD R6, R7
+	WORD $0x3dc000ec // ldr q12, [x7]
+	ADD R6, R7
+	WORD $0x3dc0012d // ldr q13, [x9]
+	ADD R8, R9
+	WORD $0x3dc0012e // ldr q14, [x9]
+	ADD R8, R9
+	WORD $0x3dc0012f // ldr q15, [x9]
+	ADD R8, R9
+	WORD $0x3dc00130 // ldr q16, [x9]
+	ADD R8, R9
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
+	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
+	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
+	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0xad000821 // stp q1, q2, [x1]
+	WORD $0xad011023 // stp q3, q4, [x1, #32]
+	ADD $64, R1
+	SUBS $16, R11
+	BGE loop4
+done5:
+	ADD $16, R11
+	SUBS $4, R11
+	BLT done7
+	PCALIGN $16
+loop6:
+	WORD $0x3dc00061 // ldr q1, [x3]
+	ADD R2, R3
+	WORD $0x3dc000a2 // ldr q2, [x5]
+	ADD R4, R5
+	WORD $0x3dc000e3 // ldr q3, [x7]
+	ADD R6, R7
+	WORD $0x3dc00124 // ldr q4, [x9]
+	ADD R8, R9
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x3d800021 // str q1, [x1]
+	ADD $16, R1
+	SUBS $4, R11
+	BGE loop6
+done7:
+	ADD $4, R11
+	CBZ R11, skip8
+	WORD $0x4e040d61 // dup v1.4s, w11
+	WORD $0x4ea03421 // cmgt v1.4s, v1.4s, v0.4s
+	MOVD R11, R2
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CBZ R2, tail9
+	WORD $0xbd400061 // ldr s1, [x3]
+	TBZ $1, R2, tail9
+	ADD $4, R3, R27
+	WORD $0x0d409361 // ld1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail9
+	ADD $8, R3, R27
+	WORD $0x4d408361 // ld1 {v1.s}[2], [x27]
+tail9:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	CBZ R2, tail10
+	WORD $0xbd4000a2 // ldr s2, [x5]
+	TBZ $1, R2, tail10
+	ADD $4, R5, R27
+	WORD $0x0d409362 // ld1 {v2.s}[1], [x27]
+	TBZ $0, R2, tail10
+	ADD $8, R5, R27
+	WORD $0x4d408362 // ld1 {v2.s}[2], [x27]
+tail10:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CBZ R2, tail11
+	WORD $0xbd4000e3 // ldr s3, [x7]
+	TBZ $1, R2, tail11
+	ADD $4, R7, R27
+	WORD $0x0d409363 // ld1 {v3.s}[1], [x27]
+	TBZ $0, R2, tail11
+	ADD $8, R7, R27
+	WORD $0x4d408363 // ld1 {v3.s}[2], [x27]
+tail11:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	CBZ R2, tail12
+	WORD $0xbd400124 // ldr s4, [x9]
+	TBZ $1, R2, tail12
+	ADD $4, R9, R27
+	WORD $0x0d409364 // ld1 {v4.s}[1], [x27]
+	TBZ $0, R2, tail12
+	ADD $8, R9, R27
+	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
+tail12:
+	WORD $0xf8aa6822 // prfm pldl2keep, [x1, x10]
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	CBZ R2, tail13
+	WORD $0xbd000021 // str s1, [x1]
+	TBZ $1, R2, tail13
+	ADD $4, R1, R27
+	WORD $0x0d009361 // st1 {v1.s}[1], [x27]
+	TBZ $0, R2, tail13
+	ADD $8, R1, R27
+	WORD $0x4d008361 // st1 {v1.s}[2], [x27]
+tail13:
+skip8:
+	CBZ R0, skip14
+	MOVD rows+56(FP), R1
+	WORD $0xf9400422 // ldr x2, [x1, #8]
+	MOVD dst+0(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, dst+0(FP)
+	WORD $0xf9400822 // ldr x2, [x1, #16]
+	MOVD a+8(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, a+8(FP)
+	WORD $0xf9400c22 // ldr x2, [x1, #24]
+	MOVD b+16(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, b+16(FP)
+	WORD $0xf9401022 // ldr x2, [x1, #32]
+	MOVD c+24(FP), R3
+	ADD R2, R3, R2
+	MOVD R2, c+24(FP)
+	WORD $0xf9401421 // ldr x1, [x1, #40]
+	MOVD d+32(FP), R2
+	ADD R1, R2, R1
+	MOVD R1, d+32(FP)
+skip14:
+	SUBS $1, R0
+	BGE loop2
+done3:
+	ADD $1, R0
+	RET
+
 TEXT ·chainAdd_Mul_Sub_a_b_c_dNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R0
 	WORD $0x3dc00000 // ldr q0, [x0]
