@@ -63,11 +63,11 @@ func (s Scope) mapAny(y *Tensor, program *formula.Program, params []float64, in 
 		ok = s.broadcastAll(in)
 	}
 	ok = ok && s.resultLike(y, dev, dt, in...)
-	if ok && y.layout.Len() >= worthStraightening && y.layout.IsDense() {
+	if ok && y.layout.Len() >= worthStraightening {
 		s = s.Child()
 		defer s.Close()
 		for _, t := range in {
-			ok = ok && s.straighten(t)
+			ok = ok && s.straighten(t, &y.layout)
 		}
 	}
 	if !ok || !s.require(&p, &instruction{params, []*Tensor{y}, in}) {
@@ -78,21 +78,27 @@ func (s Scope) mapAny(y *Tensor, program *formula.Program, params []float64, in 
 // worthStraightening is the size of result from which one more instruction costs little.
 const worthStraightening = 1 << 14
 
-// straighten replaces an operand that is repeated, and whose rows are
-// scattered, with a dense copy. A kernel would gather it again for each repeat.
-func (s Scope) straighten(t *Tensor) bool {
-	once, stride := *t, 0
+// straighten replaces an operand that is repeated, and is scattered along the result's
+// rows, with a copy in the result's order. A kernel would gather it again for each repeat.
+func (s Scope) straighten(t *Tensor, result *backend.Layout) bool {
+	once, inner := *t, -1
 	unrepeat(&once.layout)
 	for axis, size := range once.layout.Dims() {
-		if size > 1 {
-			stride = once.layout.Strides[axis]
+		if size > 1 && (inner < 0 || result.Strides[axis] < result.Strides[inner]) {
+			inner = axis
 		}
 	}
-	if stride <= 1 || once.layout.Len() == t.layout.Len() {
+	if inner < 0 || once.layout.Strides[inner] <= 1 || once.layout.Len() == t.layout.Len() {
 		return true
 	}
-	ok := s.densify(&once) && broadcast(&once.layout, t.layout.Dims())
-	*t = once
+	var copied Tensor
+	if !s.allocate(&copied, once.device, once.dtype, once.layout.Dims()) {
+		return false
+	}
+	copied.layout.Strides = result.Strides
+	copied.layout = compact(&copied.layout)
+	ok := s.convert(&copied, &once) && broadcast(&copied.layout, t.layout.Dims())
+	*t = copied
 	return ok
 }
 

@@ -95,8 +95,8 @@ func (m *movement) inWords() bool {
 	return true
 }
 
-func (m *movement) call(mover kernel.Mover, column, rows, columns int) {
-	dst, src := m.dst.at(0, column), m.src.at(0, column)
+func (m *movement) call(mover kernel.Mover, rows, columns int) {
+	dst, src := &m.dst, &m.src
 	mover(dst.first, dst.down*dst.dtype.Size(), src.first, src.down*src.dtype.Size(), rows, columns)
 }
 
@@ -106,9 +106,7 @@ func (m *movement) moveRows(mover kernel.Mover) bool {
 		return false
 	}
 	if m.columns >= lanes {
-		if m.call(mover, 0, m.rows, m.columns&-lanes); m.columns%lanes != 0 {
-			m.call(mover, m.columns-lanes, m.rows, lanes) // a last vector that overlaps the others
-		}
+		m.call(mover, m.rows, m.columns)
 		return true
 	}
 	// A vector is longer than a row. What it spills, the next rows overwrite.
@@ -120,7 +118,7 @@ func (m *movement) moveRows(mover kernel.Mover) bool {
 	if m.dst.down != m.columns || m.src.across < 0 || rows <= 0 || m.src.first == m.dst.first {
 		return false
 	}
-	m.call(mover, 0, rows, lanes)
+	m.call(mover, rows, lanes)
 	m.dst, m.src, m.rows = m.dst.at(rows, 0), m.src.at(rows, 0), m.rows-rows
 	return false
 }

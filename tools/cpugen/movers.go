@@ -62,16 +62,23 @@ func prefetch(m Machine, _ int) {
 	m.Return()
 }
 
-// moveRows visits each vector of a block. The steps are the bytes from one to the next.
+// moveRows visits each vector of a block, of which a row's last may overlap the one before. The steps are the bytes from one to the next.
 func moveRows(m Machine, dstStep, srcStep int, visit func(dst, src Int)) {
-	dstRow, ldd, srcRow, lds := m.Arg("dst"), m.Arg("ldd"), m.Arg("src"), m.Arg("lds")
+	dstRow, ldd, srcRow, lds, last := m.Arg("dst"), m.Arg("ldd"), m.Arg("src"), m.Arg("lds"), m.Arg("columns")
+	m.Advance(last, -m.Lanes())
+	dstLast, srcLast := m.Times(last, dstStep/m.Lanes()), m.Times(last, srcStep/m.Lanes())
 	m.While(m.Arg("rows"), 1, func() {
-		dst, src := m.Copy(dstRow), m.Copy(srcRow)
-		m.While(m.Arg("columns"), m.Lanes(), func() {
+		dst, src, left := m.Copy(dstRow), m.Copy(srcRow), m.Arg("columns")
+		m.Advance(left, -1)
+		m.While(left, m.Lanes(), func() {
 			visit(dst, src)
 			m.Advance(src, srcStep)
 			m.Advance(dst, dstStep)
 		})
+		dst, src = m.Copy(dstRow), m.Copy(srcRow)
+		m.AdvanceBy(dst, dstLast)
+		m.AdvanceBy(src, srcLast)
+		visit(dst, src)
 		m.AdvanceBy(srcRow, lds)
 		m.AdvanceBy(dstRow, ldd)
 	})

@@ -102,6 +102,7 @@ type Scalars interface {
 	FloatArg(name string) Vec
 	Number(n int) Int
 	Copy(r Int) Int
+	Times(r Int, factor int) Int
 	// Unless returns n, or 0 if r has the bit set.
 	Unless(r Int, bit, n int) Int
 	Advance(r Int, by int)

@@ -141,6 +141,8 @@ func (n *neon) FloatArg(name string) Vec {
 func (n *neon) Number(v int) Int { return n.integer("MOVD", v) }
 func (n *neon) Copy(r Int) Int   { return n.integer("MOVD", r) }
 
+func (n *neon) Times(r Int, factor int) Int { return n.integer("MUL", n.Number(factor), r) }
+
 func (n *neon) Unless(r Int, bit, v int) Int {
 	value := n.Number(v)
 	n.emit("TST", 1<<bit, r)

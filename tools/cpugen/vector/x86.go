@@ -182,6 +182,8 @@ func (x *x86) FloatArg(name string) Vec {
 func (x *x86) Number(n int) Int { return x.integer("MOVQ", n) }
 func (x *x86) Copy(r Int) Int   { return x.integer("MOVQ", r) }
 
+func (x *x86) Times(r Int, factor int) Int { return x.integer("IMUL3Q", factor, r) }
+
 func (x *x86) Unless(r Int, bit, n int) Int {
 	result, zero := x.Number(n), x.Number(0)
 	x.emit("BTQ", bit, r)

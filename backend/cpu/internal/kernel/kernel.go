@@ -164,8 +164,8 @@ var (
 	I64 = portable[int64]()
 )
 
-// Mover moves a block of rows by columns values, of which the columns fill whole
-// vectors of F32. Strides are in bytes between rows.
+// Mover moves a block of rows by columns values, of which the columns fill at least
+// one vector of F32. Strides are in bytes between rows.
 type Mover func(dst unsafe.Pointer, ldd int, src unsafe.Pointer, lds int, rows, columns int)
 
 // Movers is empty without assembly, since the backend's strided loops are the portable form.
@@ -173,7 +173,7 @@ var Movers struct {
 	// Convert is indexed by the dtypes of dst and src. It has the commonest pairs.
 	Convert [dtype.Bool + 1][dtype.Bool + 1]Mover
 	// Transpose loads src [rows, columns] into dst [columns, rows], which is F32.
-	// It is indexed by the dtype of src, and the rows too fill whole vectors.
+	// It is indexed by the dtype of src, and the rows and columns fill whole vectors.
 	Transpose [dtype.Bool + 1]Mover
 
 	// The rest move 32 bits at a time. These read rows with strides of 0, -1 and 2.

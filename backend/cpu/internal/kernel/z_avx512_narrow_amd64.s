@@ -3339,33 +3339,45 @@ TEXT ·roundPairsAVX512(SB), NOSPLIT, $0-48
 	MOVQ ldd+8(FP), BX
 	MOVQ src+16(FP), CX
 	MOVQ lds+24(FP), DX
-	MOVQ rows+32(FP), SI
-	SUBQ $1, SI
+	MOVQ columns+40(FP), SI
+	ADDQ $-16, SI
+	IMUL3Q $2, SI, DI
+	IMUL3Q $4, SI, SI
+	MOVQ rows+32(FP), R8
+	SUBQ $1, R8
 	JLT done2
 	PCALIGN $32
 loop1:
-	MOVQ AX, DI
-	MOVQ CX, R8
-	MOVQ columns+40(FP), R9
-	SUBQ $16, R9
+	MOVQ AX, R9
+	MOVQ CX, R10
+	MOVQ columns+40(FP), R11
+	ADDQ $-1, R11
+	SUBQ $16, R11
 	JLT done4
 	PCALIGN $32
 loop3:
-	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z0
 	LONG $0x487ef262; WORD $0xc072 // vcvtneps2bf16 %zmm0, %ymm0
-	VMOVUPS Y0, (DI)
-	ADDQ $64, R8
-	ADDQ $32, DI
-	SUBQ $16, R9
+	VMOVUPS Y0, (R9)
+	ADDQ $64, R10
+	ADDQ $32, R9
+	SUBQ $16, R11
 	JGE loop3
 done4:
-	ADDQ $16, R9
+	ADDQ $16, R11
+	MOVQ AX, R9
+	MOVQ CX, R10
+	ADDQ DI, R9
+	ADDQ SI, R10
+	VMOVUPS (R10), Z0
+	LONG $0x487ef262; WORD $0xc072 // vcvtneps2bf16 %zmm0, %ymm0
+	VMOVUPS Y0, (R9)
 	ADDQ DX, CX
 	ADDQ BX, AX
-	SUBQ $1, SI
+	SUBQ $1, R8
 	JGE loop1
 done2:
-	ADDQ $1, SI
+	ADDQ $1, R8
 	VZEROUPPER
 	RET
 

@@ -31,32 +31,45 @@ TEXT ·moveF32ToF32NEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $4, R5
+	MUL R5, R4, R5
+	MOVD $4, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc000c0 // ldr q0, [x6]
-	WORD $0x3d8000a0 // str q0, [x5]
-	ADD $16, R6
-	ADD $16, R5
-	SUBS $4, R7
+	WORD $0x3dc00100 // ldr q0, [x8]
+	WORD $0x3d8000e0 // str q0, [x7]
+	ADD $16, R8
+	ADD $16, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0x3dc00100 // ldr q0, [x8]
+	WORD $0x3d8000e0 // str q0, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveBoolToF64NEON(SB), NOSPLIT, $0-48
@@ -66,38 +79,57 @@ TEXT ·moveBoolToF64NEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $8, R5
+	MUL R5, R4, R5
+	MOVD $1, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xbd4000c1 // ldr s1, [x6]
+	WORD $0xbd400101 // ldr s1, [x8]
 	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
 	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x4ea0f421 // fmin v1.4s, v1.4s, v0.4s
 	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
 	WORD $0x4e617821 // fcvtl2 v1.2d, v1.4s
-	WORD $0xad0004a2 // stp q2, q1, [x5]
-	ADD $4, R6
-	ADD $32, R5
-	SUBS $4, R7
+	WORD $0xad0004e2 // stp q2, q1, [x7]
+	ADD $4, R8
+	ADD $32, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0xbd400101 // ldr s1, [x8]
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4ea0f421 // fmin v1.4s, v1.4s, v0.4s
+	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
+	WORD $0x4e617821 // fcvtl2 v1.2d, v1.4s
+	WORD $0xad0004e2 // stp q2, q1, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveF64ToBoolNEON(SB), NOSPLIT, $0-48
@@ -109,19 +141,26 @@ TEXT ·moveF64ToBoolNEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $1, R5
+	MUL R5, R4, R5
+	MOVD $8, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xad4010c3 // ldp q3, q4, [x6]
+	WORD $0xad401103 // ldp q3, q4, [x8]
 	WORD $0x4e841865 // uzp1 v5.4s, v3.4s, v4.4s
 	WORD $0x4e845863 // uzp2 v3.4s, v3.4s, v4.4s
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
@@ -131,19 +170,34 @@ loop3:
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x0e614863 // sqxtn v3.4h, v3.4s
 	WORD $0x0e214863 // sqxtn v3.8b, v3.8h
-	WORD $0xbd0000a3 // str s3, [x5]
-	ADD $32, R6
-	ADD $4, R5
-	SUBS $4, R7
+	WORD $0xbd0000e3 // str s3, [x7]
+	ADD $32, R8
+	ADD $4, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0xad401103 // ldp q3, q4, [x8]
+	WORD $0x4e841865 // uzp1 v5.4s, v3.4s, v4.4s
+	WORD $0x4e845863 // uzp2 v3.4s, v3.4s, v4.4s
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4e21e463 // fcmeq v3.4s, v3.4s, v1.4s
+	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
+	WORD $0x0e614863 // sqxtn v3.4h, v3.4s
+	WORD $0x0e214863 // sqxtn v3.8b, v3.8h
+	WORD $0xbd0000e3 // str s3, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveI64ToBoolNEON(SB), NOSPLIT, $0-48
@@ -155,19 +209,26 @@ TEXT ·moveI64ToBoolNEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $1, R5
+	MUL R5, R4, R5
+	MOVD $8, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xad4010c3 // ldp q3, q4, [x6]
+	WORD $0xad401103 // ldp q3, q4, [x8]
 	WORD $0x4e841865 // uzp1 v5.4s, v3.4s, v4.4s
 	WORD $0x4e845863 // uzp2 v3.4s, v3.4s, v4.4s
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
@@ -177,19 +238,34 @@ loop3:
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x0e614863 // sqxtn v3.4h, v3.4s
 	WORD $0x0e214863 // sqxtn v3.8b, v3.8h
-	WORD $0xbd0000a3 // str s3, [x5]
-	ADD $32, R6
-	ADD $4, R5
-	SUBS $4, R7
+	WORD $0xbd0000e3 // str s3, [x7]
+	ADD $32, R8
+	ADD $4, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0xad401103 // ldp q3, q4, [x8]
+	WORD $0x4e841865 // uzp1 v5.4s, v3.4s, v4.4s
+	WORD $0x4e845863 // uzp2 v3.4s, v3.4s, v4.4s
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4e21e463 // fcmeq v3.4s, v3.4s, v1.4s
+	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
+	WORD $0x0e614863 // sqxtn v3.4h, v3.4s
+	WORD $0x0e214863 // sqxtn v3.8b, v3.8h
+	WORD $0xbd0000e3 // str s3, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveI32ToI64NEON(SB), NOSPLIT, $0-48
@@ -197,35 +273,51 @@ TEXT ·moveI32ToI64NEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $8, R5
+	MUL R5, R4, R5
+	MOVD $4, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc000c0 // ldr q0, [x6]
+	WORD $0x3dc00100 // ldr q0, [x8]
 	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
 	WORD $0x4e813802 // zip1 v2.4s, v0.4s, v1.4s
 	WORD $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
-	WORD $0xad0000a2 // stp q2, q0, [x5]
-	ADD $16, R6
-	ADD $32, R5
-	SUBS $4, R7
+	WORD $0xad0000e2 // stp q2, q0, [x7]
+	ADD $16, R8
+	ADD $32, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0x3dc00100 // ldr q0, [x8]
+	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
+	WORD $0x4e813802 // zip1 v2.4s, v0.4s, v1.4s
+	WORD $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD $0xad0000e2 // stp q2, q0, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveU8ToI64NEON(SB), NOSPLIT, $0-48
@@ -233,37 +325,55 @@ TEXT ·moveU8ToI64NEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $8, R5
+	MUL R5, R4, R5
+	MOVD $1, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xbd4000c0 // ldr s0, [x6]
+	WORD $0xbd400100 // ldr s0, [x8]
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
 	WORD $0x4e813802 // zip1 v2.4s, v0.4s, v1.4s
 	WORD $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
-	WORD $0xad0000a2 // stp q2, q0, [x5]
-	ADD $4, R6
-	ADD $32, R5
-	SUBS $4, R7
+	WORD $0xad0000e2 // stp q2, q0, [x7]
+	ADD $4, R8
+	ADD $32, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0xbd400100 // ldr s0, [x8]
+	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
+	WORD $0x4e813802 // zip1 v2.4s, v0.4s, v1.4s
+	WORD $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD $0xad0000e2 // stp q2, q0, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveBoolToI64NEON(SB), NOSPLIT, $0-48
@@ -273,19 +383,26 @@ TEXT ·moveBoolToI64NEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $8, R5
+	MUL R5, R4, R5
+	MOVD $1, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xbd4000c1 // ldr s1, [x6]
+	WORD $0xbd400101 // ldr s1, [x8]
 	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
 	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
@@ -294,19 +411,33 @@ loop3:
 	WORD $0x4f210422 // sshr v2.4s, v1.4s, #31
 	WORD $0x4e823823 // zip1 v3.4s, v1.4s, v2.4s
 	WORD $0x4e827821 // zip2 v1.4s, v1.4s, v2.4s
-	WORD $0xad0004a3 // stp q3, q1, [x5]
-	ADD $4, R6
-	ADD $32, R5
-	SUBS $4, R7
+	WORD $0xad0004e3 // stp q3, q1, [x7]
+	ADD $4, R8
+	ADD $32, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0xbd400101 // ldr s1, [x8]
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4ea0f421 // fmin v1.4s, v1.4s, v0.4s
+	WORD $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD $0x4f210422 // sshr v2.4s, v1.4s, #31
+	WORD $0x4e823823 // zip1 v3.4s, v1.4s, v2.4s
+	WORD $0x4e827821 // zip2 v1.4s, v1.4s, v2.4s
+	WORD $0xad0004e3 // stp q3, q1, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveI64ToI32NEON(SB), NOSPLIT, $0-48
@@ -314,34 +445,49 @@ TEXT ·moveI64ToI32NEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $4, R5
+	MUL R5, R4, R5
+	MOVD $8, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xad4004c0 // ldp q0, q1, [x6]
+	WORD $0xad400500 // ldp q0, q1, [x8]
 	WORD $0x4e811802 // uzp1 v2.4s, v0.4s, v1.4s
 	WORD $0x4e815800 // uzp2 v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000a2 // str q2, [x5]
-	ADD $32, R6
-	ADD $16, R5
-	SUBS $4, R7
+	WORD $0x3d8000e2 // str q2, [x7]
+	ADD $32, R8
+	ADD $16, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0xad400500 // ldp q0, q1, [x8]
+	WORD $0x4e811802 // uzp1 v2.4s, v0.4s, v1.4s
+	WORD $0x4e815800 // uzp2 v0.4s, v0.4s, v1.4s
+	WORD $0x3d8000e2 // str q2, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveF16ToF32NEON(SB), NOSPLIT, $0-48
@@ -349,33 +495,47 @@ TEXT ·moveF16ToF32NEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $4, R5
+	MUL R5, R4, R5
+	MOVD $2, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xfd4000c0 // ldr d0, [x6]
+	WORD $0xfd400100 // ldr d0, [x8]
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
-	WORD $0x3d8000a0 // str q0, [x5]
-	ADD $8, R6
-	ADD $16, R5
-	SUBS $4, R7
+	WORD $0x3d8000e0 // str q0, [x7]
+	ADD $8, R8
+	ADD $16, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0xfd400100 // ldr d0, [x8]
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	WORD $0x3d8000e0 // str q0, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveF32ToF16NEON(SB), NOSPLIT, $0-48
@@ -383,33 +543,47 @@ TEXT ·moveF32ToF16NEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $2, R5
+	MUL R5, R4, R5
+	MOVD $4, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc000c0 // ldr q0, [x6]
+	WORD $0x3dc00100 // ldr q0, [x8]
 	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
-	WORD $0xfd0000a0 // str d0, [x5]
-	ADD $16, R6
-	ADD $8, R5
-	SUBS $4, R7
+	WORD $0xfd0000e0 // str d0, [x7]
+	ADD $16, R8
+	ADD $8, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0x3dc00100 // ldr q0, [x8]
+	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
+	WORD $0xfd0000e0 // str d0, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveBF16ToF32NEON(SB), NOSPLIT, $0-48
@@ -417,33 +591,47 @@ TEXT ·moveBF16ToF32NEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $4, R5
+	MUL R5, R4, R5
+	MOVD $2, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xfd4000c0 // ldr d0, [x6]
+	WORD $0xfd400100 // ldr d0, [x8]
 	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
-	WORD $0x3d8000a0 // str q0, [x5]
-	ADD $8, R6
-	ADD $16, R5
-	SUBS $4, R7
+	WORD $0x3d8000e0 // str q0, [x7]
+	ADD $8, R8
+	ADD $16, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0xfd400100 // ldr d0, [x8]
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	WORD $0x3d8000e0 // str q0, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveF32ToBF16NEON(SB), NOSPLIT, $0-48
@@ -455,19 +643,26 @@ TEXT ·moveF32ToBF16NEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $2, R5
+	MUL R5, R4, R5
+	MOVD $4, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc000c3 // ldr q3, [x6]
+	WORD $0x3dc00103 // ldr q3, [x8]
 	WORD $0x4f300464 // sshr v4.4s, v3.4s, #16
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4ea18465 // add v5.4s, v3.4s, v1.4s
@@ -475,19 +670,32 @@ loop3:
 	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
 	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
 	WORD $0x0f108463 // shrn v3.4h, v3.4s, #16
-	WORD $0xfd0000a3 // str d3, [x5]
-	ADD $16, R6
-	ADD $8, R5
-	SUBS $4, R7
+	WORD $0xfd0000e3 // str d3, [x7]
+	ADD $16, R8
+	ADD $8, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0x3dc00103 // ldr q3, [x8]
+	WORD $0x4f300464 // sshr v4.4s, v3.4s, #16
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4ea18465 // add v5.4s, v3.4s, v1.4s
+	WORD $0x4ea484a4 // add v4.4s, v5.4s, v4.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
+	WORD $0x0f108463 // shrn v3.4h, v3.4s, #16
+	WORD $0xfd0000e3 // str d3, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveF64ToF32NEON(SB), NOSPLIT, $0-48
@@ -495,35 +703,51 @@ TEXT ·moveF64ToF32NEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $4, R5
+	MUL R5, R4, R5
+	MOVD $8, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xad4004c0 // ldp q0, q1, [x6]
+	WORD $0xad400500 // ldp q0, q1, [x8]
 	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
 	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
 	WORD $0x4ec13800 // zip1 v0.2d, v0.2d, v1.2d
-	WORD $0x3d8000a0 // str q0, [x5]
-	ADD $32, R6
-	ADD $16, R5
-	SUBS $4, R7
+	WORD $0x3d8000e0 // str q0, [x7]
+	ADD $32, R8
+	ADD $16, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0xad400500 // ldp q0, q1, [x8]
+	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
+	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
+	WORD $0x4ec13800 // zip1 v0.2d, v0.2d, v1.2d
+	WORD $0x3d8000e0 // str q0, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveF32ToF64NEON(SB), NOSPLIT, $0-48
@@ -531,34 +755,49 @@ TEXT ·moveF32ToF64NEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $8, R5
+	MUL R5, R4, R5
+	MOVD $4, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc000c0 // ldr q0, [x6]
+	WORD $0x3dc00100 // ldr q0, [x8]
 	WORD $0x0e617801 // fcvtl v1.2d, v0.2s
 	WORD $0x4e617800 // fcvtl2 v0.2d, v0.4s
-	WORD $0xad0000a1 // stp q1, q0, [x5]
-	ADD $16, R6
-	ADD $32, R5
-	SUBS $4, R7
+	WORD $0xad0000e1 // stp q1, q0, [x7]
+	ADD $16, R8
+	ADD $32, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0x3dc00100 // ldr q0, [x8]
+	WORD $0x0e617801 // fcvtl v1.2d, v0.2s
+	WORD $0x4e617800 // fcvtl2 v0.2d, v0.4s
+	WORD $0xad0000e1 // stp q1, q0, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveI32ToF32NEON(SB), NOSPLIT, $0-48
@@ -566,33 +805,47 @@ TEXT ·moveI32ToF32NEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $4, R5
+	MUL R5, R4, R5
+	MOVD $4, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc000c0 // ldr q0, [x6]
+	WORD $0x3dc00100 // ldr q0, [x8]
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD $0x3d8000a0 // str q0, [x5]
-	ADD $16, R6
-	ADD $16, R5
-	SUBS $4, R7
+	WORD $0x3d8000e0 // str q0, [x7]
+	ADD $16, R8
+	ADD $16, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0x3dc00100 // ldr q0, [x8]
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x3d8000e0 // str q0, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveF32ToI32NEON(SB), NOSPLIT, $0-48
@@ -606,19 +859,26 @@ TEXT ·moveF32ToI32NEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $4, R5
+	MUL R5, R4, R5
+	MOVD $4, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc000c5 // ldr q5, [x6]
+	WORD $0x3dc00105 // ldr q5, [x8]
 	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
 	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
 	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
@@ -628,19 +888,34 @@ loop3:
 	WORD $0x4e26e4c5 // fcmeq v5.4s, v6.4s, v6.4s
 	WORD $0x6e641cc5 // bsl v5.16b, v6.16b, v4.16b
 	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
-	WORD $0x3d8000a5 // str q5, [x5]
-	ADD $16, R6
-	ADD $16, R5
-	SUBS $4, R7
+	WORD $0x3d8000e5 // str q5, [x7]
+	ADD $16, R8
+	ADD $16, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0x3dc00105 // ldr q5, [x8]
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
+	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
+	WORD $0x4e21ccc5 // fmla v5.4s, v6.4s, v1.4s
+	WORD $0x4e22e4a6 // fcmeq v6.4s, v5.4s, v2.4s
+	WORD $0x6e651c66 // bsl v6.16b, v3.16b, v5.16b
+	WORD $0x4e26e4c5 // fcmeq v5.4s, v6.4s, v6.4s
+	WORD $0x6e641cc5 // bsl v5.16b, v6.16b, v4.16b
+	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD $0x3d8000e5 // str q5, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveI8ToF32NEON(SB), NOSPLIT, $0-48
@@ -648,37 +923,55 @@ TEXT ·moveI8ToF32NEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $4, R5
+	MUL R5, R4, R5
+	MOVD $1, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xbd4000c0 // ldr s0, [x6]
+	WORD $0xbd400100 // ldr s0, [x8]
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x4f385400 // shl v0.4s, v0.4s, #24
 	WORD $0x4f280400 // sshr v0.4s, v0.4s, #24
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD $0x3d8000a0 // str q0, [x5]
-	ADD $4, R6
-	ADD $16, R5
-	SUBS $4, R7
+	WORD $0x3d8000e0 // str q0, [x7]
+	ADD $4, R8
+	ADD $16, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0xbd400100 // ldr s0, [x8]
+	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x4f385400 // shl v0.4s, v0.4s, #24
+	WORD $0x4f280400 // sshr v0.4s, v0.4s, #24
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x3d8000e0 // str q0, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveF32ToI8NEON(SB), NOSPLIT, $0-48
@@ -692,19 +985,26 @@ TEXT ·moveF32ToI8NEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $1, R5
+	MUL R5, R4, R5
+	MOVD $4, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc000c5 // ldr q5, [x6]
+	WORD $0x3dc00105 // ldr q5, [x8]
 	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
 	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
 	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
@@ -718,19 +1018,38 @@ loop3:
 	WORD $0x4f2804a5 // sshr v5.4s, v5.4s, #24
 	WORD $0x0e6148a5 // sqxtn v5.4h, v5.4s
 	WORD $0x0e2148a5 // sqxtn v5.8b, v5.8h
-	WORD $0xbd0000a5 // str s5, [x5]
-	ADD $16, R6
-	ADD $4, R5
-	SUBS $4, R7
+	WORD $0xbd0000e5 // str s5, [x7]
+	ADD $16, R8
+	ADD $4, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0x3dc00105 // ldr q5, [x8]
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
+	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
+	WORD $0x4e21ccc5 // fmla v5.4s, v6.4s, v1.4s
+	WORD $0x4e22e4a6 // fcmeq v6.4s, v5.4s, v2.4s
+	WORD $0x6e651c66 // bsl v6.16b, v3.16b, v5.16b
+	WORD $0x4e26e4c5 // fcmeq v5.4s, v6.4s, v6.4s
+	WORD $0x6e641cc5 // bsl v5.16b, v6.16b, v4.16b
+	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD $0x4f3854a5 // shl v5.4s, v5.4s, #24
+	WORD $0x4f2804a5 // sshr v5.4s, v5.4s, #24
+	WORD $0x0e6148a5 // sqxtn v5.4h, v5.4s
+	WORD $0x0e2148a5 // sqxtn v5.8b, v5.8h
+	WORD $0xbd0000e5 // str s5, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveU8ToF32NEON(SB), NOSPLIT, $0-48
@@ -738,35 +1057,51 @@ TEXT ·moveU8ToF32NEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $4, R5
+	MUL R5, R4, R5
+	MOVD $1, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xbd4000c0 // ldr s0, [x6]
+	WORD $0xbd400100 // ldr s0, [x8]
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD $0x3d8000a0 // str q0, [x5]
-	ADD $4, R6
-	ADD $16, R5
-	SUBS $4, R7
+	WORD $0x3d8000e0 // str q0, [x7]
+	ADD $4, R8
+	ADD $16, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0xbd400100 // ldr s0, [x8]
+	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x3d8000e0 // str q0, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveF32ToU8NEON(SB), NOSPLIT, $0-48
@@ -780,19 +1115,26 @@ TEXT ·moveF32ToU8NEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $1, R5
+	MUL R5, R4, R5
+	MOVD $4, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc000c5 // ldr q5, [x6]
+	WORD $0x3dc00105 // ldr q5, [x8]
 	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
 	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
 	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
@@ -806,19 +1148,38 @@ loop3:
 	WORD $0x4f2804a5 // sshr v5.4s, v5.4s, #24
 	WORD $0x0e6148a5 // sqxtn v5.4h, v5.4s
 	WORD $0x0e2148a5 // sqxtn v5.8b, v5.8h
-	WORD $0xbd0000a5 // str s5, [x5]
-	ADD $16, R6
-	ADD $4, R5
-	SUBS $4, R7
+	WORD $0xbd0000e5 // str s5, [x7]
+	ADD $16, R8
+	ADD $4, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0x3dc00105 // ldr q5, [x8]
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
+	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
+	WORD $0x4e21ccc5 // fmla v5.4s, v6.4s, v1.4s
+	WORD $0x4e22e4a6 // fcmeq v6.4s, v5.4s, v2.4s
+	WORD $0x6e651c66 // bsl v6.16b, v3.16b, v5.16b
+	WORD $0x4e26e4c5 // fcmeq v5.4s, v6.4s, v6.4s
+	WORD $0x6e641cc5 // bsl v5.16b, v6.16b, v4.16b
+	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD $0x4f3854a5 // shl v5.4s, v5.4s, #24
+	WORD $0x4f2804a5 // sshr v5.4s, v5.4s, #24
+	WORD $0x0e6148a5 // sqxtn v5.4h, v5.4s
+	WORD $0x0e2148a5 // sqxtn v5.8b, v5.8h
+	WORD $0xbd0000e5 // str s5, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveBoolToF32NEON(SB), NOSPLIT, $0-48
@@ -828,36 +1189,53 @@ TEXT ·moveBoolToF32NEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $4, R5
+	MUL R5, R4, R5
+	MOVD $1, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xbd4000c1 // ldr s1, [x6]
+	WORD $0xbd400101 // ldr s1, [x8]
 	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
 	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x4ea0f421 // fmin v1.4s, v1.4s, v0.4s
-	WORD $0x3d8000a1 // str q1, [x5]
-	ADD $4, R6
-	ADD $16, R5
-	SUBS $4, R7
+	WORD $0x3d8000e1 // str q1, [x7]
+	ADD $4, R8
+	ADD $16, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0xbd400101 // ldr s1, [x8]
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4ea0f421 // fmin v1.4s, v1.4s, v0.4s
+	WORD $0x3d8000e1 // str q1, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveF32ToBoolNEON(SB), NOSPLIT, $0-48
@@ -868,36 +1246,53 @@ TEXT ·moveF32ToBoolNEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $1, R5
+	MUL R5, R4, R5
+	MOVD $4, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc000c2 // ldr q2, [x6]
+	WORD $0x3dc00102 // ldr q2, [x8]
 	WORD $0x4e20e442 // fcmeq v2.4s, v2.4s, v0.4s
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD $0x0e614842 // sqxtn v2.4h, v2.4s
 	WORD $0x0e214842 // sqxtn v2.8b, v2.8h
-	WORD $0xbd0000a2 // str s2, [x5]
-	ADD $16, R6
-	ADD $4, R5
-	SUBS $4, R7
+	WORD $0xbd0000e2 // str s2, [x7]
+	ADD $16, R8
+	ADD $4, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0x3dc00102 // ldr q2, [x8]
+	WORD $0x4e20e442 // fcmeq v2.4s, v2.4s, v0.4s
+	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	WORD $0x0e614842 // sqxtn v2.4h, v2.4s
+	WORD $0x0e214842 // sqxtn v2.8b, v2.8h
+	WORD $0xbd0000e2 // str s2, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveTransposeF32NEON(SB), NOSPLIT, $0-48
@@ -1203,32 +1598,45 @@ TEXT ·moveRepeatNEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $4, R5
+	MUL R5, R4, R5
+	MOVD $0, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x4d40c8c0 // ld1r {v0.4s}, [x6]
-	WORD $0x3d8000a0 // str q0, [x5]
-	ADD $0, R6
-	ADD $16, R5
-	SUBS $4, R7
+	WORD $0x4d40c900 // ld1r {v0.4s}, [x8]
+	WORD $0x3d8000e0 // str q0, [x7]
+	ADD $0, R8
+	ADD $16, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0x4d40c900 // ld1r {v0.4s}, [x8]
+	WORD $0x3d8000e0 // str q0, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveReverseNEON(SB), NOSPLIT, $0-48
@@ -1236,34 +1644,49 @@ TEXT ·moveReverseNEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $4, R5
+	MUL R5, R4, R5
+	MOVD $-4, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3cdf40c0 // ldur q0, [x6, #-12]
+	WORD $0x3cdf4100 // ldur q0, [x8, #-12]
 	WORD $0x4ea00800 // rev64 v0.4s, v0.4s
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	WORD $0x3d8000a0 // str q0, [x5]
-	ADD $-16, R6
-	ADD $16, R5
-	SUBS $4, R7
+	WORD $0x3d8000e0 // str q0, [x7]
+	ADD $-16, R8
+	ADD $16, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0x3cdf4100 // ldur q0, [x8, #-12]
+	WORD $0x4ea00800 // rev64 v0.4s, v0.4s
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	WORD $0x3d8000e0 // str q0, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveAlternateNEON(SB), NOSPLIT, $0-48
@@ -1271,36 +1694,53 @@ TEXT ·moveAlternateNEON(SB), NOSPLIT, $0-48
 	MOVD ldd+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD lds+24(FP), R3
-	MOVD rows+32(FP), R4
-	SUBS $1, R4
+	MOVD columns+40(FP), R4
+	ADD $-4, R4
+	MOVD $4, R5
+	MUL R5, R4, R5
+	MOVD $8, R6
+	MUL R6, R4, R4
+	MOVD rows+32(FP), R6
+	SUBS $1, R6
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R5
-	MOVD R2, R6
-	MOVD columns+40(FP), R7
-	SUBS $4, R7
+	MOVD R0, R7
+	MOVD R2, R8
+	MOVD columns+40(FP), R9
+	ADD $-1, R9
+	SUBS $4, R9
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc000c0 // ldr q0, [x6]
-	WORD $0x3cc0c0c1 // ldur q1, [x6, #12]
+	WORD $0x3dc00100 // ldr q0, [x8]
+	WORD $0x3cc0c101 // ldur q1, [x8, #12]
 	WORD $0x4ea00821 // rev64 v1.4s, v1.4s
 	WORD $0x4e811802 // uzp1 v2.4s, v0.4s, v1.4s
 	WORD $0x4e815800 // uzp2 v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000a2 // str q2, [x5]
-	ADD $32, R6
-	ADD $16, R5
-	SUBS $4, R7
+	WORD $0x3d8000e2 // str q2, [x7]
+	ADD $32, R8
+	ADD $16, R7
+	SUBS $4, R9
 	BGE loop3
 done4:
-	ADD $4, R7
+	ADD $4, R9
+	MOVD R0, R7
+	MOVD R2, R8
+	ADD R5, R7
+	ADD R4, R8
+	WORD $0x3dc00100 // ldr q0, [x8]
+	WORD $0x3cc0c101 // ldur q1, [x8, #12]
+	WORD $0x4ea00821 // rev64 v1.4s, v1.4s
+	WORD $0x4e811802 // uzp1 v2.4s, v0.4s, v1.4s
+	WORD $0x4e815800 // uzp2 v0.4s, v0.4s, v1.4s
+	WORD $0x3d8000e2 // str q2, [x7]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R4
+	SUBS $1, R6
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R6
 	RET
 
 TEXT ·moveThinNEON(SB), NOSPLIT, $0-72
