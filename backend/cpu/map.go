@@ -97,7 +97,8 @@ func (m *mapping[T]) run(e *engine[T]) error {
 		t.cut(rows, size/rows)
 	case m.copies || m.logic:
 		cost = 1
-		t.cut(taskWork/t.columns, taskWork)
+		size := taskWork * coarseness(out.Len()/4)
+		t.cut(size/t.columns, size)
 	default:
 		size := m.tileSize()
 		t.cut(balanced(t.rows, max(size/t.columns, 1)), evenly(t.columns, size))
@@ -106,7 +107,7 @@ func (m *mapping[T]) run(e *engine[T]) error {
 	if m.logic {
 		work /= 4 // the bytes in a lane
 	}
-	m.split = splitWork(t.count(), work+64).coarsened()
+	m.split = splitWork(t.count(), work+64)
 	return e.parallel(m, m.split.tasks())
 }
 
@@ -121,7 +122,8 @@ func (m *mapping[T]) tileSize() int {
 		copies = copies || m.in.In[i].DType != m.dtype || uint(t.across[i+1]) > 1
 	}
 	if !copies && (t.rows == 1 || t.columns >= wideRow) {
-		return taskWork / 2 // nothing is kept, and kernels run longer
+		// Nothing is kept, and each pause between kernels would stall the streams of memory.
+		return taskWork / 2 * coarseness(m.in.Out[0].Len()/2)
 	}
 	return min(tileBytes/m.dtype.Size()/max(values, 1), 4096) &^ (kernel.MaxLanes - 1)
 }

@@ -21,7 +21,7 @@ type normAdjoint[T kernel.Number] struct {
 func normAdjointSplit(in *backend.Instr) (rows split, length int) {
 	const mostTasks = 64
 	length, _ = in.In[0].Last()
-	rows = splitWork(in.In[0].Len()/length, 4*length+256)
+	rows = splitInto(in.In[0].Len()/length, 4*length+256, taskWork)
 	rows.each = max(rows.each, ceilDiv(rows.items, mostTasks))
 	return rows, length
 }

@@ -231,9 +231,23 @@ const taskWork = 16 << 10
 // A split shares items among tasks.
 type split struct{ items, each int }
 
-// splitWork makes tasks of about taskWork, from items that each cost so much.
+// splitWork makes tasks of about taskWork, from items that each cost so much, or longer
+// ones while each thread still has many. So no result may depend on where they end.
 func splitWork(items, cost int) split {
-	return split{items, balanced(items, max(taskWork/max(cost, 1), ceilDiv(items, pool.MaxTasks), 1))}
+	return splitInto(items, cost, taskWork*coarseness(min(items, 1<<30)*min(cost, 1<<30)))
+}
+
+// coarseness returns how many times taskWork a task of a job may be.
+func coarseness(work int) int {
+	if work <= 16*taskWork {
+		return 1
+	}
+	return min(ceilDiv(work, 8*pool.Threads()*taskWork), 8)
+}
+
+// splitInto makes tasks of about so much work.
+func splitInto(items, cost, work int) split {
+	return split{items, balanced(items, max(work/max(cost, 1), ceilDiv(items, pool.MaxTasks), 1))}
 }
 
 // balanced returns the length, at most the given one, of one piece of n or of an even
@@ -243,14 +257,6 @@ func balanced(n, most int) int {
 		return most
 	}
 	return ceilDiv(n, roundUp(ceilDiv(n, most), 2))
-}
-
-// coarsened makes tasks longer while each thread still has many, for work whose result does not depend on its split.
-func (s split) coarsened() split {
-	if tasks := s.tasks(); tasks > 16 {
-		s.each *= min(ceilDiv(tasks, 8*pool.Threads()), 8)
-	}
-	return s
 }
 
 func (s split) tasks() int { return ceilDiv(s.items, s.each) }

@@ -22,6 +22,9 @@ func (r *reduction[T]) reduceAlong(totals, spare, staging []T, origins block, lo
 			}
 		} else {
 			src, most := block{first, origins.dtype, origins.across, t.across[0]}, len(staging)/columns
+			if r.isBand(src, columns) {
+				most = len(parts)
+			}
 			for i := 0; i < len(parts); i += most {
 				count := min(most, len(parts)-i)
 				r.along(how, parts[i:][:count], r.load(staging, src.at(i, 0), count, columns), columns)
@@ -47,13 +50,7 @@ func (r *reduction[T]) reduceStacked(totals, spare, staging []T, origin block, l
 
 // along reduces a row of n values for each total.
 func (e *engine[T]) along(how backend.Reducer, totals []T, x band[T], n int) {
-	if n < longRow {
-		e.kernels.Band.Along[reducerOps[how]](&totals[0], x.first, x.pitch, len(totals), n)
-		return
-	}
-	for row := range totals {
-		totals[row] = e.reducer(how)(x.row(row), n)
-	}
+	e.kernels.Band.Along[reducerOps[how]](&totals[0], x.first, x.pitch, len(totals), n)
 }
 
 var reducerOps = [...]formula.Op{

@@ -47,7 +47,7 @@ func (r *remapping) run(q *queue) error {
 	t.takePlane()
 	// A tile stays in the cache while its margins are filled in.
 	t.cut(ceilDiv(t.rows, ceilDiv(t.rows*t.columns, taskWork)), taskWork)
-	r.split = splitWork(t.count(), t.tileSize()/2+128).coarsened()
+	r.split = splitWork(t.count(), t.tileSize()/2+128)
 	return q.parallel(r, r.split.tasks())
 }
 

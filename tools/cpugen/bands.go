@@ -68,7 +68,7 @@ func (b band) total(f fold, x stream, unroll int) {
 }
 
 func (r reducer) along(m Machine, unroll int) {
-	eachRow(m, []string{"totals", "x"}, func(b band) { b.total(fold{reducer: r}, b.row("x"), min(unroll, 2)) })
+	eachRow(m, []string{"totals", "x"}, func(b band) { b.total(fold{reducer: r}, b.row("x"), unroll) })
 }
 
 func bandSquares(m Machine, unroll int) {

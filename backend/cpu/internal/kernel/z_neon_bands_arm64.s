@@ -92,49 +92,58 @@ loop1:
 	MOVD R1, R3
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
 	MOVD n+32(FP), R4
-	SUBS $8, R4
+	SUBS $16, R4
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xad401464 // ldp q4, q5, [x3]
-	ADD $32, R3
-	WORD $0x4e24d444 // fadd v4.4s, v2.4s, v4.4s
-	WORD $0x4e25d465 // fadd v5.4s, v3.4s, v5.4s
-	WORD $0x4ea41c82 // mov v2.16b, v4.16b
-	WORD $0x4ea51ca3 // mov v3.16b, v5.16b
-	SUBS $8, R4
+	WORD $0xad401c66 // ldp q6, q7, [x3]
+	WORD $0xad412468 // ldp q8, q9, [x3, #32]
+	ADD $64, R3
+	WORD $0x4e26d446 // fadd v6.4s, v2.4s, v6.4s
+	WORD $0x4e27d467 // fadd v7.4s, v3.4s, v7.4s
+	WORD $0x4e28d488 // fadd v8.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a9 // fadd v9.4s, v5.4s, v9.4s
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
+	WORD $0x4ea81d04 // mov v4.16b, v8.16b
+	WORD $0x4ea91d25 // mov v5.16b, v9.16b
+	SUBS $16, R4
 	BGE loop3
 done4:
-	ADD $8, R4
+	ADD $16, R4
 	SUBS $4, R4
 	BLT done6
 	PCALIGN $16
 loop5:
-	WORD $0x3dc00064 // ldr q4, [x3]
+	WORD $0x3dc00066 // ldr q6, [x3]
 	ADD $16, R3
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	SUBS $4, R4
 	BGE loop5
 done6:
 	ADD $4, R4
 	CBZ R4, skip7
-	WORD $0x4e040c84 // dup v4.4s, w4
-	WORD $0x4ea03484 // cmgt v4.4s, v4.4s, v0.4s
+	WORD $0x4e040c86 // dup v6.4s, w4
+	WORD $0x4ea034c6 // cmgt v6.4s, v6.4s, v0.4s
 	MOVD R4, R4
-	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
 	CBZ R4, tail8
-	WORD $0xbd400065 // ldr s5, [x3]
+	WORD $0xbd400067 // ldr s7, [x3]
 	TBZ $1, R4, tail8
 	ADD $4, R3, R27
-	WORD $0x0d409365 // ld1 {v5.s}[1], [x27]
+	WORD $0x0d409367 // ld1 {v7.s}[1], [x27]
 	TBZ $0, R4, tail8
 	ADD $8, R3, R27
-	WORD $0x4d408365 // ld1 {v5.s}[2], [x27]
+	WORD $0x4d408367 // ld1 {v7.s}[2], [x27]
 tail8:
-	WORD $0x6e611ca4 // bsl v4.16b, v5.16b, v1.16b
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 skip7:
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e25d483 // fadd v3.4s, v4.4s, v5.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	WORD $0x6e024043 // ext v3.16b, v2.16b, v2.16b, #8
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
@@ -722,49 +731,60 @@ loop1:
 	WORD $0x3dc00c02 // ldr q2, [x0, #48]
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x3dc00c03 // ldr q3, [x0, #48]
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x3dc00c04 // ldr q4, [x0, #48]
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x3dc00c05 // ldr q5, [x0, #48]
 	MOVD n+32(FP), R5
-	SUBS $8, R5
+	SUBS $16, R5
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xad401484 // ldp q4, q5, [x4]
-	ADD $32, R4
-	WORD $0x6e24dc44 // fmul v4.4s, v2.4s, v4.4s
-	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
-	WORD $0x4ea41c82 // mov v2.16b, v4.16b
-	WORD $0x4ea51ca3 // mov v3.16b, v5.16b
-	SUBS $8, R5
+	WORD $0xad401c86 // ldp q6, q7, [x4]
+	WORD $0xad412488 // ldp q8, q9, [x4, #32]
+	ADD $64, R4
+	WORD $0x6e26dc46 // fmul v6.4s, v2.4s, v6.4s
+	WORD $0x6e27dc67 // fmul v7.4s, v3.4s, v7.4s
+	WORD $0x6e28dc88 // fmul v8.4s, v4.4s, v8.4s
+	WORD $0x6e29dca9 // fmul v9.4s, v5.4s, v9.4s
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
+	WORD $0x4ea81d04 // mov v4.16b, v8.16b
+	WORD $0x4ea91d25 // mov v5.16b, v9.16b
+	SUBS $16, R5
 	BGE loop3
 done4:
-	ADD $8, R5
+	ADD $16, R5
 	SUBS $4, R5
 	BLT done6
 	PCALIGN $16
 loop5:
-	WORD $0x3dc00084 // ldr q4, [x4]
+	WORD $0x3dc00086 // ldr q6, [x4]
 	ADD $16, R4
-	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 	SUBS $4, R5
 	BGE loop5
 done6:
 	ADD $4, R5
 	CBZ R5, skip7
-	WORD $0x4e040ca4 // dup v4.4s, w5
-	WORD $0x4ea03484 // cmgt v4.4s, v4.4s, v0.4s
+	WORD $0x4e040ca6 // dup v6.4s, w5
+	WORD $0x4ea034c6 // cmgt v6.4s, v6.4s, v0.4s
 	MOVD R5, R5
-	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
 	CBZ R5, tail8
-	WORD $0xbd400085 // ldr s5, [x4]
+	WORD $0xbd400087 // ldr s7, [x4]
 	TBZ $1, R5, tail8
 	ADD $4, R4, R27
-	WORD $0x0d409365 // ld1 {v5.s}[1], [x27]
+	WORD $0x0d409367 // ld1 {v7.s}[1], [x27]
 	TBZ $0, R5, tail8
 	ADD $8, R4, R27
-	WORD $0x4d408365 // ld1 {v5.s}[2], [x27]
+	WORD $0x4d408367 // ld1 {v7.s}[2], [x27]
 tail8:
-	WORD $0x6e611ca4 // bsl v4.16b, v5.16b, v1.16b
-	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 skip7:
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x6e25dc83 // fmul v3.4s, v4.4s, v5.4s
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
 	WORD $0x6e024043 // ext v3.16b, v2.16b, v2.16b, #8
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
@@ -1199,71 +1219,90 @@ loop1:
 	WORD $0x3dc01402 // ldr q2, [x0, #80]
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x3dc01403 // ldr q3, [x0, #80]
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x3dc01404 // ldr q4, [x0, #80]
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x3dc01405 // ldr q5, [x0, #80]
 	MOVD n+32(FP), R5
-	SUBS $8, R5
+	SUBS $16, R5
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xad401484 // ldp q4, q5, [x4]
-	ADD $32, R4
-	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
-	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
-	WORD $0x4e24f444 // fmax v4.4s, v2.4s, v4.4s
-	WORD $0x4e25f465 // fmax v5.4s, v3.4s, v5.4s
-	WORD $0x6e621c86 // bsl v6.16b, v4.16b, v2.16b
-	WORD $0x6e631ca7 // bsl v7.16b, v5.16b, v3.16b
-	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
-	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
-	SUBS $8, R5
+	WORD $0xad401c86 // ldp q6, q7, [x4]
+	WORD $0xad412488 // ldp q8, q9, [x4, #32]
+	ADD $64, R4
+	WORD $0x4e22e44a // fcmeq v10.4s, v2.4s, v2.4s
+	WORD $0x4e23e46b // fcmeq v11.4s, v3.4s, v3.4s
+	WORD $0x4e24e48c // fcmeq v12.4s, v4.4s, v4.4s
+	WORD $0x4e25e4ad // fcmeq v13.4s, v5.4s, v5.4s
+	WORD $0x4e26f446 // fmax v6.4s, v2.4s, v6.4s
+	WORD $0x4e27f467 // fmax v7.4s, v3.4s, v7.4s
+	WORD $0x4e28f488 // fmax v8.4s, v4.4s, v8.4s
+	WORD $0x4e29f4a9 // fmax v9.4s, v5.4s, v9.4s
+	WORD $0x6e621cca // bsl v10.16b, v6.16b, v2.16b
+	WORD $0x6e631ceb // bsl v11.16b, v7.16b, v3.16b
+	WORD $0x6e641d0c // bsl v12.16b, v8.16b, v4.16b
+	WORD $0x6e651d2d // bsl v13.16b, v9.16b, v5.16b
+	WORD $0x4eaa1d42 // mov v2.16b, v10.16b
+	WORD $0x4eab1d63 // mov v3.16b, v11.16b
+	WORD $0x4eac1d84 // mov v4.16b, v12.16b
+	WORD $0x4ead1da5 // mov v5.16b, v13.16b
+	SUBS $16, R5
 	BGE loop3
 done4:
-	ADD $8, R5
+	ADD $16, R5
 	SUBS $4, R5
 	BLT done6
 	PCALIGN $16
 loop5:
-	WORD $0x3dc00084 // ldr q4, [x4]
+	WORD $0x3dc00086 // ldr q6, [x4]
 	ADD $16, R4
-	WORD $0x4e22e445 // fcmeq v5.4s, v2.4s, v2.4s
-	WORD $0x4e24f444 // fmax v4.4s, v2.4s, v4.4s
-	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	WORD $0x4ea51ca2 // mov v2.16b, v5.16b
+	WORD $0x4e22e447 // fcmeq v7.4s, v2.4s, v2.4s
+	WORD $0x4e26f446 // fmax v6.4s, v2.4s, v6.4s
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	WORD $0x4ea71ce2 // mov v2.16b, v7.16b
 	SUBS $4, R5
 	BGE loop5
 done6:
 	ADD $4, R5
 	CBZ R5, skip7
-	WORD $0x4e040ca4 // dup v4.4s, w5
-	WORD $0x4ea03484 // cmgt v4.4s, v4.4s, v0.4s
+	WORD $0x4e040ca6 // dup v6.4s, w5
+	WORD $0x4ea034c6 // cmgt v6.4s, v6.4s, v0.4s
 	MOVD R5, R5
-	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
 	CBZ R5, tail8
-	WORD $0xbd400085 // ldr s5, [x4]
+	WORD $0xbd400087 // ldr s7, [x4]
 	TBZ $1, R5, tail8
 	ADD $4, R4, R27
-	WORD $0x0d409365 // ld1 {v5.s}[1], [x27]
+	WORD $0x0d409367 // ld1 {v7.s}[1], [x27]
 	TBZ $0, R5, tail8
 	ADD $8, R4, R27
-	WORD $0x4d408365 // ld1 {v5.s}[2], [x27]
+	WORD $0x4d408367 // ld1 {v7.s}[2], [x27]
 tail8:
-	WORD $0x6e611ca4 // bsl v4.16b, v5.16b, v1.16b
-	WORD $0x4e22e445 // fcmeq v5.4s, v2.4s, v2.4s
-	WORD $0x4e24f444 // fmax v4.4s, v2.4s, v4.4s
-	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	WORD $0x4ea51ca2 // mov v2.16b, v5.16b
+	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
+	WORD $0x4e22e447 // fcmeq v7.4s, v2.4s, v2.4s
+	WORD $0x4e26f446 // fmax v6.4s, v2.4s, v6.4s
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	WORD $0x4ea71ce2 // mov v2.16b, v7.16b
 skip7:
-	WORD $0x4e22e444 // fcmeq v4.4s, v2.4s, v2.4s
+	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
 	WORD $0x4e23f443 // fmax v3.4s, v2.4s, v3.4s
-	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	WORD $0x6e044082 // ext v2.16b, v4.16b, v4.16b, #8
-	WORD $0x4e24e483 // fcmeq v3.4s, v4.4s, v4.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x6e641c43 // bsl v3.16b, v2.16b, v4.16b
-	WORD $0x4ea00862 // rev64 v2.4s, v3.4s
+	WORD $0x6e621c66 // bsl v6.16b, v3.16b, v2.16b
+	WORD $0x4e24e482 // fcmeq v2.4s, v4.4s, v4.4s
+	WORD $0x4e25f483 // fmax v3.4s, v4.4s, v5.4s
+	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
+	WORD $0x4e26e4c3 // fcmeq v3.4s, v6.4s, v6.4s
+	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
+	WORD $0x6e661c43 // bsl v3.16b, v2.16b, v6.16b
+	WORD $0x6e034062 // ext v2.16b, v3.16b, v3.16b, #8
 	WORD $0x4e23e464 // fcmeq v4.4s, v3.4s, v3.4s
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
 	WORD $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
-	WORD $0xbd000024 // str s4, [x1]
+	WORD $0x4ea00882 // rev64 v2.4s, v4.4s
+	WORD $0x4e24e483 // fcmeq v3.4s, v4.4s, v4.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x6e641c43 // bsl v3.16b, v2.16b, v4.16b
+	WORD $0xbd000023 // str s3, [x1]
 	ADD $4, R1
 	MOVD ldx+16(FP), R4
 	ADD R4, R2
@@ -1852,71 +1891,90 @@ loop1:
 	WORD $0x3dc02002 // ldr q2, [x0, #128]
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x3dc02003 // ldr q3, [x0, #128]
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x3dc02004 // ldr q4, [x0, #128]
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x3dc02005 // ldr q5, [x0, #128]
 	MOVD n+32(FP), R5
-	SUBS $8, R5
+	SUBS $16, R5
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xad401484 // ldp q4, q5, [x4]
-	ADD $32, R4
-	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
-	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
-	WORD $0x4ea4f444 // fmin v4.4s, v2.4s, v4.4s
-	WORD $0x4ea5f465 // fmin v5.4s, v3.4s, v5.4s
-	WORD $0x6e621c86 // bsl v6.16b, v4.16b, v2.16b
-	WORD $0x6e631ca7 // bsl v7.16b, v5.16b, v3.16b
-	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
-	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
-	SUBS $8, R5
+	WORD $0xad401c86 // ldp q6, q7, [x4]
+	WORD $0xad412488 // ldp q8, q9, [x4, #32]
+	ADD $64, R4
+	WORD $0x4e22e44a // fcmeq v10.4s, v2.4s, v2.4s
+	WORD $0x4e23e46b // fcmeq v11.4s, v3.4s, v3.4s
+	WORD $0x4e24e48c // fcmeq v12.4s, v4.4s, v4.4s
+	WORD $0x4e25e4ad // fcmeq v13.4s, v5.4s, v5.4s
+	WORD $0x4ea6f446 // fmin v6.4s, v2.4s, v6.4s
+	WORD $0x4ea7f467 // fmin v7.4s, v3.4s, v7.4s
+	WORD $0x4ea8f488 // fmin v8.4s, v4.4s, v8.4s
+	WORD $0x4ea9f4a9 // fmin v9.4s, v5.4s, v9.4s
+	WORD $0x6e621cca // bsl v10.16b, v6.16b, v2.16b
+	WORD $0x6e631ceb // bsl v11.16b, v7.16b, v3.16b
+	WORD $0x6e641d0c // bsl v12.16b, v8.16b, v4.16b
+	WORD $0x6e651d2d // bsl v13.16b, v9.16b, v5.16b
+	WORD $0x4eaa1d42 // mov v2.16b, v10.16b
+	WORD $0x4eab1d63 // mov v3.16b, v11.16b
+	WORD $0x4eac1d84 // mov v4.16b, v12.16b
+	WORD $0x4ead1da5 // mov v5.16b, v13.16b
+	SUBS $16, R5
 	BGE loop3
 done4:
-	ADD $8, R5
+	ADD $16, R5
 	SUBS $4, R5
 	BLT done6
 	PCALIGN $16
 loop5:
-	WORD $0x3dc00084 // ldr q4, [x4]
+	WORD $0x3dc00086 // ldr q6, [x4]
 	ADD $16, R4
-	WORD $0x4e22e445 // fcmeq v5.4s, v2.4s, v2.4s
-	WORD $0x4ea4f444 // fmin v4.4s, v2.4s, v4.4s
-	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	WORD $0x4ea51ca2 // mov v2.16b, v5.16b
+	WORD $0x4e22e447 // fcmeq v7.4s, v2.4s, v2.4s
+	WORD $0x4ea6f446 // fmin v6.4s, v2.4s, v6.4s
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	WORD $0x4ea71ce2 // mov v2.16b, v7.16b
 	SUBS $4, R5
 	BGE loop5
 done6:
 	ADD $4, R5
 	CBZ R5, skip7
-	WORD $0x4e040ca4 // dup v4.4s, w5
-	WORD $0x4ea03484 // cmgt v4.4s, v4.4s, v0.4s
+	WORD $0x4e040ca6 // dup v6.4s, w5
+	WORD $0x4ea034c6 // cmgt v6.4s, v6.4s, v0.4s
 	MOVD R5, R5
-	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
 	CBZ R5, tail8
-	WORD $0xbd400085 // ldr s5, [x4]
+	WORD $0xbd400087 // ldr s7, [x4]
 	TBZ $1, R5, tail8
 	ADD $4, R4, R27
-	WORD $0x0d409365 // ld1 {v5.s}[1], [x27]
+	WORD $0x0d409367 // ld1 {v7.s}[1], [x27]
 	TBZ $0, R5, tail8
 	ADD $8, R4, R27
-	WORD $0x4d408365 // ld1 {v5.s}[2], [x27]
+	WORD $0x4d408367 // ld1 {v7.s}[2], [x27]
 tail8:
-	WORD $0x6e611ca4 // bsl v4.16b, v5.16b, v1.16b
-	WORD $0x4e22e445 // fcmeq v5.4s, v2.4s, v2.4s
-	WORD $0x4ea4f444 // fmin v4.4s, v2.4s, v4.4s
-	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	WORD $0x4ea51ca2 // mov v2.16b, v5.16b
+	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
+	WORD $0x4e22e447 // fcmeq v7.4s, v2.4s, v2.4s
+	WORD $0x4ea6f446 // fmin v6.4s, v2.4s, v6.4s
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	WORD $0x4ea71ce2 // mov v2.16b, v7.16b
 skip7:
-	WORD $0x4e22e444 // fcmeq v4.4s, v2.4s, v2.4s
+	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
 	WORD $0x4ea3f443 // fmin v3.4s, v2.4s, v3.4s
-	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	WORD $0x6e044082 // ext v2.16b, v4.16b, v4.16b, #8
-	WORD $0x4e24e483 // fcmeq v3.4s, v4.4s, v4.4s
-	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-	WORD $0x6e641c43 // bsl v3.16b, v2.16b, v4.16b
-	WORD $0x4ea00862 // rev64 v2.4s, v3.4s
+	WORD $0x6e621c66 // bsl v6.16b, v3.16b, v2.16b
+	WORD $0x4e24e482 // fcmeq v2.4s, v4.4s, v4.4s
+	WORD $0x4ea5f483 // fmin v3.4s, v4.4s, v5.4s
+	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
+	WORD $0x4e26e4c3 // fcmeq v3.4s, v6.4s, v6.4s
+	WORD $0x4ea2f4c2 // fmin v2.4s, v6.4s, v2.4s
+	WORD $0x6e661c43 // bsl v3.16b, v2.16b, v6.16b
+	WORD $0x6e034062 // ext v2.16b, v3.16b, v3.16b, #8
 	WORD $0x4e23e464 // fcmeq v4.4s, v3.4s, v3.4s
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
 	WORD $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
-	WORD $0xbd000024 // str s4, [x1]
+	WORD $0x4ea00882 // rev64 v2.4s, v4.4s
+	WORD $0x4e24e483 // fcmeq v3.4s, v4.4s, v4.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	WORD $0x6e641c43 // bsl v3.16b, v2.16b, v4.16b
+	WORD $0xbd000023 // str s3, [x1]
 	ADD $4, R1
 	MOVD ldx+16(FP), R4
 	ADD R4, R2
