@@ -11,7 +11,7 @@ func (g *groupAdjoint[T]) passSingle(batch, group int, keys, values block) bool 
 	in, rows := g.in, g.in.In[inQueries].Shape[1]/g.in.In[inKeys].Shape[1]
 	dKeys, dValues := matrixOf(&in.Out[1], batch, group), matrixOf(&in.Out[2], batch, group)
 	keyRows, direct := g.inPlace(keys, g.depth)
-	if in.In[inQueries].Shape[2] > 1 || rows > g.kernels.Rows || !direct || !takesDots(values.transposed()) || dKeys.across != 1 || dValues.across != 1 {
+	if in.In[inQueries].Shape[2] > 1 || rows > g.kernels.Rows || !direct || !takesDots(values.transposed(), min(g.depth, g.width)) || dKeys.across != 1 || dValues.across != 1 {
 		return false
 	}
 	g.sequence = &g.sequences[0]

@@ -14,13 +14,13 @@ const dotRows = 8
 // suitsDots reports whether the product is best done as dot products of the
 // rows of a with the columns of b, where they lie.
 func (p *productShape) suitsDots(in *backend.Instr) bool {
-	return !in.In[1].Packed && takesDots(p.operands[productRight]) && p.k >= 2*kernel.F32.Lanes && (p.m <= dotRows || p.n <= kernel.DotColumns)
+	return !in.In[1].Packed && takesDots(p.operands[productRight], p.k) && p.k >= 2*kernel.F32.Lanes && (p.m <= dotRows || p.n <= kernel.DotColumns)
 }
 
-// takesDots reports whether dot can read the columns of b where they lie.
-func takesDots(b block) bool {
+// takesDots reports whether dot can read the columns of b, which have k values, where they lie.
+func takesDots(b block, k int) bool {
 	_, converts := formatOf(b.dtype)
-	return b.down == 1 && (converts || b.dtype == b.dtype.Wide())
+	return b.down == 1 && k >= kernel.F32.Lanes && (converts || b.dtype == b.dtype.Wide())
 }
 
 func (p *product[T]) runDots() error {
@@ -49,7 +49,7 @@ func (p *product[T]) multiplyDots(w *productWork[T]) {
 // dot does the work of a slab whose b is not in panels. Its add has one row.
 func (e *engine[T]) dot(s *slab[T], b block) {
 	column := 0
-	if s.k%e.kernels.Lanes == 0 && s.k <= rowChunk {
+	if s.k <= rowChunk {
 		column = e.dotGroups(s, b)
 	}
 	for column < s.n {
@@ -74,7 +74,7 @@ func (e *engine[T]) dot(s *slab[T], b block) {
 	}
 }
 
-// dotGroups is dot for whole vectors of k and whole groups of columns. It returns how many columns that is.
+// dotGroups is dot for whole groups of columns. It returns how many columns that is.
 func (e *engine[T]) dotGroups(s *slab[T], b block) int {
 	format, _ := formatOf(b.dtype)
 	size, columns := e.dtype.Size(), s.n&-kernel.DotColumns
@@ -95,21 +95,15 @@ func (e *engine[T]) dotGroups(s *slab[T], b block) int {
 
 func (e *engine[T]) dotTile(sums *[kernel.MaxRows][kernel.DotColumns]T, s *slab[T], a *T, b block, rows int) {
 	format, _ := formatOf(b.dtype)
-	whole := s.k - s.k%e.kernels.Lanes
 	partial := unsafe.Slice((*[kernel.DotColumns]T)(unsafe.Pointer(s.edge)), rows)
-	for lo := 0; e.goesOn(lo, whole); lo += rowChunk {
-		e.kernels.Dots[format][rows-1](chunk(lo, whole), advance(a, lo), e.dtype.Bytes(s.lda), b.at(lo, 0).first, b.dtype.Bytes(b.across), s.edge, e.dtype.Bytes(kernel.DotColumns), 1)
+	for lo, n := 0, 0; e.goesOn(lo, s.k); lo += n {
+		if n = chunk(lo, s.k); s.k-lo-n < e.kernels.Lanes {
+			n = s.k - lo
+		}
+		e.kernels.Dots[format][rows-1](n, advance(a, lo), e.dtype.Bytes(s.lda), b.at(lo, 0).first, b.dtype.Bytes(b.across), s.edge, e.dtype.Bytes(kernel.DotColumns), 1)
 		for i := range partial {
 			for j, v := range &partial[i] {
 				sums[i][j] += v
-			}
-		}
-	}
-	for at := whole; at < s.k; at++ {
-		move(e.rowsOf(s.edge, 0), b.at(at, 0), 1, kernel.DotColumns)
-		for i := range rows {
-			for j, v := range &partial[0] {
-				sums[i][j] += *advance(a, i*s.lda+at) * v
 			}
 		}
 	}

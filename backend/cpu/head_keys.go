@@ -43,7 +43,7 @@ func (h *head[T]) takeShelf(local *pool.Local, keys int) {
 
 // takesDots reports whether the queries are so few that they meet the keys where those lie.
 func (h *head[T]) takesDots() bool {
-	return h.keyBlock == shortKeyBlock && h.depth > 0 && h.depth%h.kernels.Lanes == 0 && takesDots(h.operands[inKeys].transposed())
+	return h.keyBlock == shortKeyBlock && takesDots(h.operands[inKeys].transposed(), h.depth)
 }
 
 // loadKeys returns count keys, from base, and their values, and reports whether it purged any.

@@ -181,8 +181,8 @@ func dots(m Machine, format Format, rows int) {
 	group, results := m.Arg("b"), m.Arg("c")
 	m.While(m.Arg("groups"), 1, func() {
 		a, b := rowPointers(m, "a", rows), rowsFrom(m, m.Copy(group), m.Arg("ldb"), dotColumns)
-		sums := zeros(m, rows, dotColumns)
-		m.While(m.Arg("k"), m.Lanes(), func() {
+		sums, k := zeros(m, rows, dotColumns), m.Arg("k")
+		m.While(k, m.Lanes(), func() {
 			var left []Vec
 			for _, row := range a {
 				left = append(left, m.Load(row.At(0), Single))
@@ -196,6 +196,7 @@ func dots(m Machine, format Format, rows int) {
 				}
 			}
 		})
+		m.IfNotZero(k, func() { dotEnds(m, format, sums, a, b, k) })
 		for row, c := range rowsFrom(m, m.Copy(results), m.Arg("ldc"), rows) {
 			m.StoreSums(c.At(0), [dotColumns]Vec(sums[row]))
 		}
@@ -206,6 +207,23 @@ func dots(m Machine, format Format, rows int) {
 		}
 	})
 	m.Return()
+}
+
+// dotEnds adds the last few products, from vectors that overlap those before them.
+func dotEnds(m Machine, format Format, sums [][]Vec, a, b []Int, few Int) {
+	m.Advance(few, -m.Lanes())
+	for _, at := range a {
+		m.AdvanceBy(at, m.Times(few, 4))
+	}
+	for _, at := range b {
+		m.AdvanceBy(at, m.Times(few, format.Size()))
+	}
+	counted := m.Tail(m.Times(few, -1))
+	for row := range sums {
+		for column, sum := range sums[row] {
+			m.Set(sum, m.Select(counted, sum, m.MulAdd(m.Load(a[row].At(0), Single), m.Load(b[column].At(0), format), sum)))
+		}
+	}
 }
 
 // deal reads rows whole, which prefetchers follow, and gives each panel its part of them.

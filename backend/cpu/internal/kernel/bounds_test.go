@@ -73,6 +73,35 @@ func checkTiles[T any](t *testing.T, format Format, convert func(float32) T) {
 	}
 }
 
+func TestDotsCountEachValueOnceAndStopAtTheLast(t *testing.T) {
+	eachSet(t, func(t *testing.T) {
+		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+		checkDots(t, Native, native)
+		checkDots(t, Half, dtype.ToFloat16)
+		checkDots(t, Brain, dtype.ToBFloat16)
+	})
+}
+
+func checkDots[T any](t *testing.T, format Format, convert func(float32) T) {
+	const n = 2 * DotColumns
+	for rows := 1; rows <= F32.DotRows; rows++ {
+		for k := F32.Lanes; k <= 2*F32.Lanes+1; k++ {
+			a, b, got, want := fenced(t, rows*k, native), fenced(t, n*k, convert), fenced(t, rows*n, native), make([]float32, rows*n)
+			b[F32.Lanes-1] = convert(float32(math.Inf(1))) // where the last vector overlaps
+			F32.Dots[format][rows-1](k, &a[0], 4*k, unsafe.Pointer(&b[0]), k*int(unsafe.Sizeof(b[0])), &got[0], 4*n, n/DotColumns)
+			for i := range want {
+				for j := range k {
+					want[i] += counting(i/n*k+j) * counting(i%n*k+j)
+				}
+				want[i/n*n] = float32(math.Inf(1))
+			}
+			if !slices.Equal(got, want) {
+				t.Fatalf("[%d %d] x [%d %d] of %T: got %v, want %v", rows, k, k, n, b[0], got, want)
+			}
+		}
+	}
+}
+
 func TestDecodingGivesTheBitsOfTheDTypeAndStaysInBounds(t *testing.T) {
 	eachSet(t, func(t *testing.T) {
 		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))

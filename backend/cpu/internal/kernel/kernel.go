@@ -97,7 +97,7 @@ type Tiles[T Number] [MaxRows][MaxVectors]Tile[T]
 const DotColumns = 4
 
 // Dot sets c = a bᵀ, for a fixed number of rows, with a [rows, k] and
-// b [groups DotColumns, k]. Strides are in bytes between rows, and k is a multiple of Lanes.
+// b [groups DotColumns, k]. Strides are in bytes between rows, and k is at least Lanes.
 type Dot[T Number] func(k int, a *T, lda int, b unsafe.Pointer, ldb int, c *T, ldc, groups int)
 
 // Deal is indexed by the format of src. It copies rows into whole panels of float32 that are next

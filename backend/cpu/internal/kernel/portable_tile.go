@@ -91,7 +91,8 @@ func portableDot[T Number](format Format) Dot[T] {
 func dot[T Number](format Format, a []T, b unsafe.Pointer) T {
 	var s0, s1, s2, s3 T
 	var widened vector[T]
-	for i := 0; i < len(a); i += portableLanes {
+	for done := 0; done < len(a); done += portableLanes {
+		i := min(done, len(a)-portableLanes) // the last vector may overlap the one before
 		var w *vector[T]
 		if format == Native {
 			w = (*vector[T])(unsafe.Add(b, uintptr(i)*unsafe.Sizeof(s0)))
@@ -99,7 +100,13 @@ func dot[T Number](format Format, a []T, b unsafe.Pointer) T {
 			w = widen(format, unsafe.Add(b, 2*i), &widened)
 		}
 		x := (*vector[T])(a[i:])
-		s0, s1, s2, s3 = s0+x[0]*w[0], s1+x[1]*w[1], s2+x[2]*w[2], s3+x[3]*w[3]
+		if i == done {
+			s0, s1, s2, s3 = s0+x[0]*w[0], s1+x[1]*w[1], s2+x[2]*w[2], s3+x[3]*w[3]
+			continue
+		}
+		for lane := done - i; lane < portableLanes; lane++ {
+			s0 += x[lane] * w[lane]
+		}
 	}
 	return (s0 + s1) + (s2 + s3)
 }

@@ -6858,6 +6858,8 @@ done2:
 	RET
 
 TEXT ·dotNative1NEON(SB), NOSPLIT, $0-64
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
 	MOVD b+24(FP), R0
 	MOVD c+40(FP), R1
 	MOVD groups+56(FP), R2
@@ -6875,39 +6877,89 @@ loop1:
 	ADD R5, R7
 	MOVD R7, R8
 	ADD R5, R8
-	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
 	MOVD k+0(FP), R5
 	SUBS $4, R5
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc00064 // ldr q4, [x3]
+	WORD $0x3dc00065 // ldr q5, [x3]
 	ADD $16, R3
-	WORD $0x3dc00085 // ldr q5, [x4]
+	WORD $0x3dc00086 // ldr q6, [x4]
 	ADD $16, R4
-	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
-	WORD $0x3dc000c5 // ldr q5, [x6]
+	WORD $0x4e26cca1 // fmla v1.4s, v5.4s, v6.4s
+	WORD $0x3dc000c6 // ldr q6, [x6]
 	ADD $16, R6
-	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
-	WORD $0x3dc000e5 // ldr q5, [x7]
+	WORD $0x4e26cca2 // fmla v2.4s, v5.4s, v6.4s
+	WORD $0x3dc000e6 // ldr q6, [x7]
 	ADD $16, R7
-	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
-	WORD $0x3dc00105 // ldr q5, [x8]
+	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
+	WORD $0x3dc00106 // ldr q6, [x8]
 	ADD $16, R8
-	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
 	SUBS $4, R5
 	BGE loop3
 done4:
 	ADD $4, R5
+	CBZ R5, skip5
+	ADD $-4, R5
+	MOVD $4, R9
+	MUL R9, R5, R9
+	ADD R9, R3
+	MOVD $4, R9
+	MUL R9, R5, R9
+	ADD R9, R4
+	MOVD $4, R9
+	MUL R9, R5, R9
+	ADD R9, R6
+	MOVD $4, R9
+	MUL R9, R5, R9
+	ADD R9, R7
+	MOVD $4, R9
+	MUL R9, R5, R9
+	ADD R9, R8
+	MOVD $-1, R9
+	MUL R9, R5, R5
+	WORD $0x4e040ca5 // dup v5.4s, w5
+	WORD $0x4ea034a5 // cmgt v5.4s, v5.4s, v0.4s
+	MOVD R5, R5
+	WORD $0x3dc00066 // ldr q6, [x3]
+	WORD $0x3dc00087 // ldr q7, [x4]
+	WORD $0x4ea11c28 // mov v8.16b, v1.16b
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	WORD $0x4ea51ca6 // mov v6.16b, v5.16b
+	WORD $0x6e681c26 // bsl v6.16b, v1.16b, v8.16b
+	WORD $0x4ea61cc1 // mov v1.16b, v6.16b
+	WORD $0x3dc00066 // ldr q6, [x3]
+	WORD $0x3dc000c7 // ldr q7, [x6]
+	WORD $0x4ea21c48 // mov v8.16b, v2.16b
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	WORD $0x4ea51ca6 // mov v6.16b, v5.16b
+	WORD $0x6e681c46 // bsl v6.16b, v2.16b, v8.16b
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x3dc00066 // ldr q6, [x3]
+	WORD $0x3dc000e7 // ldr q7, [x7]
+	WORD $0x4ea31c68 // mov v8.16b, v3.16b
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	WORD $0x4ea51ca6 // mov v6.16b, v5.16b
+	WORD $0x6e681c66 // bsl v6.16b, v3.16b, v8.16b
+	WORD $0x4ea61cc3 // mov v3.16b, v6.16b
+	WORD $0x3dc00066 // ldr q6, [x3]
+	WORD $0x3dc00107 // ldr q7, [x8]
+	WORD $0x4ea41c88 // mov v8.16b, v4.16b
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	WORD $0x6e681c85 // bsl v5.16b, v4.16b, v8.16b
+	WORD $0x4ea51ca4 // mov v4.16b, v5.16b
+skip5:
 	MOVD R1, R3
 	MOVD ldc+48(FP), R4
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x6e23d441 // faddp v1.4s, v2.4s, v3.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d800060 // str q0, [x3]
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x6e24d462 // faddp v2.4s, v3.4s, v4.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d800061 // str q1, [x3]
 	ADD $16, R1
 	MOVD ldb+32(FP), R3
 	ADD R3, R0
@@ -6921,6 +6973,8 @@ done2:
 	RET
 
 TEXT ·dotNative2NEON(SB), NOSPLIT, $0-64
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
 	MOVD b+24(FP), R0
 	MOVD c+40(FP), R1
 	MOVD groups+56(FP), R2
@@ -6940,7 +6994,6 @@ loop1:
 	ADD R6, R8
 	MOVD R8, R9
 	ADD R6, R9
-	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
@@ -6948,47 +7001,129 @@ loop1:
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
 	MOVD k+0(FP), R6
 	SUBS $4, R6
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc00068 // ldr q8, [x3]
+	WORD $0x3dc00069 // ldr q9, [x3]
 	ADD $16, R3
-	WORD $0x3dc000a9 // ldr q9, [x5]
+	WORD $0x3dc000aa // ldr q10, [x5]
 	ADD $16, R5
-	WORD $0x3dc0008a // ldr q10, [x4]
+	WORD $0x3dc0008b // ldr q11, [x4]
 	ADD $16, R4
-	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
-	WORD $0x4e2acd24 // fmla v4.4s, v9.4s, v10.4s
-	WORD $0x3dc000ea // ldr q10, [x7]
+	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
+	WORD $0x4e2bcd45 // fmla v5.4s, v10.4s, v11.4s
+	WORD $0x3dc000eb // ldr q11, [x7]
 	ADD $16, R7
-	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
-	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
-	WORD $0x3dc0010a // ldr q10, [x8]
+	WORD $0x4e2bcd22 // fmla v2.4s, v9.4s, v11.4s
+	WORD $0x4e2bcd46 // fmla v6.4s, v10.4s, v11.4s
+	WORD $0x3dc0010b // ldr q11, [x8]
 	ADD $16, R8
-	WORD $0x4e2acd02 // fmla v2.4s, v8.4s, v10.4s
-	WORD $0x4e2acd26 // fmla v6.4s, v9.4s, v10.4s
-	WORD $0x3dc0012a // ldr q10, [x9]
+	WORD $0x4e2bcd23 // fmla v3.4s, v9.4s, v11.4s
+	WORD $0x4e2bcd47 // fmla v7.4s, v10.4s, v11.4s
+	WORD $0x3dc0012b // ldr q11, [x9]
 	ADD $16, R9
-	WORD $0x4e2acd03 // fmla v3.4s, v8.4s, v10.4s
-	WORD $0x4e2acd27 // fmla v7.4s, v9.4s, v10.4s
+	WORD $0x4e2bcd24 // fmla v4.4s, v9.4s, v11.4s
+	WORD $0x4e2bcd48 // fmla v8.4s, v10.4s, v11.4s
 	SUBS $4, R6
 	BGE loop3
 done4:
 	ADD $4, R6
+	CBZ R6, skip5
+	ADD $-4, R6
+	MOVD $4, R10
+	MUL R10, R6, R10
+	ADD R10, R3
+	MOVD $4, R10
+	MUL R10, R6, R10
+	ADD R10, R5
+	MOVD $4, R10
+	MUL R10, R6, R10
+	ADD R10, R4
+	MOVD $4, R10
+	MUL R10, R6, R10
+	ADD R10, R7
+	MOVD $4, R10
+	MUL R10, R6, R10
+	ADD R10, R8
+	MOVD $4, R10
+	MUL R10, R6, R10
+	ADD R10, R9
+	MOVD $-1, R10
+	MUL R10, R6, R6
+	WORD $0x4e040cc9 // dup v9.4s, w6
+	WORD $0x4ea03529 // cmgt v9.4s, v9.4s, v0.4s
+	MOVD R6, R6
+	WORD $0x3dc0006a // ldr q10, [x3]
+	WORD $0x3dc0008b // ldr q11, [x4]
+	WORD $0x4ea11c2c // mov v12.16b, v1.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1c2a // bsl v10.16b, v1.16b, v12.16b
+	WORD $0x4eaa1d41 // mov v1.16b, v10.16b
+	WORD $0x3dc0006a // ldr q10, [x3]
+	WORD $0x3dc000eb // ldr q11, [x7]
+	WORD $0x4ea21c4c // mov v12.16b, v2.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1c4a // bsl v10.16b, v2.16b, v12.16b
+	WORD $0x4eaa1d42 // mov v2.16b, v10.16b
+	WORD $0x3dc0006a // ldr q10, [x3]
+	WORD $0x3dc0010b // ldr q11, [x8]
+	WORD $0x4ea31c6c // mov v12.16b, v3.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1c6a // bsl v10.16b, v3.16b, v12.16b
+	WORD $0x4eaa1d43 // mov v3.16b, v10.16b
+	WORD $0x3dc0006a // ldr q10, [x3]
+	WORD $0x3dc0012b // ldr q11, [x9]
+	WORD $0x4ea41c8c // mov v12.16b, v4.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1c8a // bsl v10.16b, v4.16b, v12.16b
+	WORD $0x4eaa1d44 // mov v4.16b, v10.16b
+	WORD $0x3dc000aa // ldr q10, [x5]
+	WORD $0x3dc0008b // ldr q11, [x4]
+	WORD $0x4ea51cac // mov v12.16b, v5.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1caa // bsl v10.16b, v5.16b, v12.16b
+	WORD $0x4eaa1d45 // mov v5.16b, v10.16b
+	WORD $0x3dc000aa // ldr q10, [x5]
+	WORD $0x3dc000eb // ldr q11, [x7]
+	WORD $0x4ea61ccc // mov v12.16b, v6.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1cca // bsl v10.16b, v6.16b, v12.16b
+	WORD $0x4eaa1d46 // mov v6.16b, v10.16b
+	WORD $0x3dc000aa // ldr q10, [x5]
+	WORD $0x3dc0010b // ldr q11, [x8]
+	WORD $0x4ea71cec // mov v12.16b, v7.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1cea // bsl v10.16b, v7.16b, v12.16b
+	WORD $0x4eaa1d47 // mov v7.16b, v10.16b
+	WORD $0x3dc000aa // ldr q10, [x5]
+	WORD $0x3dc0012b // ldr q11, [x9]
+	WORD $0x4ea81d0c // mov v12.16b, v8.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x6e6c1d09 // bsl v9.16b, v8.16b, v12.16b
+	WORD $0x4ea91d28 // mov v8.16b, v9.16b
+skip5:
 	MOVD R1, R3
 	MOVD ldc+48(FP), R4
 	MOVD R3, R5
 	ADD R4, R5
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x6e23d441 // faddp v1.4s, v2.4s, v3.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d800060 // str q0, [x3]
-	WORD $0x6e25d480 // faddp v0.4s, v4.4s, v5.4s
-	WORD $0x6e27d4c1 // faddp v1.4s, v6.4s, v7.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000a0 // str q0, [x5]
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x6e24d462 // faddp v2.4s, v3.4s, v4.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d800061 // str q1, [x3]
+	WORD $0x6e26d4a1 // faddp v1.4s, v5.4s, v6.4s
+	WORD $0x6e28d4e2 // faddp v2.4s, v7.4s, v8.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d8000a1 // str q1, [x5]
 	ADD $16, R1
 	MOVD ldb+32(FP), R3
 	ADD R3, R0
@@ -7002,6 +7137,8 @@ done2:
 	RET
 
 TEXT ·dotNative3NEON(SB), NOSPLIT, $0-64
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
 	MOVD b+24(FP), R0
 	MOVD c+40(FP), R1
 	MOVD groups+56(FP), R2
@@ -7023,7 +7160,6 @@ loop1:
 	ADD R7, R9
 	MOVD R9, R10
 	ADD R7, R10
-	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
@@ -7035,59 +7171,172 @@ loop1:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
 	MOVD k+0(FP), R7
 	SUBS $4, R7
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc0006c // ldr q12, [x3]
+	WORD $0x3dc0006d // ldr q13, [x3]
 	ADD $16, R3
-	WORD $0x3dc000ad // ldr q13, [x5]
+	WORD $0x3dc000ae // ldr q14, [x5]
 	ADD $16, R5
-	WORD $0x3dc000ce // ldr q14, [x6]
+	WORD $0x3dc000cf // ldr q15, [x6]
 	ADD $16, R6
-	WORD $0x3dc0008f // ldr q15, [x4]
+	WORD $0x3dc00090 // ldr q16, [x4]
 	ADD $16, R4
-	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
-	WORD $0x4e2fcda4 // fmla v4.4s, v13.4s, v15.4s
-	WORD $0x4e2fcdc8 // fmla v8.4s, v14.4s, v15.4s
-	WORD $0x3dc0010f // ldr q15, [x8]
+	WORD $0x4e30cda1 // fmla v1.4s, v13.4s, v16.4s
+	WORD $0x4e30cdc5 // fmla v5.4s, v14.4s, v16.4s
+	WORD $0x4e30cde9 // fmla v9.4s, v15.4s, v16.4s
+	WORD $0x3dc00110 // ldr q16, [x8]
 	ADD $16, R8
-	WORD $0x4e2fcd81 // fmla v1.4s, v12.4s, v15.4s
-	WORD $0x4e2fcda5 // fmla v5.4s, v13.4s, v15.4s
-	WORD $0x4e2fcdc9 // fmla v9.4s, v14.4s, v15.4s
-	WORD $0x3dc0012f // ldr q15, [x9]
+	WORD $0x4e30cda2 // fmla v2.4s, v13.4s, v16.4s
+	WORD $0x4e30cdc6 // fmla v6.4s, v14.4s, v16.4s
+	WORD $0x4e30cdea // fmla v10.4s, v15.4s, v16.4s
+	WORD $0x3dc00130 // ldr q16, [x9]
 	ADD $16, R9
-	WORD $0x4e2fcd82 // fmla v2.4s, v12.4s, v15.4s
-	WORD $0x4e2fcda6 // fmla v6.4s, v13.4s, v15.4s
-	WORD $0x4e2fcdca // fmla v10.4s, v14.4s, v15.4s
-	WORD $0x3dc0014f // ldr q15, [x10]
+	WORD $0x4e30cda3 // fmla v3.4s, v13.4s, v16.4s
+	WORD $0x4e30cdc7 // fmla v7.4s, v14.4s, v16.4s
+	WORD $0x4e30cdeb // fmla v11.4s, v15.4s, v16.4s
+	WORD $0x3dc00150 // ldr q16, [x10]
 	ADD $16, R10
-	WORD $0x4e2fcd83 // fmla v3.4s, v12.4s, v15.4s
-	WORD $0x4e2fcda7 // fmla v7.4s, v13.4s, v15.4s
-	WORD $0x4e2fcdcb // fmla v11.4s, v14.4s, v15.4s
+	WORD $0x4e30cda4 // fmla v4.4s, v13.4s, v16.4s
+	WORD $0x4e30cdc8 // fmla v8.4s, v14.4s, v16.4s
+	WORD $0x4e30cdec // fmla v12.4s, v15.4s, v16.4s
 	SUBS $4, R7
 	BGE loop3
 done4:
 	ADD $4, R7
+	CBZ R7, skip5
+	ADD $-4, R7
+	MOVD $4, R11
+	MUL R11, R7, R11
+	ADD R11, R3
+	MOVD $4, R11
+	MUL R11, R7, R11
+	ADD R11, R5
+	MOVD $4, R11
+	MUL R11, R7, R11
+	ADD R11, R6
+	MOVD $4, R11
+	MUL R11, R7, R11
+	ADD R11, R4
+	MOVD $4, R11
+	MUL R11, R7, R11
+	ADD R11, R8
+	MOVD $4, R11
+	MUL R11, R7, R11
+	ADD R11, R9
+	MOVD $4, R11
+	MUL R11, R7, R11
+	ADD R11, R10
+	MOVD $-1, R11
+	MUL R11, R7, R7
+	WORD $0x4e040ced // dup v13.4s, w7
+	WORD $0x4ea035ad // cmgt v13.4s, v13.4s, v0.4s
+	MOVD R7, R7
+	WORD $0x3dc0006e // ldr q14, [x3]
+	WORD $0x3dc0008f // ldr q15, [x4]
+	WORD $0x4ea11c30 // mov v16.16b, v1.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701c2e // bsl v14.16b, v1.16b, v16.16b
+	WORD $0x4eae1dc1 // mov v1.16b, v14.16b
+	WORD $0x3dc0006e // ldr q14, [x3]
+	WORD $0x3dc0010f // ldr q15, [x8]
+	WORD $0x4ea21c50 // mov v16.16b, v2.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701c4e // bsl v14.16b, v2.16b, v16.16b
+	WORD $0x4eae1dc2 // mov v2.16b, v14.16b
+	WORD $0x3dc0006e // ldr q14, [x3]
+	WORD $0x3dc0012f // ldr q15, [x9]
+	WORD $0x4ea31c70 // mov v16.16b, v3.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701c6e // bsl v14.16b, v3.16b, v16.16b
+	WORD $0x4eae1dc3 // mov v3.16b, v14.16b
+	WORD $0x3dc0006e // ldr q14, [x3]
+	WORD $0x3dc0014f // ldr q15, [x10]
+	WORD $0x4ea41c90 // mov v16.16b, v4.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701c8e // bsl v14.16b, v4.16b, v16.16b
+	WORD $0x4eae1dc4 // mov v4.16b, v14.16b
+	WORD $0x3dc000ae // ldr q14, [x5]
+	WORD $0x3dc0008f // ldr q15, [x4]
+	WORD $0x4ea51cb0 // mov v16.16b, v5.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701cae // bsl v14.16b, v5.16b, v16.16b
+	WORD $0x4eae1dc5 // mov v5.16b, v14.16b
+	WORD $0x3dc000ae // ldr q14, [x5]
+	WORD $0x3dc0010f // ldr q15, [x8]
+	WORD $0x4ea61cd0 // mov v16.16b, v6.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701cce // bsl v14.16b, v6.16b, v16.16b
+	WORD $0x4eae1dc6 // mov v6.16b, v14.16b
+	WORD $0x3dc000ae // ldr q14, [x5]
+	WORD $0x3dc0012f // ldr q15, [x9]
+	WORD $0x4ea71cf0 // mov v16.16b, v7.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701cee // bsl v14.16b, v7.16b, v16.16b
+	WORD $0x4eae1dc7 // mov v7.16b, v14.16b
+	WORD $0x3dc000ae // ldr q14, [x5]
+	WORD $0x3dc0014f // ldr q15, [x10]
+	WORD $0x4ea81d10 // mov v16.16b, v8.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701d0e // bsl v14.16b, v8.16b, v16.16b
+	WORD $0x4eae1dc8 // mov v8.16b, v14.16b
+	WORD $0x3dc000ce // ldr q14, [x6]
+	WORD $0x3dc0008f // ldr q15, [x4]
+	WORD $0x4ea91d30 // mov v16.16b, v9.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701d2e // bsl v14.16b, v9.16b, v16.16b
+	WORD $0x4eae1dc9 // mov v9.16b, v14.16b
+	WORD $0x3dc000ce // ldr q14, [x6]
+	WORD $0x3dc0010f // ldr q15, [x8]
+	WORD $0x4eaa1d50 // mov v16.16b, v10.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701d4e // bsl v14.16b, v10.16b, v16.16b
+	WORD $0x4eae1dca // mov v10.16b, v14.16b
+	WORD $0x3dc000ce // ldr q14, [x6]
+	WORD $0x3dc0012f // ldr q15, [x9]
+	WORD $0x4eab1d70 // mov v16.16b, v11.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701d6e // bsl v14.16b, v11.16b, v16.16b
+	WORD $0x4eae1dcb // mov v11.16b, v14.16b
+	WORD $0x3dc000ce // ldr q14, [x6]
+	WORD $0x3dc0014f // ldr q15, [x10]
+	WORD $0x4eac1d90 // mov v16.16b, v12.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x6e701d8d // bsl v13.16b, v12.16b, v16.16b
+	WORD $0x4ead1dac // mov v12.16b, v13.16b
+skip5:
 	MOVD R1, R3
 	MOVD ldc+48(FP), R4
 	MOVD R3, R5
 	ADD R4, R5
 	MOVD R5, R6
 	ADD R4, R6
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x6e23d441 // faddp v1.4s, v2.4s, v3.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d800060 // str q0, [x3]
-	WORD $0x6e25d480 // faddp v0.4s, v4.4s, v5.4s
-	WORD $0x6e27d4c1 // faddp v1.4s, v6.4s, v7.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000a0 // str q0, [x5]
-	WORD $0x6e29d500 // faddp v0.4s, v8.4s, v9.4s
-	WORD $0x6e2bd541 // faddp v1.4s, v10.4s, v11.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000c0 // str q0, [x6]
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x6e24d462 // faddp v2.4s, v3.4s, v4.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d800061 // str q1, [x3]
+	WORD $0x6e26d4a1 // faddp v1.4s, v5.4s, v6.4s
+	WORD $0x6e28d4e2 // faddp v2.4s, v7.4s, v8.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d8000a1 // str q1, [x5]
+	WORD $0x6e2ad521 // faddp v1.4s, v9.4s, v10.4s
+	WORD $0x6e2cd562 // faddp v2.4s, v11.4s, v12.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d8000c1 // str q1, [x6]
 	ADD $16, R1
 	MOVD ldb+32(FP), R3
 	ADD R3, R0
@@ -7101,6 +7350,8 @@ done2:
 	RET
 
 TEXT ·dotNative4NEON(SB), NOSPLIT, $0-64
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
 	MOVD b+24(FP), R0
 	MOVD c+40(FP), R1
 	MOVD groups+56(FP), R2
@@ -7124,7 +7375,6 @@ loop1:
 	ADD R8, R10
 	MOVD R10, R11
 	ADD R8, R11
-	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
@@ -7140,47 +7390,191 @@ loop1:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6f00e410 // movi v16.2d, #0
 	MOVD k+0(FP), R8
 	SUBS $4, R8
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc00070 // ldr q16, [x3]
+	WORD $0x3dc00071 // ldr q17, [x3]
 	ADD $16, R3
-	WORD $0x3dc000b1 // ldr q17, [x5]
+	WORD $0x3dc000b2 // ldr q18, [x5]
 	ADD $16, R5
-	WORD $0x3dc000d2 // ldr q18, [x6]
+	WORD $0x3dc000d3 // ldr q19, [x6]
 	ADD $16, R6
-	WORD $0x3dc000f3 // ldr q19, [x7]
+	WORD $0x3dc000f4 // ldr q20, [x7]
 	ADD $16, R7
-	WORD $0x3dc00094 // ldr q20, [x4]
+	WORD $0x3dc00095 // ldr q21, [x4]
 	ADD $16, R4
-	WORD $0x4e34ce00 // fmla v0.4s, v16.4s, v20.4s
-	WORD $0x4e34ce24 // fmla v4.4s, v17.4s, v20.4s
-	WORD $0x4e34ce48 // fmla v8.4s, v18.4s, v20.4s
-	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
-	WORD $0x3dc00134 // ldr q20, [x9]
+	WORD $0x4e35ce21 // fmla v1.4s, v17.4s, v21.4s
+	WORD $0x4e35ce45 // fmla v5.4s, v18.4s, v21.4s
+	WORD $0x4e35ce69 // fmla v9.4s, v19.4s, v21.4s
+	WORD $0x4e35ce8d // fmla v13.4s, v20.4s, v21.4s
+	WORD $0x3dc00135 // ldr q21, [x9]
 	ADD $16, R9
-	WORD $0x4e34ce01 // fmla v1.4s, v16.4s, v20.4s
-	WORD $0x4e34ce25 // fmla v5.4s, v17.4s, v20.4s
-	WORD $0x4e34ce49 // fmla v9.4s, v18.4s, v20.4s
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
-	WORD $0x3dc00154 // ldr q20, [x10]
+	WORD $0x4e35ce22 // fmla v2.4s, v17.4s, v21.4s
+	WORD $0x4e35ce46 // fmla v6.4s, v18.4s, v21.4s
+	WORD $0x4e35ce6a // fmla v10.4s, v19.4s, v21.4s
+	WORD $0x4e35ce8e // fmla v14.4s, v20.4s, v21.4s
+	WORD $0x3dc00155 // ldr q21, [x10]
 	ADD $16, R10
-	WORD $0x4e34ce02 // fmla v2.4s, v16.4s, v20.4s
-	WORD $0x4e34ce26 // fmla v6.4s, v17.4s, v20.4s
-	WORD $0x4e34ce4a // fmla v10.4s, v18.4s, v20.4s
-	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
-	WORD $0x3dc00174 // ldr q20, [x11]
+	WORD $0x4e35ce23 // fmla v3.4s, v17.4s, v21.4s
+	WORD $0x4e35ce47 // fmla v7.4s, v18.4s, v21.4s
+	WORD $0x4e35ce6b // fmla v11.4s, v19.4s, v21.4s
+	WORD $0x4e35ce8f // fmla v15.4s, v20.4s, v21.4s
+	WORD $0x3dc00175 // ldr q21, [x11]
 	ADD $16, R11
-	WORD $0x4e34ce03 // fmla v3.4s, v16.4s, v20.4s
-	WORD $0x4e34ce27 // fmla v7.4s, v17.4s, v20.4s
-	WORD $0x4e34ce4b // fmla v11.4s, v18.4s, v20.4s
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
+	WORD $0x4e35ce24 // fmla v4.4s, v17.4s, v21.4s
+	WORD $0x4e35ce48 // fmla v8.4s, v18.4s, v21.4s
+	WORD $0x4e35ce6c // fmla v12.4s, v19.4s, v21.4s
+	WORD $0x4e35ce90 // fmla v16.4s, v20.4s, v21.4s
 	SUBS $4, R8
 	BGE loop3
 done4:
 	ADD $4, R8
+	CBZ R8, skip5
+	ADD $-4, R8
+	MOVD $4, R12
+	MUL R12, R8, R12
+	ADD R12, R3
+	MOVD $4, R12
+	MUL R12, R8, R12
+	ADD R12, R5
+	MOVD $4, R12
+	MUL R12, R8, R12
+	ADD R12, R6
+	MOVD $4, R12
+	MUL R12, R8, R12
+	ADD R12, R7
+	MOVD $4, R12
+	MUL R12, R8, R12
+	ADD R12, R4
+	MOVD $4, R12
+	MUL R12, R8, R12
+	ADD R12, R9
+	MOVD $4, R12
+	MUL R12, R8, R12
+	ADD R12, R10
+	MOVD $4, R12
+	MUL R12, R8, R12
+	ADD R12, R11
+	MOVD $-1, R12
+	MUL R12, R8, R8
+	WORD $0x4e040d11 // dup v17.4s, w8
+	WORD $0x4ea03631 // cmgt v17.4s, v17.4s, v0.4s
+	MOVD R8, R8
+	WORD $0x3dc00072 // ldr q18, [x3]
+	WORD $0x3dc00093 // ldr q19, [x4]
+	WORD $0x4ea11c34 // mov v20.16b, v1.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741c32 // bsl v18.16b, v1.16b, v20.16b
+	WORD $0x4eb21e41 // mov v1.16b, v18.16b
+	WORD $0x3dc00072 // ldr q18, [x3]
+	WORD $0x3dc00133 // ldr q19, [x9]
+	WORD $0x4ea21c54 // mov v20.16b, v2.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741c52 // bsl v18.16b, v2.16b, v20.16b
+	WORD $0x4eb21e42 // mov v2.16b, v18.16b
+	WORD $0x3dc00072 // ldr q18, [x3]
+	WORD $0x3dc00153 // ldr q19, [x10]
+	WORD $0x4ea31c74 // mov v20.16b, v3.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741c72 // bsl v18.16b, v3.16b, v20.16b
+	WORD $0x4eb21e43 // mov v3.16b, v18.16b
+	WORD $0x3dc00072 // ldr q18, [x3]
+	WORD $0x3dc00173 // ldr q19, [x11]
+	WORD $0x4ea41c94 // mov v20.16b, v4.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741c92 // bsl v18.16b, v4.16b, v20.16b
+	WORD $0x4eb21e44 // mov v4.16b, v18.16b
+	WORD $0x3dc000b2 // ldr q18, [x5]
+	WORD $0x3dc00093 // ldr q19, [x4]
+	WORD $0x4ea51cb4 // mov v20.16b, v5.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741cb2 // bsl v18.16b, v5.16b, v20.16b
+	WORD $0x4eb21e45 // mov v5.16b, v18.16b
+	WORD $0x3dc000b2 // ldr q18, [x5]
+	WORD $0x3dc00133 // ldr q19, [x9]
+	WORD $0x4ea61cd4 // mov v20.16b, v6.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741cd2 // bsl v18.16b, v6.16b, v20.16b
+	WORD $0x4eb21e46 // mov v6.16b, v18.16b
+	WORD $0x3dc000b2 // ldr q18, [x5]
+	WORD $0x3dc00153 // ldr q19, [x10]
+	WORD $0x4ea71cf4 // mov v20.16b, v7.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741cf2 // bsl v18.16b, v7.16b, v20.16b
+	WORD $0x4eb21e47 // mov v7.16b, v18.16b
+	WORD $0x3dc000b2 // ldr q18, [x5]
+	WORD $0x3dc00173 // ldr q19, [x11]
+	WORD $0x4ea81d14 // mov v20.16b, v8.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741d12 // bsl v18.16b, v8.16b, v20.16b
+	WORD $0x4eb21e48 // mov v8.16b, v18.16b
+	WORD $0x3dc000d2 // ldr q18, [x6]
+	WORD $0x3dc00093 // ldr q19, [x4]
+	WORD $0x4ea91d34 // mov v20.16b, v9.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741d32 // bsl v18.16b, v9.16b, v20.16b
+	WORD $0x4eb21e49 // mov v9.16b, v18.16b
+	WORD $0x3dc000d2 // ldr q18, [x6]
+	WORD $0x3dc00133 // ldr q19, [x9]
+	WORD $0x4eaa1d54 // mov v20.16b, v10.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741d52 // bsl v18.16b, v10.16b, v20.16b
+	WORD $0x4eb21e4a // mov v10.16b, v18.16b
+	WORD $0x3dc000d2 // ldr q18, [x6]
+	WORD $0x3dc00153 // ldr q19, [x10]
+	WORD $0x4eab1d74 // mov v20.16b, v11.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741d72 // bsl v18.16b, v11.16b, v20.16b
+	WORD $0x4eb21e4b // mov v11.16b, v18.16b
+	WORD $0x3dc000d2 // ldr q18, [x6]
+	WORD $0x3dc00173 // ldr q19, [x11]
+	WORD $0x4eac1d94 // mov v20.16b, v12.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741d92 // bsl v18.16b, v12.16b, v20.16b
+	WORD $0x4eb21e4c // mov v12.16b, v18.16b
+	WORD $0x3dc000f2 // ldr q18, [x7]
+	WORD $0x3dc00093 // ldr q19, [x4]
+	WORD $0x4ead1db4 // mov v20.16b, v13.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741db2 // bsl v18.16b, v13.16b, v20.16b
+	WORD $0x4eb21e4d // mov v13.16b, v18.16b
+	WORD $0x3dc000f2 // ldr q18, [x7]
+	WORD $0x3dc00133 // ldr q19, [x9]
+	WORD $0x4eae1dd4 // mov v20.16b, v14.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741dd2 // bsl v18.16b, v14.16b, v20.16b
+	WORD $0x4eb21e4e // mov v14.16b, v18.16b
+	WORD $0x3dc000f2 // ldr q18, [x7]
+	WORD $0x3dc00153 // ldr q19, [x10]
+	WORD $0x4eaf1df4 // mov v20.16b, v15.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741df2 // bsl v18.16b, v15.16b, v20.16b
+	WORD $0x4eb21e4f // mov v15.16b, v18.16b
+	WORD $0x3dc000f2 // ldr q18, [x7]
+	WORD $0x3dc00173 // ldr q19, [x11]
+	WORD $0x4eb01e14 // mov v20.16b, v16.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x6e741e11 // bsl v17.16b, v16.16b, v20.16b
+	WORD $0x4eb11e30 // mov v16.16b, v17.16b
+skip5:
 	MOVD R1, R3
 	MOVD ldc+48(FP), R4
 	MOVD R3, R5
@@ -7189,22 +7583,22 @@ done4:
 	ADD R4, R6
 	MOVD R6, R7
 	ADD R4, R7
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x6e23d441 // faddp v1.4s, v2.4s, v3.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d800060 // str q0, [x3]
-	WORD $0x6e25d480 // faddp v0.4s, v4.4s, v5.4s
-	WORD $0x6e27d4c1 // faddp v1.4s, v6.4s, v7.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000a0 // str q0, [x5]
-	WORD $0x6e29d500 // faddp v0.4s, v8.4s, v9.4s
-	WORD $0x6e2bd541 // faddp v1.4s, v10.4s, v11.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000c0 // str q0, [x6]
-	WORD $0x6e2dd580 // faddp v0.4s, v12.4s, v13.4s
-	WORD $0x6e2fd5c1 // faddp v1.4s, v14.4s, v15.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000e0 // str q0, [x7]
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x6e24d462 // faddp v2.4s, v3.4s, v4.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d800061 // str q1, [x3]
+	WORD $0x6e26d4a1 // faddp v1.4s, v5.4s, v6.4s
+	WORD $0x6e28d4e2 // faddp v2.4s, v7.4s, v8.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d8000a1 // str q1, [x5]
+	WORD $0x6e2ad521 // faddp v1.4s, v9.4s, v10.4s
+	WORD $0x6e2cd562 // faddp v2.4s, v11.4s, v12.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d8000c1 // str q1, [x6]
+	WORD $0x6e2ed5a1 // faddp v1.4s, v13.4s, v14.4s
+	WORD $0x6e30d5e2 // faddp v2.4s, v15.4s, v16.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d8000e1 // str q1, [x7]
 	ADD $16, R1
 	MOVD ldb+32(FP), R3
 	ADD R3, R0
@@ -10353,6 +10747,8 @@ done2:
 	RET
 
 TEXT ·dotHalf1NEON(SB), NOSPLIT, $0-64
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
 	MOVD b+24(FP), R0
 	MOVD c+40(FP), R1
 	MOVD groups+56(FP), R2
@@ -10370,43 +10766,97 @@ loop1:
 	ADD R5, R7
 	MOVD R7, R8
 	ADD R5, R8
-	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
 	MOVD k+0(FP), R5
 	SUBS $4, R5
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc00064 // ldr q4, [x3]
+	WORD $0x3dc00065 // ldr q5, [x3]
 	ADD $16, R3
-	WORD $0xfd400085 // ldr d5, [x4]
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0xfd400086 // ldr d6, [x4]
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	ADD $8, R4
-	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
-	WORD $0xfd4000c5 // ldr d5, [x6]
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4e26cca1 // fmla v1.4s, v5.4s, v6.4s
+	WORD $0xfd4000c6 // ldr d6, [x6]
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	ADD $8, R6
-	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
-	WORD $0xfd4000e5 // ldr d5, [x7]
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4e26cca2 // fmla v2.4s, v5.4s, v6.4s
+	WORD $0xfd4000e6 // ldr d6, [x7]
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	ADD $8, R7
-	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
-	WORD $0xfd400105 // ldr d5, [x8]
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
+	WORD $0xfd400106 // ldr d6, [x8]
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	ADD $8, R8
-	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
 	SUBS $4, R5
 	BGE loop3
 done4:
 	ADD $4, R5
+	CBZ R5, skip5
+	ADD $-4, R5
+	MOVD $4, R9
+	MUL R9, R5, R9
+	ADD R9, R3
+	MOVD $2, R9
+	MUL R9, R5, R9
+	ADD R9, R4
+	MOVD $2, R9
+	MUL R9, R5, R9
+	ADD R9, R6
+	MOVD $2, R9
+	MUL R9, R5, R9
+	ADD R9, R7
+	MOVD $2, R9
+	MUL R9, R5, R9
+	ADD R9, R8
+	MOVD $-1, R9
+	MUL R9, R5, R5
+	WORD $0x4e040ca5 // dup v5.4s, w5
+	WORD $0x4ea034a5 // cmgt v5.4s, v5.4s, v0.4s
+	MOVD R5, R5
+	WORD $0x3dc00066 // ldr q6, [x3]
+	WORD $0xfd400087 // ldr d7, [x4]
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4ea11c28 // mov v8.16b, v1.16b
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	WORD $0x4ea51ca6 // mov v6.16b, v5.16b
+	WORD $0x6e681c26 // bsl v6.16b, v1.16b, v8.16b
+	WORD $0x4ea61cc1 // mov v1.16b, v6.16b
+	WORD $0x3dc00066 // ldr q6, [x3]
+	WORD $0xfd4000c7 // ldr d7, [x6]
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4ea21c48 // mov v8.16b, v2.16b
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	WORD $0x4ea51ca6 // mov v6.16b, v5.16b
+	WORD $0x6e681c46 // bsl v6.16b, v2.16b, v8.16b
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x3dc00066 // ldr q6, [x3]
+	WORD $0xfd4000e7 // ldr d7, [x7]
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4ea31c68 // mov v8.16b, v3.16b
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	WORD $0x4ea51ca6 // mov v6.16b, v5.16b
+	WORD $0x6e681c66 // bsl v6.16b, v3.16b, v8.16b
+	WORD $0x4ea61cc3 // mov v3.16b, v6.16b
+	WORD $0x3dc00066 // ldr q6, [x3]
+	WORD $0xfd400107 // ldr d7, [x8]
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4ea41c88 // mov v8.16b, v4.16b
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	WORD $0x6e681c85 // bsl v5.16b, v4.16b, v8.16b
+	WORD $0x4ea51ca4 // mov v4.16b, v5.16b
+skip5:
 	MOVD R1, R3
 	MOVD ldc+48(FP), R4
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x6e23d441 // faddp v1.4s, v2.4s, v3.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d800060 // str q0, [x3]
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x6e24d462 // faddp v2.4s, v3.4s, v4.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d800061 // str q1, [x3]
 	ADD $16, R1
 	MOVD ldb+32(FP), R3
 	ADD R3, R0
@@ -10420,6 +10870,8 @@ done2:
 	RET
 
 TEXT ·dotHalf2NEON(SB), NOSPLIT, $0-64
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
 	MOVD b+24(FP), R0
 	MOVD c+40(FP), R1
 	MOVD groups+56(FP), R2
@@ -10439,7 +10891,6 @@ loop1:
 	ADD R6, R8
 	MOVD R8, R9
 	ADD R6, R9
-	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
@@ -10447,51 +10898,141 @@ loop1:
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
 	MOVD k+0(FP), R6
 	SUBS $4, R6
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc00068 // ldr q8, [x3]
+	WORD $0x3dc00069 // ldr q9, [x3]
 	ADD $16, R3
-	WORD $0x3dc000a9 // ldr q9, [x5]
+	WORD $0x3dc000aa // ldr q10, [x5]
 	ADD $16, R5
-	WORD $0xfd40008a // ldr d10, [x4]
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0xfd40008b // ldr d11, [x4]
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
 	ADD $8, R4
-	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
-	WORD $0x4e2acd24 // fmla v4.4s, v9.4s, v10.4s
-	WORD $0xfd4000ea // ldr d10, [x7]
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
+	WORD $0x4e2bcd45 // fmla v5.4s, v10.4s, v11.4s
+	WORD $0xfd4000eb // ldr d11, [x7]
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
 	ADD $8, R7
-	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
-	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
-	WORD $0xfd40010a // ldr d10, [x8]
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e2bcd22 // fmla v2.4s, v9.4s, v11.4s
+	WORD $0x4e2bcd46 // fmla v6.4s, v10.4s, v11.4s
+	WORD $0xfd40010b // ldr d11, [x8]
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
 	ADD $8, R8
-	WORD $0x4e2acd02 // fmla v2.4s, v8.4s, v10.4s
-	WORD $0x4e2acd26 // fmla v6.4s, v9.4s, v10.4s
-	WORD $0xfd40012a // ldr d10, [x9]
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e2bcd23 // fmla v3.4s, v9.4s, v11.4s
+	WORD $0x4e2bcd47 // fmla v7.4s, v10.4s, v11.4s
+	WORD $0xfd40012b // ldr d11, [x9]
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
 	ADD $8, R9
-	WORD $0x4e2acd03 // fmla v3.4s, v8.4s, v10.4s
-	WORD $0x4e2acd27 // fmla v7.4s, v9.4s, v10.4s
+	WORD $0x4e2bcd24 // fmla v4.4s, v9.4s, v11.4s
+	WORD $0x4e2bcd48 // fmla v8.4s, v10.4s, v11.4s
 	SUBS $4, R6
 	BGE loop3
 done4:
 	ADD $4, R6
+	CBZ R6, skip5
+	ADD $-4, R6
+	MOVD $4, R10
+	MUL R10, R6, R10
+	ADD R10, R3
+	MOVD $4, R10
+	MUL R10, R6, R10
+	ADD R10, R5
+	MOVD $2, R10
+	MUL R10, R6, R10
+	ADD R10, R4
+	MOVD $2, R10
+	MUL R10, R6, R10
+	ADD R10, R7
+	MOVD $2, R10
+	MUL R10, R6, R10
+	ADD R10, R8
+	MOVD $2, R10
+	MUL R10, R6, R10
+	ADD R10, R9
+	MOVD $-1, R10
+	MUL R10, R6, R6
+	WORD $0x4e040cc9 // dup v9.4s, w6
+	WORD $0x4ea03529 // cmgt v9.4s, v9.4s, v0.4s
+	MOVD R6, R6
+	WORD $0x3dc0006a // ldr q10, [x3]
+	WORD $0xfd40008b // ldr d11, [x4]
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x4ea11c2c // mov v12.16b, v1.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1c2a // bsl v10.16b, v1.16b, v12.16b
+	WORD $0x4eaa1d41 // mov v1.16b, v10.16b
+	WORD $0x3dc0006a // ldr q10, [x3]
+	WORD $0xfd4000eb // ldr d11, [x7]
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x4ea21c4c // mov v12.16b, v2.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1c4a // bsl v10.16b, v2.16b, v12.16b
+	WORD $0x4eaa1d42 // mov v2.16b, v10.16b
+	WORD $0x3dc0006a // ldr q10, [x3]
+	WORD $0xfd40010b // ldr d11, [x8]
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x4ea31c6c // mov v12.16b, v3.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1c6a // bsl v10.16b, v3.16b, v12.16b
+	WORD $0x4eaa1d43 // mov v3.16b, v10.16b
+	WORD $0x3dc0006a // ldr q10, [x3]
+	WORD $0xfd40012b // ldr d11, [x9]
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x4ea41c8c // mov v12.16b, v4.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1c8a // bsl v10.16b, v4.16b, v12.16b
+	WORD $0x4eaa1d44 // mov v4.16b, v10.16b
+	WORD $0x3dc000aa // ldr q10, [x5]
+	WORD $0xfd40008b // ldr d11, [x4]
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x4ea51cac // mov v12.16b, v5.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1caa // bsl v10.16b, v5.16b, v12.16b
+	WORD $0x4eaa1d45 // mov v5.16b, v10.16b
+	WORD $0x3dc000aa // ldr q10, [x5]
+	WORD $0xfd4000eb // ldr d11, [x7]
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x4ea61ccc // mov v12.16b, v6.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1cca // bsl v10.16b, v6.16b, v12.16b
+	WORD $0x4eaa1d46 // mov v6.16b, v10.16b
+	WORD $0x3dc000aa // ldr q10, [x5]
+	WORD $0xfd40010b // ldr d11, [x8]
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x4ea71cec // mov v12.16b, v7.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1cea // bsl v10.16b, v7.16b, v12.16b
+	WORD $0x4eaa1d47 // mov v7.16b, v10.16b
+	WORD $0x3dc000aa // ldr q10, [x5]
+	WORD $0xfd40012b // ldr d11, [x9]
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x4ea81d0c // mov v12.16b, v8.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x6e6c1d09 // bsl v9.16b, v8.16b, v12.16b
+	WORD $0x4ea91d28 // mov v8.16b, v9.16b
+skip5:
 	MOVD R1, R3
 	MOVD ldc+48(FP), R4
 	MOVD R3, R5
 	ADD R4, R5
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x6e23d441 // faddp v1.4s, v2.4s, v3.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d800060 // str q0, [x3]
-	WORD $0x6e25d480 // faddp v0.4s, v4.4s, v5.4s
-	WORD $0x6e27d4c1 // faddp v1.4s, v6.4s, v7.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000a0 // str q0, [x5]
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x6e24d462 // faddp v2.4s, v3.4s, v4.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d800061 // str q1, [x3]
+	WORD $0x6e26d4a1 // faddp v1.4s, v5.4s, v6.4s
+	WORD $0x6e28d4e2 // faddp v2.4s, v7.4s, v8.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d8000a1 // str q1, [x5]
 	ADD $16, R1
 	MOVD ldb+32(FP), R3
 	ADD R3, R0
@@ -10505,6 +11046,8 @@ done2:
 	RET
 
 TEXT ·dotHalf3NEON(SB), NOSPLIT, $0-64
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
 	MOVD b+24(FP), R0
 	MOVD c+40(FP), R1
 	MOVD groups+56(FP), R2
@@ -10526,7 +11069,6 @@ loop1:
 	ADD R7, R9
 	MOVD R9, R10
 	ADD R7, R10
-	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
@@ -10538,63 +11080,188 @@ loop1:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
 	MOVD k+0(FP), R7
 	SUBS $4, R7
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc0006c // ldr q12, [x3]
+	WORD $0x3dc0006d // ldr q13, [x3]
 	ADD $16, R3
-	WORD $0x3dc000ad // ldr q13, [x5]
+	WORD $0x3dc000ae // ldr q14, [x5]
 	ADD $16, R5
-	WORD $0x3dc000ce // ldr q14, [x6]
+	WORD $0x3dc000cf // ldr q15, [x6]
 	ADD $16, R6
-	WORD $0xfd40008f // ldr d15, [x4]
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0xfd400090 // ldr d16, [x4]
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
 	ADD $8, R4
-	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
-	WORD $0x4e2fcda4 // fmla v4.4s, v13.4s, v15.4s
-	WORD $0x4e2fcdc8 // fmla v8.4s, v14.4s, v15.4s
-	WORD $0xfd40010f // ldr d15, [x8]
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4e30cda1 // fmla v1.4s, v13.4s, v16.4s
+	WORD $0x4e30cdc5 // fmla v5.4s, v14.4s, v16.4s
+	WORD $0x4e30cde9 // fmla v9.4s, v15.4s, v16.4s
+	WORD $0xfd400110 // ldr d16, [x8]
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
 	ADD $8, R8
-	WORD $0x4e2fcd81 // fmla v1.4s, v12.4s, v15.4s
-	WORD $0x4e2fcda5 // fmla v5.4s, v13.4s, v15.4s
-	WORD $0x4e2fcdc9 // fmla v9.4s, v14.4s, v15.4s
-	WORD $0xfd40012f // ldr d15, [x9]
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4e30cda2 // fmla v2.4s, v13.4s, v16.4s
+	WORD $0x4e30cdc6 // fmla v6.4s, v14.4s, v16.4s
+	WORD $0x4e30cdea // fmla v10.4s, v15.4s, v16.4s
+	WORD $0xfd400130 // ldr d16, [x9]
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
 	ADD $8, R9
-	WORD $0x4e2fcd82 // fmla v2.4s, v12.4s, v15.4s
-	WORD $0x4e2fcda6 // fmla v6.4s, v13.4s, v15.4s
-	WORD $0x4e2fcdca // fmla v10.4s, v14.4s, v15.4s
-	WORD $0xfd40014f // ldr d15, [x10]
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4e30cda3 // fmla v3.4s, v13.4s, v16.4s
+	WORD $0x4e30cdc7 // fmla v7.4s, v14.4s, v16.4s
+	WORD $0x4e30cdeb // fmla v11.4s, v15.4s, v16.4s
+	WORD $0xfd400150 // ldr d16, [x10]
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
 	ADD $8, R10
-	WORD $0x4e2fcd83 // fmla v3.4s, v12.4s, v15.4s
-	WORD $0x4e2fcda7 // fmla v7.4s, v13.4s, v15.4s
-	WORD $0x4e2fcdcb // fmla v11.4s, v14.4s, v15.4s
+	WORD $0x4e30cda4 // fmla v4.4s, v13.4s, v16.4s
+	WORD $0x4e30cdc8 // fmla v8.4s, v14.4s, v16.4s
+	WORD $0x4e30cdec // fmla v12.4s, v15.4s, v16.4s
 	SUBS $4, R7
 	BGE loop3
 done4:
 	ADD $4, R7
+	CBZ R7, skip5
+	ADD $-4, R7
+	MOVD $4, R11
+	MUL R11, R7, R11
+	ADD R11, R3
+	MOVD $4, R11
+	MUL R11, R7, R11
+	ADD R11, R5
+	MOVD $4, R11
+	MUL R11, R7, R11
+	ADD R11, R6
+	MOVD $2, R11
+	MUL R11, R7, R11
+	ADD R11, R4
+	MOVD $2, R11
+	MUL R11, R7, R11
+	ADD R11, R8
+	MOVD $2, R11
+	MUL R11, R7, R11
+	ADD R11, R9
+	MOVD $2, R11
+	MUL R11, R7, R11
+	ADD R11, R10
+	MOVD $-1, R11
+	MUL R11, R7, R7
+	WORD $0x4e040ced // dup v13.4s, w7
+	WORD $0x4ea035ad // cmgt v13.4s, v13.4s, v0.4s
+	MOVD R7, R7
+	WORD $0x3dc0006e // ldr q14, [x3]
+	WORD $0xfd40008f // ldr d15, [x4]
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4ea11c30 // mov v16.16b, v1.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701c2e // bsl v14.16b, v1.16b, v16.16b
+	WORD $0x4eae1dc1 // mov v1.16b, v14.16b
+	WORD $0x3dc0006e // ldr q14, [x3]
+	WORD $0xfd40010f // ldr d15, [x8]
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4ea21c50 // mov v16.16b, v2.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701c4e // bsl v14.16b, v2.16b, v16.16b
+	WORD $0x4eae1dc2 // mov v2.16b, v14.16b
+	WORD $0x3dc0006e // ldr q14, [x3]
+	WORD $0xfd40012f // ldr d15, [x9]
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4ea31c70 // mov v16.16b, v3.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701c6e // bsl v14.16b, v3.16b, v16.16b
+	WORD $0x4eae1dc3 // mov v3.16b, v14.16b
+	WORD $0x3dc0006e // ldr q14, [x3]
+	WORD $0xfd40014f // ldr d15, [x10]
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4ea41c90 // mov v16.16b, v4.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701c8e // bsl v14.16b, v4.16b, v16.16b
+	WORD $0x4eae1dc4 // mov v4.16b, v14.16b
+	WORD $0x3dc000ae // ldr q14, [x5]
+	WORD $0xfd40008f // ldr d15, [x4]
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4ea51cb0 // mov v16.16b, v5.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701cae // bsl v14.16b, v5.16b, v16.16b
+	WORD $0x4eae1dc5 // mov v5.16b, v14.16b
+	WORD $0x3dc000ae // ldr q14, [x5]
+	WORD $0xfd40010f // ldr d15, [x8]
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4ea61cd0 // mov v16.16b, v6.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701cce // bsl v14.16b, v6.16b, v16.16b
+	WORD $0x4eae1dc6 // mov v6.16b, v14.16b
+	WORD $0x3dc000ae // ldr q14, [x5]
+	WORD $0xfd40012f // ldr d15, [x9]
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4ea71cf0 // mov v16.16b, v7.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701cee // bsl v14.16b, v7.16b, v16.16b
+	WORD $0x4eae1dc7 // mov v7.16b, v14.16b
+	WORD $0x3dc000ae // ldr q14, [x5]
+	WORD $0xfd40014f // ldr d15, [x10]
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4ea81d10 // mov v16.16b, v8.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701d0e // bsl v14.16b, v8.16b, v16.16b
+	WORD $0x4eae1dc8 // mov v8.16b, v14.16b
+	WORD $0x3dc000ce // ldr q14, [x6]
+	WORD $0xfd40008f // ldr d15, [x4]
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4ea91d30 // mov v16.16b, v9.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701d2e // bsl v14.16b, v9.16b, v16.16b
+	WORD $0x4eae1dc9 // mov v9.16b, v14.16b
+	WORD $0x3dc000ce // ldr q14, [x6]
+	WORD $0xfd40010f // ldr d15, [x8]
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4eaa1d50 // mov v16.16b, v10.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701d4e // bsl v14.16b, v10.16b, v16.16b
+	WORD $0x4eae1dca // mov v10.16b, v14.16b
+	WORD $0x3dc000ce // ldr q14, [x6]
+	WORD $0xfd40012f // ldr d15, [x9]
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4eab1d70 // mov v16.16b, v11.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701d6e // bsl v14.16b, v11.16b, v16.16b
+	WORD $0x4eae1dcb // mov v11.16b, v14.16b
+	WORD $0x3dc000ce // ldr q14, [x6]
+	WORD $0xfd40014f // ldr d15, [x10]
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4eac1d90 // mov v16.16b, v12.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x6e701d8d // bsl v13.16b, v12.16b, v16.16b
+	WORD $0x4ead1dac // mov v12.16b, v13.16b
+skip5:
 	MOVD R1, R3
 	MOVD ldc+48(FP), R4
 	MOVD R3, R5
 	ADD R4, R5
 	MOVD R5, R6
 	ADD R4, R6
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x6e23d441 // faddp v1.4s, v2.4s, v3.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d800060 // str q0, [x3]
-	WORD $0x6e25d480 // faddp v0.4s, v4.4s, v5.4s
-	WORD $0x6e27d4c1 // faddp v1.4s, v6.4s, v7.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000a0 // str q0, [x5]
-	WORD $0x6e29d500 // faddp v0.4s, v8.4s, v9.4s
-	WORD $0x6e2bd541 // faddp v1.4s, v10.4s, v11.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000c0 // str q0, [x6]
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x6e24d462 // faddp v2.4s, v3.4s, v4.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d800061 // str q1, [x3]
+	WORD $0x6e26d4a1 // faddp v1.4s, v5.4s, v6.4s
+	WORD $0x6e28d4e2 // faddp v2.4s, v7.4s, v8.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d8000a1 // str q1, [x5]
+	WORD $0x6e2ad521 // faddp v1.4s, v9.4s, v10.4s
+	WORD $0x6e2cd562 // faddp v2.4s, v11.4s, v12.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d8000c1 // str q1, [x6]
 	ADD $16, R1
 	MOVD ldb+32(FP), R3
 	ADD R3, R0
@@ -10608,6 +11275,8 @@ done2:
 	RET
 
 TEXT ·dotHalf4NEON(SB), NOSPLIT, $0-64
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
 	MOVD b+24(FP), R0
 	MOVD c+40(FP), R1
 	MOVD groups+56(FP), R2
@@ -10631,7 +11300,6 @@ loop1:
 	ADD R8, R10
 	MOVD R10, R11
 	ADD R8, R11
-	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
@@ -10647,51 +11315,211 @@ loop1:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6f00e410 // movi v16.2d, #0
 	MOVD k+0(FP), R8
 	SUBS $4, R8
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc00070 // ldr q16, [x3]
+	WORD $0x3dc00071 // ldr q17, [x3]
 	ADD $16, R3
-	WORD $0x3dc000b1 // ldr q17, [x5]
+	WORD $0x3dc000b2 // ldr q18, [x5]
 	ADD $16, R5
-	WORD $0x3dc000d2 // ldr q18, [x6]
+	WORD $0x3dc000d3 // ldr q19, [x6]
 	ADD $16, R6
-	WORD $0x3dc000f3 // ldr q19, [x7]
+	WORD $0x3dc000f4 // ldr q20, [x7]
 	ADD $16, R7
-	WORD $0xfd400094 // ldr d20, [x4]
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0xfd400095 // ldr d21, [x4]
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
 	ADD $8, R4
-	WORD $0x4e34ce00 // fmla v0.4s, v16.4s, v20.4s
-	WORD $0x4e34ce24 // fmla v4.4s, v17.4s, v20.4s
-	WORD $0x4e34ce48 // fmla v8.4s, v18.4s, v20.4s
-	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
-	WORD $0xfd400134 // ldr d20, [x9]
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4e35ce21 // fmla v1.4s, v17.4s, v21.4s
+	WORD $0x4e35ce45 // fmla v5.4s, v18.4s, v21.4s
+	WORD $0x4e35ce69 // fmla v9.4s, v19.4s, v21.4s
+	WORD $0x4e35ce8d // fmla v13.4s, v20.4s, v21.4s
+	WORD $0xfd400135 // ldr d21, [x9]
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
 	ADD $8, R9
-	WORD $0x4e34ce01 // fmla v1.4s, v16.4s, v20.4s
-	WORD $0x4e34ce25 // fmla v5.4s, v17.4s, v20.4s
-	WORD $0x4e34ce49 // fmla v9.4s, v18.4s, v20.4s
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
-	WORD $0xfd400154 // ldr d20, [x10]
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4e35ce22 // fmla v2.4s, v17.4s, v21.4s
+	WORD $0x4e35ce46 // fmla v6.4s, v18.4s, v21.4s
+	WORD $0x4e35ce6a // fmla v10.4s, v19.4s, v21.4s
+	WORD $0x4e35ce8e // fmla v14.4s, v20.4s, v21.4s
+	WORD $0xfd400155 // ldr d21, [x10]
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
 	ADD $8, R10
-	WORD $0x4e34ce02 // fmla v2.4s, v16.4s, v20.4s
-	WORD $0x4e34ce26 // fmla v6.4s, v17.4s, v20.4s
-	WORD $0x4e34ce4a // fmla v10.4s, v18.4s, v20.4s
-	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
-	WORD $0xfd400174 // ldr d20, [x11]
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4e35ce23 // fmla v3.4s, v17.4s, v21.4s
+	WORD $0x4e35ce47 // fmla v7.4s, v18.4s, v21.4s
+	WORD $0x4e35ce6b // fmla v11.4s, v19.4s, v21.4s
+	WORD $0x4e35ce8f // fmla v15.4s, v20.4s, v21.4s
+	WORD $0xfd400175 // ldr d21, [x11]
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
 	ADD $8, R11
-	WORD $0x4e34ce03 // fmla v3.4s, v16.4s, v20.4s
-	WORD $0x4e34ce27 // fmla v7.4s, v17.4s, v20.4s
-	WORD $0x4e34ce4b // fmla v11.4s, v18.4s, v20.4s
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
+	WORD $0x4e35ce24 // fmla v4.4s, v17.4s, v21.4s
+	WORD $0x4e35ce48 // fmla v8.4s, v18.4s, v21.4s
+	WORD $0x4e35ce6c // fmla v12.4s, v19.4s, v21.4s
+	WORD $0x4e35ce90 // fmla v16.4s, v20.4s, v21.4s
 	SUBS $4, R8
 	BGE loop3
 done4:
 	ADD $4, R8
+	CBZ R8, skip5
+	ADD $-4, R8
+	MOVD $4, R12
+	MUL R12, R8, R12
+	ADD R12, R3
+	MOVD $4, R12
+	MUL R12, R8, R12
+	ADD R12, R5
+	MOVD $4, R12
+	MUL R12, R8, R12
+	ADD R12, R6
+	MOVD $4, R12
+	MUL R12, R8, R12
+	ADD R12, R7
+	MOVD $2, R12
+	MUL R12, R8, R12
+	ADD R12, R4
+	MOVD $2, R12
+	MUL R12, R8, R12
+	ADD R12, R9
+	MOVD $2, R12
+	MUL R12, R8, R12
+	ADD R12, R10
+	MOVD $2, R12
+	MUL R12, R8, R12
+	ADD R12, R11
+	MOVD $-1, R12
+	MUL R12, R8, R8
+	WORD $0x4e040d11 // dup v17.4s, w8
+	WORD $0x4ea03631 // cmgt v17.4s, v17.4s, v0.4s
+	MOVD R8, R8
+	WORD $0x3dc00072 // ldr q18, [x3]
+	WORD $0xfd400093 // ldr d19, [x4]
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4ea11c34 // mov v20.16b, v1.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741c32 // bsl v18.16b, v1.16b, v20.16b
+	WORD $0x4eb21e41 // mov v1.16b, v18.16b
+	WORD $0x3dc00072 // ldr q18, [x3]
+	WORD $0xfd400133 // ldr d19, [x9]
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4ea21c54 // mov v20.16b, v2.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741c52 // bsl v18.16b, v2.16b, v20.16b
+	WORD $0x4eb21e42 // mov v2.16b, v18.16b
+	WORD $0x3dc00072 // ldr q18, [x3]
+	WORD $0xfd400153 // ldr d19, [x10]
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4ea31c74 // mov v20.16b, v3.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741c72 // bsl v18.16b, v3.16b, v20.16b
+	WORD $0x4eb21e43 // mov v3.16b, v18.16b
+	WORD $0x3dc00072 // ldr q18, [x3]
+	WORD $0xfd400173 // ldr d19, [x11]
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4ea41c94 // mov v20.16b, v4.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741c92 // bsl v18.16b, v4.16b, v20.16b
+	WORD $0x4eb21e44 // mov v4.16b, v18.16b
+	WORD $0x3dc000b2 // ldr q18, [x5]
+	WORD $0xfd400093 // ldr d19, [x4]
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4ea51cb4 // mov v20.16b, v5.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741cb2 // bsl v18.16b, v5.16b, v20.16b
+	WORD $0x4eb21e45 // mov v5.16b, v18.16b
+	WORD $0x3dc000b2 // ldr q18, [x5]
+	WORD $0xfd400133 // ldr d19, [x9]
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4ea61cd4 // mov v20.16b, v6.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741cd2 // bsl v18.16b, v6.16b, v20.16b
+	WORD $0x4eb21e46 // mov v6.16b, v18.16b
+	WORD $0x3dc000b2 // ldr q18, [x5]
+	WORD $0xfd400153 // ldr d19, [x10]
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4ea71cf4 // mov v20.16b, v7.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741cf2 // bsl v18.16b, v7.16b, v20.16b
+	WORD $0x4eb21e47 // mov v7.16b, v18.16b
+	WORD $0x3dc000b2 // ldr q18, [x5]
+	WORD $0xfd400173 // ldr d19, [x11]
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4ea81d14 // mov v20.16b, v8.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741d12 // bsl v18.16b, v8.16b, v20.16b
+	WORD $0x4eb21e48 // mov v8.16b, v18.16b
+	WORD $0x3dc000d2 // ldr q18, [x6]
+	WORD $0xfd400093 // ldr d19, [x4]
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4ea91d34 // mov v20.16b, v9.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741d32 // bsl v18.16b, v9.16b, v20.16b
+	WORD $0x4eb21e49 // mov v9.16b, v18.16b
+	WORD $0x3dc000d2 // ldr q18, [x6]
+	WORD $0xfd400133 // ldr d19, [x9]
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eaa1d54 // mov v20.16b, v10.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741d52 // bsl v18.16b, v10.16b, v20.16b
+	WORD $0x4eb21e4a // mov v10.16b, v18.16b
+	WORD $0x3dc000d2 // ldr q18, [x6]
+	WORD $0xfd400153 // ldr d19, [x10]
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eab1d74 // mov v20.16b, v11.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741d72 // bsl v18.16b, v11.16b, v20.16b
+	WORD $0x4eb21e4b // mov v11.16b, v18.16b
+	WORD $0x3dc000d2 // ldr q18, [x6]
+	WORD $0xfd400173 // ldr d19, [x11]
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eac1d94 // mov v20.16b, v12.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741d92 // bsl v18.16b, v12.16b, v20.16b
+	WORD $0x4eb21e4c // mov v12.16b, v18.16b
+	WORD $0x3dc000f2 // ldr q18, [x7]
+	WORD $0xfd400093 // ldr d19, [x4]
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4ead1db4 // mov v20.16b, v13.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741db2 // bsl v18.16b, v13.16b, v20.16b
+	WORD $0x4eb21e4d // mov v13.16b, v18.16b
+	WORD $0x3dc000f2 // ldr q18, [x7]
+	WORD $0xfd400133 // ldr d19, [x9]
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eae1dd4 // mov v20.16b, v14.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741dd2 // bsl v18.16b, v14.16b, v20.16b
+	WORD $0x4eb21e4e // mov v14.16b, v18.16b
+	WORD $0x3dc000f2 // ldr q18, [x7]
+	WORD $0xfd400153 // ldr d19, [x10]
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eaf1df4 // mov v20.16b, v15.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741df2 // bsl v18.16b, v15.16b, v20.16b
+	WORD $0x4eb21e4f // mov v15.16b, v18.16b
+	WORD $0x3dc000f2 // ldr q18, [x7]
+	WORD $0xfd400173 // ldr d19, [x11]
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x4eb01e14 // mov v20.16b, v16.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x6e741e11 // bsl v17.16b, v16.16b, v20.16b
+	WORD $0x4eb11e30 // mov v16.16b, v17.16b
+skip5:
 	MOVD R1, R3
 	MOVD ldc+48(FP), R4
 	MOVD R3, R5
@@ -10700,22 +11528,22 @@ done4:
 	ADD R4, R6
 	MOVD R6, R7
 	ADD R4, R7
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x6e23d441 // faddp v1.4s, v2.4s, v3.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d800060 // str q0, [x3]
-	WORD $0x6e25d480 // faddp v0.4s, v4.4s, v5.4s
-	WORD $0x6e27d4c1 // faddp v1.4s, v6.4s, v7.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000a0 // str q0, [x5]
-	WORD $0x6e29d500 // faddp v0.4s, v8.4s, v9.4s
-	WORD $0x6e2bd541 // faddp v1.4s, v10.4s, v11.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000c0 // str q0, [x6]
-	WORD $0x6e2dd580 // faddp v0.4s, v12.4s, v13.4s
-	WORD $0x6e2fd5c1 // faddp v1.4s, v14.4s, v15.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000e0 // str q0, [x7]
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x6e24d462 // faddp v2.4s, v3.4s, v4.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d800061 // str q1, [x3]
+	WORD $0x6e26d4a1 // faddp v1.4s, v5.4s, v6.4s
+	WORD $0x6e28d4e2 // faddp v2.4s, v7.4s, v8.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d8000a1 // str q1, [x5]
+	WORD $0x6e2ad521 // faddp v1.4s, v9.4s, v10.4s
+	WORD $0x6e2cd562 // faddp v2.4s, v11.4s, v12.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d8000c1 // str q1, [x6]
+	WORD $0x6e2ed5a1 // faddp v1.4s, v13.4s, v14.4s
+	WORD $0x6e30d5e2 // faddp v2.4s, v15.4s, v16.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d8000e1 // str q1, [x7]
 	ADD $16, R1
 	MOVD ldb+32(FP), R3
 	ADD R3, R0
@@ -13864,6 +14692,8 @@ done2:
 	RET
 
 TEXT ·dotBrain1NEON(SB), NOSPLIT, $0-64
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
 	MOVD b+24(FP), R0
 	MOVD c+40(FP), R1
 	MOVD groups+56(FP), R2
@@ -13881,43 +14711,97 @@ loop1:
 	ADD R5, R7
 	MOVD R7, R8
 	ADD R5, R8
-	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
 	MOVD k+0(FP), R5
 	SUBS $4, R5
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc00064 // ldr q4, [x3]
+	WORD $0x3dc00065 // ldr q5, [x3]
 	ADD $16, R3
-	WORD $0xfd400085 // ldr d5, [x4]
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0xfd400086 // ldr d6, [x4]
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
 	ADD $8, R4
-	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
-	WORD $0xfd4000c5 // ldr d5, [x6]
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4e26cca1 // fmla v1.4s, v5.4s, v6.4s
+	WORD $0xfd4000c6 // ldr d6, [x6]
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
 	ADD $8, R6
-	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
-	WORD $0xfd4000e5 // ldr d5, [x7]
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4e26cca2 // fmla v2.4s, v5.4s, v6.4s
+	WORD $0xfd4000e6 // ldr d6, [x7]
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
 	ADD $8, R7
-	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
-	WORD $0xfd400105 // ldr d5, [x8]
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
+	WORD $0xfd400106 // ldr d6, [x8]
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
 	ADD $8, R8
-	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
 	SUBS $4, R5
 	BGE loop3
 done4:
 	ADD $4, R5
+	CBZ R5, skip5
+	ADD $-4, R5
+	MOVD $4, R9
+	MUL R9, R5, R9
+	ADD R9, R3
+	MOVD $2, R9
+	MUL R9, R5, R9
+	ADD R9, R4
+	MOVD $2, R9
+	MUL R9, R5, R9
+	ADD R9, R6
+	MOVD $2, R9
+	MUL R9, R5, R9
+	ADD R9, R7
+	MOVD $2, R9
+	MUL R9, R5, R9
+	ADD R9, R8
+	MOVD $-1, R9
+	MUL R9, R5, R5
+	WORD $0x4e040ca5 // dup v5.4s, w5
+	WORD $0x4ea034a5 // cmgt v5.4s, v5.4s, v0.4s
+	MOVD R5, R5
+	WORD $0x3dc00066 // ldr q6, [x3]
+	WORD $0xfd400087 // ldr d7, [x4]
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x4ea11c28 // mov v8.16b, v1.16b
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	WORD $0x4ea51ca6 // mov v6.16b, v5.16b
+	WORD $0x6e681c26 // bsl v6.16b, v1.16b, v8.16b
+	WORD $0x4ea61cc1 // mov v1.16b, v6.16b
+	WORD $0x3dc00066 // ldr q6, [x3]
+	WORD $0xfd4000c7 // ldr d7, [x6]
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x4ea21c48 // mov v8.16b, v2.16b
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	WORD $0x4ea51ca6 // mov v6.16b, v5.16b
+	WORD $0x6e681c46 // bsl v6.16b, v2.16b, v8.16b
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x3dc00066 // ldr q6, [x3]
+	WORD $0xfd4000e7 // ldr d7, [x7]
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x4ea31c68 // mov v8.16b, v3.16b
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	WORD $0x4ea51ca6 // mov v6.16b, v5.16b
+	WORD $0x6e681c66 // bsl v6.16b, v3.16b, v8.16b
+	WORD $0x4ea61cc3 // mov v3.16b, v6.16b
+	WORD $0x3dc00066 // ldr q6, [x3]
+	WORD $0xfd400107 // ldr d7, [x8]
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x4ea41c88 // mov v8.16b, v4.16b
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	WORD $0x6e681c85 // bsl v5.16b, v4.16b, v8.16b
+	WORD $0x4ea51ca4 // mov v4.16b, v5.16b
+skip5:
 	MOVD R1, R3
 	MOVD ldc+48(FP), R4
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x6e23d441 // faddp v1.4s, v2.4s, v3.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d800060 // str q0, [x3]
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x6e24d462 // faddp v2.4s, v3.4s, v4.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d800061 // str q1, [x3]
 	ADD $16, R1
 	MOVD ldb+32(FP), R3
 	ADD R3, R0
@@ -13931,6 +14815,8 @@ done2:
 	RET
 
 TEXT ·dotBrain2NEON(SB), NOSPLIT, $0-64
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
 	MOVD b+24(FP), R0
 	MOVD c+40(FP), R1
 	MOVD groups+56(FP), R2
@@ -13950,7 +14836,6 @@ loop1:
 	ADD R6, R8
 	MOVD R8, R9
 	ADD R6, R9
-	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
@@ -13958,51 +14843,141 @@ loop1:
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
 	MOVD k+0(FP), R6
 	SUBS $4, R6
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc00068 // ldr q8, [x3]
+	WORD $0x3dc00069 // ldr q9, [x3]
 	ADD $16, R3
-	WORD $0x3dc000a9 // ldr q9, [x5]
+	WORD $0x3dc000aa // ldr q10, [x5]
 	ADD $16, R5
-	WORD $0xfd40008a // ldr d10, [x4]
-	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0xfd40008b // ldr d11, [x4]
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
 	ADD $8, R4
-	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
-	WORD $0x4e2acd24 // fmla v4.4s, v9.4s, v10.4s
-	WORD $0xfd4000ea // ldr d10, [x7]
-	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
+	WORD $0x4e2bcd45 // fmla v5.4s, v10.4s, v11.4s
+	WORD $0xfd4000eb // ldr d11, [x7]
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
 	ADD $8, R7
-	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
-	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
-	WORD $0xfd40010a // ldr d10, [x8]
-	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4e2bcd22 // fmla v2.4s, v9.4s, v11.4s
+	WORD $0x4e2bcd46 // fmla v6.4s, v10.4s, v11.4s
+	WORD $0xfd40010b // ldr d11, [x8]
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
 	ADD $8, R8
-	WORD $0x4e2acd02 // fmla v2.4s, v8.4s, v10.4s
-	WORD $0x4e2acd26 // fmla v6.4s, v9.4s, v10.4s
-	WORD $0xfd40012a // ldr d10, [x9]
-	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4e2bcd23 // fmla v3.4s, v9.4s, v11.4s
+	WORD $0x4e2bcd47 // fmla v7.4s, v10.4s, v11.4s
+	WORD $0xfd40012b // ldr d11, [x9]
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
 	ADD $8, R9
-	WORD $0x4e2acd03 // fmla v3.4s, v8.4s, v10.4s
-	WORD $0x4e2acd27 // fmla v7.4s, v9.4s, v10.4s
+	WORD $0x4e2bcd24 // fmla v4.4s, v9.4s, v11.4s
+	WORD $0x4e2bcd48 // fmla v8.4s, v10.4s, v11.4s
 	SUBS $4, R6
 	BGE loop3
 done4:
 	ADD $4, R6
+	CBZ R6, skip5
+	ADD $-4, R6
+	MOVD $4, R10
+	MUL R10, R6, R10
+	ADD R10, R3
+	MOVD $4, R10
+	MUL R10, R6, R10
+	ADD R10, R5
+	MOVD $2, R10
+	MUL R10, R6, R10
+	ADD R10, R4
+	MOVD $2, R10
+	MUL R10, R6, R10
+	ADD R10, R7
+	MOVD $2, R10
+	MUL R10, R6, R10
+	ADD R10, R8
+	MOVD $2, R10
+	MUL R10, R6, R10
+	ADD R10, R9
+	MOVD $-1, R10
+	MUL R10, R6, R6
+	WORD $0x4e040cc9 // dup v9.4s, w6
+	WORD $0x4ea03529 // cmgt v9.4s, v9.4s, v0.4s
+	MOVD R6, R6
+	WORD $0x3dc0006a // ldr q10, [x3]
+	WORD $0xfd40008b // ldr d11, [x4]
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x4ea11c2c // mov v12.16b, v1.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1c2a // bsl v10.16b, v1.16b, v12.16b
+	WORD $0x4eaa1d41 // mov v1.16b, v10.16b
+	WORD $0x3dc0006a // ldr q10, [x3]
+	WORD $0xfd4000eb // ldr d11, [x7]
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x4ea21c4c // mov v12.16b, v2.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1c4a // bsl v10.16b, v2.16b, v12.16b
+	WORD $0x4eaa1d42 // mov v2.16b, v10.16b
+	WORD $0x3dc0006a // ldr q10, [x3]
+	WORD $0xfd40010b // ldr d11, [x8]
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x4ea31c6c // mov v12.16b, v3.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1c6a // bsl v10.16b, v3.16b, v12.16b
+	WORD $0x4eaa1d43 // mov v3.16b, v10.16b
+	WORD $0x3dc0006a // ldr q10, [x3]
+	WORD $0xfd40012b // ldr d11, [x9]
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x4ea41c8c // mov v12.16b, v4.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1c8a // bsl v10.16b, v4.16b, v12.16b
+	WORD $0x4eaa1d44 // mov v4.16b, v10.16b
+	WORD $0x3dc000aa // ldr q10, [x5]
+	WORD $0xfd40008b // ldr d11, [x4]
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x4ea51cac // mov v12.16b, v5.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1caa // bsl v10.16b, v5.16b, v12.16b
+	WORD $0x4eaa1d45 // mov v5.16b, v10.16b
+	WORD $0x3dc000aa // ldr q10, [x5]
+	WORD $0xfd4000eb // ldr d11, [x7]
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x4ea61ccc // mov v12.16b, v6.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1cca // bsl v10.16b, v6.16b, v12.16b
+	WORD $0x4eaa1d46 // mov v6.16b, v10.16b
+	WORD $0x3dc000aa // ldr q10, [x5]
+	WORD $0xfd40010b // ldr d11, [x8]
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x4ea71cec // mov v12.16b, v7.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x4ea91d2a // mov v10.16b, v9.16b
+	WORD $0x6e6c1cea // bsl v10.16b, v7.16b, v12.16b
+	WORD $0x4eaa1d47 // mov v7.16b, v10.16b
+	WORD $0x3dc000aa // ldr q10, [x5]
+	WORD $0xfd40012b // ldr d11, [x9]
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x4ea81d0c // mov v12.16b, v8.16b
+	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
+	WORD $0x6e6c1d09 // bsl v9.16b, v8.16b, v12.16b
+	WORD $0x4ea91d28 // mov v8.16b, v9.16b
+skip5:
 	MOVD R1, R3
 	MOVD ldc+48(FP), R4
 	MOVD R3, R5
 	ADD R4, R5
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x6e23d441 // faddp v1.4s, v2.4s, v3.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d800060 // str q0, [x3]
-	WORD $0x6e25d480 // faddp v0.4s, v4.4s, v5.4s
-	WORD $0x6e27d4c1 // faddp v1.4s, v6.4s, v7.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000a0 // str q0, [x5]
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x6e24d462 // faddp v2.4s, v3.4s, v4.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d800061 // str q1, [x3]
+	WORD $0x6e26d4a1 // faddp v1.4s, v5.4s, v6.4s
+	WORD $0x6e28d4e2 // faddp v2.4s, v7.4s, v8.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d8000a1 // str q1, [x5]
 	ADD $16, R1
 	MOVD ldb+32(FP), R3
 	ADD R3, R0
@@ -14016,6 +14991,8 @@ done2:
 	RET
 
 TEXT ·dotBrain3NEON(SB), NOSPLIT, $0-64
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
 	MOVD b+24(FP), R0
 	MOVD c+40(FP), R1
 	MOVD groups+56(FP), R2
@@ -14037,7 +15014,6 @@ loop1:
 	ADD R7, R9
 	MOVD R9, R10
 	ADD R7, R10
-	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
@@ -14049,63 +15025,188 @@ loop1:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
 	MOVD k+0(FP), R7
 	SUBS $4, R7
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc0006c // ldr q12, [x3]
+	WORD $0x3dc0006d // ldr q13, [x3]
 	ADD $16, R3
-	WORD $0x3dc000ad // ldr q13, [x5]
+	WORD $0x3dc000ae // ldr q14, [x5]
 	ADD $16, R5
-	WORD $0x3dc000ce // ldr q14, [x6]
+	WORD $0x3dc000cf // ldr q15, [x6]
 	ADD $16, R6
-	WORD $0xfd40008f // ldr d15, [x4]
-	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0xfd400090 // ldr d16, [x4]
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
 	ADD $8, R4
-	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
-	WORD $0x4e2fcda4 // fmla v4.4s, v13.4s, v15.4s
-	WORD $0x4e2fcdc8 // fmla v8.4s, v14.4s, v15.4s
-	WORD $0xfd40010f // ldr d15, [x8]
-	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4e30cda1 // fmla v1.4s, v13.4s, v16.4s
+	WORD $0x4e30cdc5 // fmla v5.4s, v14.4s, v16.4s
+	WORD $0x4e30cde9 // fmla v9.4s, v15.4s, v16.4s
+	WORD $0xfd400110 // ldr d16, [x8]
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
 	ADD $8, R8
-	WORD $0x4e2fcd81 // fmla v1.4s, v12.4s, v15.4s
-	WORD $0x4e2fcda5 // fmla v5.4s, v13.4s, v15.4s
-	WORD $0x4e2fcdc9 // fmla v9.4s, v14.4s, v15.4s
-	WORD $0xfd40012f // ldr d15, [x9]
-	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4e30cda2 // fmla v2.4s, v13.4s, v16.4s
+	WORD $0x4e30cdc6 // fmla v6.4s, v14.4s, v16.4s
+	WORD $0x4e30cdea // fmla v10.4s, v15.4s, v16.4s
+	WORD $0xfd400130 // ldr d16, [x9]
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
 	ADD $8, R9
-	WORD $0x4e2fcd82 // fmla v2.4s, v12.4s, v15.4s
-	WORD $0x4e2fcda6 // fmla v6.4s, v13.4s, v15.4s
-	WORD $0x4e2fcdca // fmla v10.4s, v14.4s, v15.4s
-	WORD $0xfd40014f // ldr d15, [x10]
-	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4e30cda3 // fmla v3.4s, v13.4s, v16.4s
+	WORD $0x4e30cdc7 // fmla v7.4s, v14.4s, v16.4s
+	WORD $0x4e30cdeb // fmla v11.4s, v15.4s, v16.4s
+	WORD $0xfd400150 // ldr d16, [x10]
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
 	ADD $8, R10
-	WORD $0x4e2fcd83 // fmla v3.4s, v12.4s, v15.4s
-	WORD $0x4e2fcda7 // fmla v7.4s, v13.4s, v15.4s
-	WORD $0x4e2fcdcb // fmla v11.4s, v14.4s, v15.4s
+	WORD $0x4e30cda4 // fmla v4.4s, v13.4s, v16.4s
+	WORD $0x4e30cdc8 // fmla v8.4s, v14.4s, v16.4s
+	WORD $0x4e30cdec // fmla v12.4s, v15.4s, v16.4s
 	SUBS $4, R7
 	BGE loop3
 done4:
 	ADD $4, R7
+	CBZ R7, skip5
+	ADD $-4, R7
+	MOVD $4, R11
+	MUL R11, R7, R11
+	ADD R11, R3
+	MOVD $4, R11
+	MUL R11, R7, R11
+	ADD R11, R5
+	MOVD $4, R11
+	MUL R11, R7, R11
+	ADD R11, R6
+	MOVD $2, R11
+	MUL R11, R7, R11
+	ADD R11, R4
+	MOVD $2, R11
+	MUL R11, R7, R11
+	ADD R11, R8
+	MOVD $2, R11
+	MUL R11, R7, R11
+	ADD R11, R9
+	MOVD $2, R11
+	MUL R11, R7, R11
+	ADD R11, R10
+	MOVD $-1, R11
+	MUL R11, R7, R7
+	WORD $0x4e040ced // dup v13.4s, w7
+	WORD $0x4ea035ad // cmgt v13.4s, v13.4s, v0.4s
+	MOVD R7, R7
+	WORD $0x3dc0006e // ldr q14, [x3]
+	WORD $0xfd40008f // ldr d15, [x4]
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4ea11c30 // mov v16.16b, v1.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701c2e // bsl v14.16b, v1.16b, v16.16b
+	WORD $0x4eae1dc1 // mov v1.16b, v14.16b
+	WORD $0x3dc0006e // ldr q14, [x3]
+	WORD $0xfd40010f // ldr d15, [x8]
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4ea21c50 // mov v16.16b, v2.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701c4e // bsl v14.16b, v2.16b, v16.16b
+	WORD $0x4eae1dc2 // mov v2.16b, v14.16b
+	WORD $0x3dc0006e // ldr q14, [x3]
+	WORD $0xfd40012f // ldr d15, [x9]
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4ea31c70 // mov v16.16b, v3.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701c6e // bsl v14.16b, v3.16b, v16.16b
+	WORD $0x4eae1dc3 // mov v3.16b, v14.16b
+	WORD $0x3dc0006e // ldr q14, [x3]
+	WORD $0xfd40014f // ldr d15, [x10]
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4ea41c90 // mov v16.16b, v4.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701c8e // bsl v14.16b, v4.16b, v16.16b
+	WORD $0x4eae1dc4 // mov v4.16b, v14.16b
+	WORD $0x3dc000ae // ldr q14, [x5]
+	WORD $0xfd40008f // ldr d15, [x4]
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4ea51cb0 // mov v16.16b, v5.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701cae // bsl v14.16b, v5.16b, v16.16b
+	WORD $0x4eae1dc5 // mov v5.16b, v14.16b
+	WORD $0x3dc000ae // ldr q14, [x5]
+	WORD $0xfd40010f // ldr d15, [x8]
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4ea61cd0 // mov v16.16b, v6.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701cce // bsl v14.16b, v6.16b, v16.16b
+	WORD $0x4eae1dc6 // mov v6.16b, v14.16b
+	WORD $0x3dc000ae // ldr q14, [x5]
+	WORD $0xfd40012f // ldr d15, [x9]
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4ea71cf0 // mov v16.16b, v7.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701cee // bsl v14.16b, v7.16b, v16.16b
+	WORD $0x4eae1dc7 // mov v7.16b, v14.16b
+	WORD $0x3dc000ae // ldr q14, [x5]
+	WORD $0xfd40014f // ldr d15, [x10]
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4ea81d10 // mov v16.16b, v8.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701d0e // bsl v14.16b, v8.16b, v16.16b
+	WORD $0x4eae1dc8 // mov v8.16b, v14.16b
+	WORD $0x3dc000ce // ldr q14, [x6]
+	WORD $0xfd40008f // ldr d15, [x4]
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4ea91d30 // mov v16.16b, v9.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701d2e // bsl v14.16b, v9.16b, v16.16b
+	WORD $0x4eae1dc9 // mov v9.16b, v14.16b
+	WORD $0x3dc000ce // ldr q14, [x6]
+	WORD $0xfd40010f // ldr d15, [x8]
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4eaa1d50 // mov v16.16b, v10.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701d4e // bsl v14.16b, v10.16b, v16.16b
+	WORD $0x4eae1dca // mov v10.16b, v14.16b
+	WORD $0x3dc000ce // ldr q14, [x6]
+	WORD $0xfd40012f // ldr d15, [x9]
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4eab1d70 // mov v16.16b, v11.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x4ead1dae // mov v14.16b, v13.16b
+	WORD $0x6e701d6e // bsl v14.16b, v11.16b, v16.16b
+	WORD $0x4eae1dcb // mov v11.16b, v14.16b
+	WORD $0x3dc000ce // ldr q14, [x6]
+	WORD $0xfd40014f // ldr d15, [x10]
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4eac1d90 // mov v16.16b, v12.16b
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	WORD $0x6e701d8d // bsl v13.16b, v12.16b, v16.16b
+	WORD $0x4ead1dac // mov v12.16b, v13.16b
+skip5:
 	MOVD R1, R3
 	MOVD ldc+48(FP), R4
 	MOVD R3, R5
 	ADD R4, R5
 	MOVD R5, R6
 	ADD R4, R6
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x6e23d441 // faddp v1.4s, v2.4s, v3.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d800060 // str q0, [x3]
-	WORD $0x6e25d480 // faddp v0.4s, v4.4s, v5.4s
-	WORD $0x6e27d4c1 // faddp v1.4s, v6.4s, v7.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000a0 // str q0, [x5]
-	WORD $0x6e29d500 // faddp v0.4s, v8.4s, v9.4s
-	WORD $0x6e2bd541 // faddp v1.4s, v10.4s, v11.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000c0 // str q0, [x6]
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x6e24d462 // faddp v2.4s, v3.4s, v4.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d800061 // str q1, [x3]
+	WORD $0x6e26d4a1 // faddp v1.4s, v5.4s, v6.4s
+	WORD $0x6e28d4e2 // faddp v2.4s, v7.4s, v8.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d8000a1 // str q1, [x5]
+	WORD $0x6e2ad521 // faddp v1.4s, v9.4s, v10.4s
+	WORD $0x6e2cd562 // faddp v2.4s, v11.4s, v12.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d8000c1 // str q1, [x6]
 	ADD $16, R1
 	MOVD ldb+32(FP), R3
 	ADD R3, R0
@@ -14119,6 +15220,8 @@ done2:
 	RET
 
 TEXT ·dotBrain4NEON(SB), NOSPLIT, $0-64
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00000 // ldr q0, [x0]
 	MOVD b+24(FP), R0
 	MOVD c+40(FP), R1
 	MOVD groups+56(FP), R2
@@ -14142,7 +15245,6 @@ loop1:
 	ADD R8, R10
 	MOVD R10, R11
 	ADD R8, R11
-	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
@@ -14158,51 +15260,211 @@ loop1:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6f00e410 // movi v16.2d, #0
 	MOVD k+0(FP), R8
 	SUBS $4, R8
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc00070 // ldr q16, [x3]
+	WORD $0x3dc00071 // ldr q17, [x3]
 	ADD $16, R3
-	WORD $0x3dc000b1 // ldr q17, [x5]
+	WORD $0x3dc000b2 // ldr q18, [x5]
 	ADD $16, R5
-	WORD $0x3dc000d2 // ldr q18, [x6]
+	WORD $0x3dc000d3 // ldr q19, [x6]
 	ADD $16, R6
-	WORD $0x3dc000f3 // ldr q19, [x7]
+	WORD $0x3dc000f4 // ldr q20, [x7]
 	ADD $16, R7
-	WORD $0xfd400094 // ldr d20, [x4]
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0xfd400095 // ldr d21, [x4]
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
 	ADD $8, R4
-	WORD $0x4e34ce00 // fmla v0.4s, v16.4s, v20.4s
-	WORD $0x4e34ce24 // fmla v4.4s, v17.4s, v20.4s
-	WORD $0x4e34ce48 // fmla v8.4s, v18.4s, v20.4s
-	WORD $0x4e34ce6c // fmla v12.4s, v19.4s, v20.4s
-	WORD $0xfd400134 // ldr d20, [x9]
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4e35ce21 // fmla v1.4s, v17.4s, v21.4s
+	WORD $0x4e35ce45 // fmla v5.4s, v18.4s, v21.4s
+	WORD $0x4e35ce69 // fmla v9.4s, v19.4s, v21.4s
+	WORD $0x4e35ce8d // fmla v13.4s, v20.4s, v21.4s
+	WORD $0xfd400135 // ldr d21, [x9]
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
 	ADD $8, R9
-	WORD $0x4e34ce01 // fmla v1.4s, v16.4s, v20.4s
-	WORD $0x4e34ce25 // fmla v5.4s, v17.4s, v20.4s
-	WORD $0x4e34ce49 // fmla v9.4s, v18.4s, v20.4s
-	WORD $0x4e34ce6d // fmla v13.4s, v19.4s, v20.4s
-	WORD $0xfd400154 // ldr d20, [x10]
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4e35ce22 // fmla v2.4s, v17.4s, v21.4s
+	WORD $0x4e35ce46 // fmla v6.4s, v18.4s, v21.4s
+	WORD $0x4e35ce6a // fmla v10.4s, v19.4s, v21.4s
+	WORD $0x4e35ce8e // fmla v14.4s, v20.4s, v21.4s
+	WORD $0xfd400155 // ldr d21, [x10]
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
 	ADD $8, R10
-	WORD $0x4e34ce02 // fmla v2.4s, v16.4s, v20.4s
-	WORD $0x4e34ce26 // fmla v6.4s, v17.4s, v20.4s
-	WORD $0x4e34ce4a // fmla v10.4s, v18.4s, v20.4s
-	WORD $0x4e34ce6e // fmla v14.4s, v19.4s, v20.4s
-	WORD $0xfd400174 // ldr d20, [x11]
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4e35ce23 // fmla v3.4s, v17.4s, v21.4s
+	WORD $0x4e35ce47 // fmla v7.4s, v18.4s, v21.4s
+	WORD $0x4e35ce6b // fmla v11.4s, v19.4s, v21.4s
+	WORD $0x4e35ce8f // fmla v15.4s, v20.4s, v21.4s
+	WORD $0xfd400175 // ldr d21, [x11]
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
 	ADD $8, R11
-	WORD $0x4e34ce03 // fmla v3.4s, v16.4s, v20.4s
-	WORD $0x4e34ce27 // fmla v7.4s, v17.4s, v20.4s
-	WORD $0x4e34ce4b // fmla v11.4s, v18.4s, v20.4s
-	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
+	WORD $0x4e35ce24 // fmla v4.4s, v17.4s, v21.4s
+	WORD $0x4e35ce48 // fmla v8.4s, v18.4s, v21.4s
+	WORD $0x4e35ce6c // fmla v12.4s, v19.4s, v21.4s
+	WORD $0x4e35ce90 // fmla v16.4s, v20.4s, v21.4s
 	SUBS $4, R8
 	BGE loop3
 done4:
 	ADD $4, R8
+	CBZ R8, skip5
+	ADD $-4, R8
+	MOVD $4, R12
+	MUL R12, R8, R12
+	ADD R12, R3
+	MOVD $4, R12
+	MUL R12, R8, R12
+	ADD R12, R5
+	MOVD $4, R12
+	MUL R12, R8, R12
+	ADD R12, R6
+	MOVD $4, R12
+	MUL R12, R8, R12
+	ADD R12, R7
+	MOVD $2, R12
+	MUL R12, R8, R12
+	ADD R12, R4
+	MOVD $2, R12
+	MUL R12, R8, R12
+	ADD R12, R9
+	MOVD $2, R12
+	MUL R12, R8, R12
+	ADD R12, R10
+	MOVD $2, R12
+	MUL R12, R8, R12
+	ADD R12, R11
+	MOVD $-1, R12
+	MUL R12, R8, R8
+	WORD $0x4e040d11 // dup v17.4s, w8
+	WORD $0x4ea03631 // cmgt v17.4s, v17.4s, v0.4s
+	MOVD R8, R8
+	WORD $0x3dc00072 // ldr q18, [x3]
+	WORD $0xfd400093 // ldr d19, [x4]
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4ea11c34 // mov v20.16b, v1.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741c32 // bsl v18.16b, v1.16b, v20.16b
+	WORD $0x4eb21e41 // mov v1.16b, v18.16b
+	WORD $0x3dc00072 // ldr q18, [x3]
+	WORD $0xfd400133 // ldr d19, [x9]
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4ea21c54 // mov v20.16b, v2.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741c52 // bsl v18.16b, v2.16b, v20.16b
+	WORD $0x4eb21e42 // mov v2.16b, v18.16b
+	WORD $0x3dc00072 // ldr q18, [x3]
+	WORD $0xfd400153 // ldr d19, [x10]
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4ea31c74 // mov v20.16b, v3.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741c72 // bsl v18.16b, v3.16b, v20.16b
+	WORD $0x4eb21e43 // mov v3.16b, v18.16b
+	WORD $0x3dc00072 // ldr q18, [x3]
+	WORD $0xfd400173 // ldr d19, [x11]
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4ea41c94 // mov v20.16b, v4.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741c92 // bsl v18.16b, v4.16b, v20.16b
+	WORD $0x4eb21e44 // mov v4.16b, v18.16b
+	WORD $0x3dc000b2 // ldr q18, [x5]
+	WORD $0xfd400093 // ldr d19, [x4]
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4ea51cb4 // mov v20.16b, v5.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741cb2 // bsl v18.16b, v5.16b, v20.16b
+	WORD $0x4eb21e45 // mov v5.16b, v18.16b
+	WORD $0x3dc000b2 // ldr q18, [x5]
+	WORD $0xfd400133 // ldr d19, [x9]
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4ea61cd4 // mov v20.16b, v6.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741cd2 // bsl v18.16b, v6.16b, v20.16b
+	WORD $0x4eb21e46 // mov v6.16b, v18.16b
+	WORD $0x3dc000b2 // ldr q18, [x5]
+	WORD $0xfd400153 // ldr d19, [x10]
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4ea71cf4 // mov v20.16b, v7.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741cf2 // bsl v18.16b, v7.16b, v20.16b
+	WORD $0x4eb21e47 // mov v7.16b, v18.16b
+	WORD $0x3dc000b2 // ldr q18, [x5]
+	WORD $0xfd400173 // ldr d19, [x11]
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4ea81d14 // mov v20.16b, v8.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741d12 // bsl v18.16b, v8.16b, v20.16b
+	WORD $0x4eb21e48 // mov v8.16b, v18.16b
+	WORD $0x3dc000d2 // ldr q18, [x6]
+	WORD $0xfd400093 // ldr d19, [x4]
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4ea91d34 // mov v20.16b, v9.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741d32 // bsl v18.16b, v9.16b, v20.16b
+	WORD $0x4eb21e49 // mov v9.16b, v18.16b
+	WORD $0x3dc000d2 // ldr q18, [x6]
+	WORD $0xfd400133 // ldr d19, [x9]
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eaa1d54 // mov v20.16b, v10.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741d52 // bsl v18.16b, v10.16b, v20.16b
+	WORD $0x4eb21e4a // mov v10.16b, v18.16b
+	WORD $0x3dc000d2 // ldr q18, [x6]
+	WORD $0xfd400153 // ldr d19, [x10]
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eab1d74 // mov v20.16b, v11.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741d72 // bsl v18.16b, v11.16b, v20.16b
+	WORD $0x4eb21e4b // mov v11.16b, v18.16b
+	WORD $0x3dc000d2 // ldr q18, [x6]
+	WORD $0xfd400173 // ldr d19, [x11]
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eac1d94 // mov v20.16b, v12.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741d92 // bsl v18.16b, v12.16b, v20.16b
+	WORD $0x4eb21e4c // mov v12.16b, v18.16b
+	WORD $0x3dc000f2 // ldr q18, [x7]
+	WORD $0xfd400093 // ldr d19, [x4]
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4ead1db4 // mov v20.16b, v13.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741db2 // bsl v18.16b, v13.16b, v20.16b
+	WORD $0x4eb21e4d // mov v13.16b, v18.16b
+	WORD $0x3dc000f2 // ldr q18, [x7]
+	WORD $0xfd400133 // ldr d19, [x9]
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eae1dd4 // mov v20.16b, v14.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741dd2 // bsl v18.16b, v14.16b, v20.16b
+	WORD $0x4eb21e4e // mov v14.16b, v18.16b
+	WORD $0x3dc000f2 // ldr q18, [x7]
+	WORD $0xfd400153 // ldr d19, [x10]
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eaf1df4 // mov v20.16b, v15.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4eb11e32 // mov v18.16b, v17.16b
+	WORD $0x6e741df2 // bsl v18.16b, v15.16b, v20.16b
+	WORD $0x4eb21e4f // mov v15.16b, v18.16b
+	WORD $0x3dc000f2 // ldr q18, [x7]
+	WORD $0xfd400173 // ldr d19, [x11]
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x4eb01e14 // mov v20.16b, v16.16b
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x6e741e11 // bsl v17.16b, v16.16b, v20.16b
+	WORD $0x4eb11e30 // mov v16.16b, v17.16b
+skip5:
 	MOVD R1, R3
 	MOVD ldc+48(FP), R4
 	MOVD R3, R5
@@ -14211,22 +15473,22 @@ done4:
 	ADD R4, R6
 	MOVD R6, R7
 	ADD R4, R7
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x6e23d441 // faddp v1.4s, v2.4s, v3.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d800060 // str q0, [x3]
-	WORD $0x6e25d480 // faddp v0.4s, v4.4s, v5.4s
-	WORD $0x6e27d4c1 // faddp v1.4s, v6.4s, v7.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000a0 // str q0, [x5]
-	WORD $0x6e29d500 // faddp v0.4s, v8.4s, v9.4s
-	WORD $0x6e2bd541 // faddp v1.4s, v10.4s, v11.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000c0 // str q0, [x6]
-	WORD $0x6e2dd580 // faddp v0.4s, v12.4s, v13.4s
-	WORD $0x6e2fd5c1 // faddp v1.4s, v14.4s, v15.4s
-	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000e0 // str q0, [x7]
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x6e24d462 // faddp v2.4s, v3.4s, v4.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d800061 // str q1, [x3]
+	WORD $0x6e26d4a1 // faddp v1.4s, v5.4s, v6.4s
+	WORD $0x6e28d4e2 // faddp v2.4s, v7.4s, v8.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d8000a1 // str q1, [x5]
+	WORD $0x6e2ad521 // faddp v1.4s, v9.4s, v10.4s
+	WORD $0x6e2cd562 // faddp v2.4s, v11.4s, v12.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d8000c1 // str q1, [x6]
+	WORD $0x6e2ed5a1 // faddp v1.4s, v13.4s, v14.4s
+	WORD $0x6e30d5e2 // faddp v2.4s, v15.4s, v16.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x3d8000e1 // str q1, [x7]
 	ADD $16, R1
 	MOVD ldb+32(FP), R3
 	ADD R3, R0
