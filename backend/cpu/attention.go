@@ -43,7 +43,7 @@ type attention[T kernel.Number] struct {
 	*engine[T]
 	sequences []sequence
 	blocks    int
-	split     split // of batch by heads by blocks by parts
+	split     spread // of batch by heads by blocks by parts
 	// together is how many heads make one block. With a single query, as in
 	// decoding, those that share their keys do, and the keys are read once.
 	together int

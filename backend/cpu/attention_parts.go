@@ -34,7 +34,7 @@ func (a *attention[T]) partOf(head, part int) (*kernel.Running[T], []T) {
 // A merging is the plan of adding up the parts.
 type merging[T kernel.Number] struct {
 	*attention[T]
-	heads split
+	heads spread
 }
 
 func (m *merging[T]) run(a *attention[T]) error {

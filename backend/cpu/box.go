@@ -86,9 +86,6 @@ func (b box) peel(core *box, visit func(slab box)) {
 // ceilSigned is ceilDiv for an a of either sign.
 func ceilSigned(a, b int) int { return (a + min(max(a, 0), 1)*(b-1)) / b }
 
-// evenCut returns where a part starts, when items are dealt evenly into so many.
-func evenCut(items, parts, part int) int { return items/parts*part + items%parts*part/parts }
-
 // A grid cuts each axis evenly into parts, of whole units.
 type grid struct{ size, unit, parts point }
 

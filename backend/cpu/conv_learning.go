@@ -106,7 +106,7 @@ type totaling[T kernel.Number] struct {
 	*learning[T]
 	count int
 	total picture
-	split split // of the result's channels, in all groups
+	split spread // of the result's channels, in all groups
 }
 
 func (t *totaling[T]) run(l *learning[T], shares, offset int) error {

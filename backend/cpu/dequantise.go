@@ -9,7 +9,7 @@ import (
 
 type dequantise struct {
 	*queue
-	split split // of blocks
+	split spread // of blocks
 }
 
 func (d *dequantise) run(q *queue) error {

@@ -33,7 +33,7 @@ type evaluator[T kernel.Number] struct {
 	bound   [formula.MaxArgs]extent
 	values  [formula.MaxNodes]*T // each node's result
 	layout  *layout
-	fixed   uint64               // a bit for each node that is the same in every tile
+	fixed   uint64 // a bit for each node that is the same in every tile
 	// A step whose operands are all in the cache leaves the memory idle. So the first step
 	// prefetches the result, and each of the others the next tile of an operand that is coming.
 	coming  [formula.MaxArgs]uintptr

@@ -26,7 +26,7 @@ const (
 type fourier[T kernel.Number] struct {
 	transformer[T]
 	rows  tiling
-	split split
+	split spread
 	// reads and writes count the numbers of one transform's input and result.
 	reads, writes int
 	// odd says that the real values are instead the real parts of as many complex ones.

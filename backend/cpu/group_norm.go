@@ -10,7 +10,7 @@ import (
 // A groupNorm is the plan of a GroupNorm, which finishes each group while it is in the cache.
 type groupNorm[T kernel.Number] struct {
 	*engine[T]
-	split split
+	split spread
 }
 
 func byPixel(in *backend.Instr) bool {

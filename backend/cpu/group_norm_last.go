@@ -20,7 +20,7 @@ type pixelNorm[T kernel.Number] struct {
 	channels int
 	bands    split // of an image's pixels
 	stage    normStage
-	split    split
+	split    spread
 }
 
 type normStage int

@@ -34,7 +34,7 @@ func stripWidth(indexed *backend.Operand, axis int) int {
 type gather struct {
 	*queue
 	sheets tiling
-	split  split
+	split  spread
 }
 
 func (g *gather) run(q *queue) error {
@@ -72,7 +72,7 @@ func (g *gather) Task(task int, _ *pool.Local) {
 type scatter[T kernel.Number] struct {
 	*engine[T]
 	others tiling
-	split  split
+	split  spread
 	// along says that the rows of sheets run along the indexed axis, instead of across it.
 	along bool
 }

@@ -40,7 +40,7 @@ func mapDirectly(in *backend.Instr) bool {
 type mapping[T kernel.Number] struct {
 	*engine[T]
 	tiles tiling
-	split split
+	split spread
 	// copies says that the program only moves or converts its operand.
 	copies bool
 	logic  bool // as isLogic says
@@ -98,10 +98,10 @@ func (m *mapping[T]) run(e *engine[T]) error {
 	case m.copies || m.logic:
 		cost = 1
 		size := taskWork * coarseness(out.Len()/4)
-		t.cut(size/t.columns, size)
+		t.cutEvenly(size)
 	default:
 		size := m.tileSize()
-		t.cut(balanced(t.rows, max(size/t.columns, 1)), evenly(t.columns, size))
+		t.cutEvenly(size)
 	}
 	work := t.tileSize() * cost / 2
 	if m.logic {
@@ -127,9 +127,6 @@ func (m *mapping[T]) tileSize() int {
 	}
 	return min(tileBytes/m.dtype.Size()/max(values, 1), 4096) &^ (kernel.MaxLanes - 1)
 }
-
-// evenly returns the length, in whole vectors, of the fewest equal pieces of n that have at most so many.
-func evenly(n, most int) int { return roundUp(ceilDiv(n, ceilDiv(n, most)), kernel.MaxLanes) }
 
 // programCost estimates a program's work for each element, with 1 for an addition.
 func programCost(program *formula.Program) int {

@@ -132,7 +132,7 @@ type summation[T kernel.Number] struct {
 	*engine[T]
 	sumPlan
 	joining bool
-	split   split
+	split   spread
 }
 
 func (s *summation[T]) run(e *engine[T]) error {

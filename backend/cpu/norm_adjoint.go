@@ -21,9 +21,8 @@ type normAdjoint[T kernel.Number] struct {
 func normAdjointSplit(in *backend.Instr) (rows split, length int) {
 	const mostTasks = 64
 	length, _ = in.In[0].Last()
-	rows = splitInto(in.In[0].Len()/length, 4*length+256, taskWork)
-	rows.each = max(rows.each, ceilDiv(rows.items, mostTasks))
-	return rows, length
+	count := in.In[0].Len() / length
+	return split{count, balanced(count, max(taskWork/(4*length+256), ceilDiv(count, mostTasks)))}, length
 }
 
 func normAdjointNeeds(in *backend.Instr) (backend.Needs, bool) {

@@ -17,7 +17,7 @@ import (
 type blockPack struct {
 	*queue
 	packed, plain *backend.Operand
-	split         split // of bands
+	split         spread // of bands
 }
 
 func (p *blockPack) run(q *queue) error {

@@ -9,7 +9,7 @@ import (
 
 type philox struct {
 	*queue
-	split split
+	split spread
 }
 
 func (p *philox) run(q *queue) error {

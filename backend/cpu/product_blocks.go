@@ -32,7 +32,7 @@ type blockProduct struct {
 	byRows bool
 	// rounding says that the tasks are those of the first phase.
 	rounding bool
-	strips   split
+	strips   spread
 }
 
 func isBlockProduct(in *backend.Instr) bool {

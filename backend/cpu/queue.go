@@ -225,48 +225,6 @@ func (q *queue) fail(format string, args ...any) {
 	q.failure.CompareAndSwap(nil, &err)
 }
 
-// taskWork is about how many cheap element operations make a task worth sharing.
-const taskWork = 16 << 10
-
-// A split shares items among tasks.
-type split struct{ items, each int }
-
-// splitWork makes tasks of about taskWork, from items that each cost so much, or longer
-// ones while each thread still has many. So no result may depend on where they end.
-func splitWork(items, cost int) split {
-	return splitInto(items, cost, taskWork*coarseness(min(items, 1<<30)*min(cost, 1<<30)))
-}
-
-// coarseness returns how many times taskWork a task of a job may be.
-func coarseness(work int) int {
-	if work <= 16*taskWork {
-		return 1
-	}
-	return min(ceilDiv(work, 8*pool.Threads()*taskWork), 8)
-}
-
-// splitInto makes tasks of about so much work.
-func splitInto(items, cost, work int) split {
-	return split{items, balanced(items, max(work/max(cost, 1), ceilDiv(items, pool.MaxTasks), 1))}
-}
-
-// balanced returns the length, at most the given one, of one piece of n or of an even
-// number of equal ones. A short last piece, or a third, would leave a thread idle.
-func balanced(n, most int) int {
-	if n <= most {
-		return most
-	}
-	return ceilDiv(n, roundUp(ceilDiv(n, most), 2))
-}
-
-func (s split) tasks() int { return ceilDiv(s.items, s.each) }
-
-func (s split) bounds(task int) (lo, hi int) { return task * s.each, min((task+1)*s.each, s.items) }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
-
-func roundUp(a, multiple int) int { return ceilDiv(a, multiple) * multiple }
-
 func (runner) Sync() error { return nil }
 
 func (runner) Close() error { return nil }

@@ -37,7 +37,7 @@ type reduction[T kernel.Number] struct {
 	fold int
 	// steps cuts a result's tiles, or if sideways its elements, into segments.
 	steps   split
-	split   split // of result tiles by segments
+	split   spread // of result tiles by segments
 	divisor T
 }
 
@@ -126,6 +126,7 @@ func (r *reduction[T]) planResults(segments int) {
 		t.cut(1, resultTile/r.elements.columns)
 	case !r.sideways:
 		t.cutRuns(min(max(taskWork/cost, 1), resultTile))
+		t.cut(balanced(t.rows, t.tileRows), balanced(t.columns, t.tileColumns))
 	case t.columns*cost < 128:
 		t.cutRuns(resultTile / 4)
 	default:

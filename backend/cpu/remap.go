@@ -14,7 +14,7 @@ import (
 type remapping struct {
 	*queue
 	tiles    tiling
-	split    split
+	split    spread
 	origin   int // in the input
 	counted  [backend.MaxRank]int
 	constant uint64
@@ -46,7 +46,7 @@ func (r *remapping) run(q *queue) error {
 	loop.Simplify()
 	t.takePlane()
 	// A tile stays in the cache while its margins are filled in.
-	t.cut(ceilDiv(t.rows, ceilDiv(t.rows*t.columns, taskWork)), taskWork)
+	t.cutEvenly(taskWork)
 	r.split = splitWork(t.count(), t.tileSize()/2+128)
 	return q.parallel(r, r.split.tasks())
 }

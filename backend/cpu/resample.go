@@ -21,7 +21,7 @@ type resampling[T kernel.Number] struct {
 	// turned says that pixels are too short to fill a vector, so a row is blended in a lane of its own, abreast of others.
 	turned, acrossFirst bool
 	rows, band, abreast int
-	split               split
+	split               spread
 }
 
 // blends is one axis's tables, as kernel.Blend takes them. It has no starts if the axis is left alone.

@@ -10,7 +10,7 @@ import (
 type rotary[T kernel.Number] struct {
 	*engine[T]
 	rows            tiling
-	split           split
+	split           spread
 	features, pairs int
 	turn            kernel.Turn[T]
 	// joined says that a row is one pair, as in a product of complex numbers, so kernels take a tile as one row.
@@ -37,7 +37,7 @@ func (r *rotary[T]) run(e *engine[T]) error {
 	loop.Add(e.in.Out[0].Strides[:])
 	loop.Simplify()
 	r.rows.takePlane()
-	r.rows.cut(1, rotaryTile/r.features)
+	r.rows.cut(1, balanced(r.rows.columns, rotaryTile/r.features))
 	r.joined = r.features == 2
 	r.zipped = r.joined && r.rows.across[1] == 2 && cos.Mem == sin.Mem && cos.Layout == sin.Layout && sin.Offset == cos.Offset+e.dtype.Size()
 	switch turns := &e.kernels.Turns; {

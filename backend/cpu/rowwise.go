@@ -25,7 +25,7 @@ const (
 type rowwise[T kernel.Number] struct {
 	*engine[T]
 	rows   tiling
-	split  split
+	split  spread
 	length int
 }
 
@@ -74,6 +74,8 @@ func (r *rowwise[T]) run(e *engine[T]) error {
 	height := min(bandSize/n, maxBand, taskWork/cost)
 	if stride != 1 {
 		height = roundUp(height+1, kernel.MaxLanes)
+	} else {
+		height = balanced(r.rows.columns, height)
 	}
 	r.rows.cut(1, min(height, maxBand))
 	r.split = splitWork(r.rows.count(), r.rows.tileSize()*cost+128)

@@ -14,7 +14,7 @@ const minAbreast = 4
 type scanning[T kernel.Number] struct {
 	*engine[T]
 	rows  tiling
-	split split
+	split spread
 	// steps is how far along the rows one kernel call goes.
 	steps int
 }

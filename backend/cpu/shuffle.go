@@ -14,7 +14,7 @@ import (
 type shuffle struct {
 	*queue
 	cells   tiling
-	split   split
+	split   spread
 	offsets []int
 }
 

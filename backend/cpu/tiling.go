@@ -34,6 +34,11 @@ func (t *tiling) cut(rows, columns int) {
 	t.tilesDown, t.tilesAcross = ceilDiv(t.rows, t.tileRows), ceilDiv(t.columns, t.tileColumns)
 }
 
+// cutEvenly makes balanced tiles of up to size elements, which is whole vectors.
+func (t *tiling) cutEvenly(size int) {
+	t.cut(balanced(t.rows, size/t.columns), evenly(t.columns, size))
+}
+
 // shortRow is the length below which a row is not worth a kernel call of its own.
 const shortRow = 96
 

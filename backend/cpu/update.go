@@ -15,7 +15,7 @@ type updating struct {
 	*queue
 	kernel *kernel.Update
 	values kernel.UpdateValues
-	split  split
+	split  spread
 }
 
 // updateKernel returns the kernel for an Update's programs and operands, or nil.
@@ -38,8 +38,7 @@ func updateKernel(in *backend.Instr) *kernel.Update {
 
 func (u *updating) run(q *queue) error {
 	in := q.in
-	u.queue, u.kernel, u.split = q, updateKernel(in), splitWork(in.Out[0].Len(), len(in.Out))
-	u.split.each = roundUp(u.split.each, kernel.MaxLanes)
+	u.queue, u.kernel, u.split = q, updateKernel(in), splitWork(ceilDiv(in.Out[0].Len(), kernel.MaxLanes), kernel.MaxLanes*len(in.Out))
 	for i := u.kernel.Streams; i < len(in.In); i++ {
 		u.values[i] = *(*float32)(in.In[i].Host())
 	}
@@ -51,6 +50,7 @@ func (u *updating) run(q *queue) error {
 
 func (u *updating) Task(task int, _ *pool.Local) {
 	lo, hi := u.split.bounds(task)
+	lo, hi = lo*kernel.MaxLanes, min(hi*kernel.MaxLanes, u.in.Out[0].Len())
 	var streams [kernel.ChainOperands]*float32
 	for i := range u.kernel.Streams {
 		streams[i] = (*float32)(element(&u.in.In[i], lo))

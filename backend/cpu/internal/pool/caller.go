@@ -125,8 +125,8 @@ func (c *Caller) runMany(job Job, n int) error {
 		}
 	}
 	c.work(&c.local, 0)
+	shared.callers.Add(-1) // while the line that held its post is still in this core's cache
 	c.wait()
-	shared.callers.Add(-1)
 
 	if cause := c.panic.Load(); cause != nil {
 		c.panic.Store(nil)
@@ -140,9 +140,9 @@ func (c *Caller) runMany(job Job, n int) error {
 
 // work runs tasks until there are none left to take.
 func (c *Caller) work(local *Local, rank int) {
-	parts, done := int(c.parts.Load()), 0
+	parts := int(c.parts.Load())
 	for i := range parts {
-		s := &c.shares[(rank+i)%parts]
+		s, done := &c.shares[(rank+i)%parts], 0
 		for rank == 0 || hasCore(rank) {
 			task, ok := s.take(i == 0)
 			if !ok {
@@ -151,10 +151,11 @@ func (c *Caller) work(local *Local, rank int) {
 			c.do(task, local)
 			done++
 		}
-	}
-	// Tasks are counted off together, because each write takes the count from another core.
-	if done > 0 && c.pending.Add(int64(-done)) == 0 && c.asleep.CompareAndSwap(true, false) {
-		c.finish <- struct{}{}
+		// Each write takes the count from another core, so a share's tasks are counted off
+		// together. Looking at the next share is as slow, and the caller need not wait for that.
+		if done > 0 && c.pending.Add(int64(-done)) == 0 && c.asleep.CompareAndSwap(true, false) {
+			c.finish <- struct{}{}
+		}
 	}
 	// Only the caller withdraws its post for good: a late worker cannot tell this job from the next.
 	if rank == 0 {

@@ -22,9 +22,8 @@ const spinTime = 150 * time.Microsecond
 var cores = runtime.NumCPU()
 
 var shared struct {
-	// posted holds the callers that want help.
-	posted [8]atomic.Pointer[Caller]
-	_      [64]byte
+	// posted holds the callers that want help. It shares a cache line with the counts, which change with it.
+	posted [6]atomic.Pointer[Caller]
 	// callers counts the goroutines inside a parallel job, each of which has a
 	// core already. Workers take only the cores that are left.
 	callers atomic.Int32
