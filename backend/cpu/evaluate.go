@@ -27,13 +27,15 @@ type evaluator[T kernel.Number] struct {
 	recipe  *recipe
 	size    int // of a slot
 	slots   []T // the recipe's, those again for results that are less than a tile, then one for each operand
-	counted []T // the numbers from zero, as far as an Index has needed them
+	counted []T // the strides from zero, as far as an Index has needed them
 	splats  []T // one for each operand, then each node
 	args    [formula.MaxArgs]value[T]
 	bound   [formula.MaxArgs]extent
 	values  [formula.MaxNodes]*T // each node's result
 	layout  *layout
-	fixed   uint64 // a bit for each node that is the same in every tile
+	// An Index counts from origin, by stride.
+	origin, stride T
+	fixed          uint64 // a bit for each node that is the same in every tile
 	// A step whose operands are all in the cache leaves the memory idle. So the first step
 	// prefetches the result, and each of the others the next tile of an operand that is coming.
 	coming  [formula.MaxArgs]uintptr
@@ -46,9 +48,17 @@ type layout struct {
 	rows    kernel.Rows
 }
 
+// integerRange is the text of a program that only counts, which spares multiplications that are slow in 64 bits.
+const integerRange = "add mul index q p"
+
+var counting = formula.New("count", formula.Index())
+
 // start prepares for tiles of up to size elements.
 func (ev *evaluator[T]) start(e *engine[T], local *pool.Local, program *formula.Program, scalars []float64, size int) {
 	ev.engine, ev.recipe, ev.fixed = e, recipeOf(program, e.dtype == dtype.F32), 0
+	if ev.origin, ev.stride = 0, 1; e.dtype == dtype.I64 && ev.recipe.text == integerRange {
+		ev.recipe, ev.origin, ev.stride = recipeOf(counting, false), T(scalars[0]), T(scalars[1])
+	}
 	ev.size = roundUp(size, kernel.MaxLanes)
 	ev.slots = pool.Take[T](local, (2*ev.recipe.slots+program.Args)*ev.size)
 	ev.layout = &pool.Take[layout](local, 1)[0]
@@ -217,24 +227,25 @@ func (ev *evaluator[T]) layOut(s *step, rows int) *kernel.Rows {
 	return &l.rows
 }
 
-// count stores the numbers from first on. While they are exact, it adds first to those from zero, which it keeps.
-func (ev *evaluator[T]) count(dst []T, first int, step *[kernel.MaxLanes]T, ahead kernel.Splats) {
-	if len(dst) <= 2*kernel.MaxLanes || ev.dtype == dtype.F32 && first+len(dst) > 1<<24 {
+// count stores the Index from a position on. While that is exact, it adds the first to the strides from zero, which it keeps.
+func (ev *evaluator[T]) count(dst []T, position int, step *[kernel.MaxLanes]T, ahead kernel.Splats) {
+	const few = 2 * kernel.MaxLanes
+	if len(dst) <= few || ev.dtype == dtype.F32 && position+len(dst) > 1<<24 {
 		for i := range dst {
-			dst[i] = T(first + i)
+			dst[i] = ev.origin + T(position+i)*ev.stride
 		}
 		return
 	}
-	add := func(dst, src []T, v int, ahead kernel.Splats) {
-		splat(step, T(v))
-		ev.kernels.Map[formula.OpAdd](&dst[0], &src[0], &step[0], nil, len(dst), 0b10+ahead, nil)
+	add := func(dst []T, v T, ahead kernel.Splats) {
+		splat(step, v)
+		ev.kernels.Map[formula.OpAdd](&dst[0], &ev.counted[0], &step[0], nil, len(dst), 0b10+ahead, nil)
+	}
+	for i := len(ev.counted); i < few; i++ {
+		ev.counted = append(ev.counted, T(i)*ev.stride)
 	}
 	for done := len(ev.counted); done < len(dst); done = len(ev.counted) {
-		if ev.counted = ev.counted[:min(max(2*done, 2*kernel.MaxLanes), len(dst))]; done == 0 {
-			ev.count(ev.counted, 0, step, 0)
-		} else {
-			add(ev.counted[done:], ev.counted, done, 0)
-		}
+		ev.counted = ev.counted[:min(2*done, len(dst))]
+		add(ev.counted[done:], T(done)*ev.stride, 0)
 	}
-	add(dst, ev.counted, first, ahead)
+	add(dst, ev.origin+T(position)*ev.stride, ahead)
 }

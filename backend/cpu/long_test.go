@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tensor"
 )
 
@@ -39,5 +40,17 @@ func TestALongScatterAddsEveryValueOnce(t *testing.T) {
 	got := read(t, s, tensor.ScatterAdd(s, tensor.Zeros(s, dtype.F32, bins), 0, tensor.From(s, index), tensor.From(s, values)))
 	if [bins]float32(got) != want {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestALongRangeHasEveryStep(t *testing.T) {
+	const n, start, step = 100_003, 1 << 40, -7
+	s := newScope(t)
+	got := expect.Must(tensor.Read[int64](s, tensor.Arange(s, dtype.I64, start, start+n*step, step)))
+	expect.Equal(t, "the length", len(got), n)
+	for i, v := range got {
+		if want := start + int64(i)*step; v != want {
+			t.Fatalf("value %d is %d, want %d", i, v, want)
+		}
 	}
 }

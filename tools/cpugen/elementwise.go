@@ -78,7 +78,7 @@ var operations = []operation{
 
 func mapKernels(Target) (kernels []kernel) {
 	for _, op := range operations {
-		k := kernel{name: "map" + op.name, signature: "dst, a, b, c *float32, n, splats int", describe: op.describe}
+		k := kernel{name: "map" + op.name, signature: "dst, a, b, c *float32, n, splats int", describe: op.describe, threes: true}
 		if k.slot = fmt.Sprintf("Map[formula.Op%s]", op.name); op.refuses != nil {
 			k.slot, k.result, k.describe = "partial"+k.slot, "int", op.describePartial
 		} else {

@@ -20,8 +20,9 @@ import (
 type kernel struct {
 	name, slot        string
 	signature, result string
-	// describe may work on as many vectors at a time as unroll says.
+	// describe may work on as many vectors at a time as unroll says: a power of two, or with threes, three.
 	describe func(m vector.Machine, unroll int)
+	threes   bool
 	// value, in place of a function, is a constant for the slot.
 	value string
 }
@@ -98,7 +99,10 @@ F32.Lanes, F32.Rows, F32.Vectors, F32.DotRows = %d, %d, %d, %d
 
 // assemble unrolls a kernel as far as the target's registers allow.
 func assemble(t vector.Target, name string, k kernel) (text string, err error) {
-	for _, unroll := range []int{4, 2, 1} {
+	for _, unroll := range []int{4, 3, 2, 1} {
+		if unroll == 3 && !k.threes {
+			continue
+		}
 		text, err = t.Function(name, parameters(k.signature), k.result, func(m vector.Machine) { k.describe(m, unroll) })
 		if !errors.Is(err, vector.ErrRegisters) {
 			break

@@ -20,7 +20,7 @@ func typed(k kernel, elements []Element) (kernels []kernel) {
 		set := []string{Float32: "F32", Float64: "F64", Int64: "I64"}[e]
 		retype := strings.NewReplacer("float32", []string{Float32: "float32", Float64: "float64", Int64: "int64"}[e]).Replace
 		kernels = append(kernels, kernel{
-			name: k.name + set, slot: set + "." + k.slot, signature: retype(k.signature), result: retype(k.result),
+			name: k.name + set, slot: set + "." + k.slot, signature: retype(k.signature), result: retype(k.result), threes: k.threes,
 			describe: func(m Machine, unroll int) {
 				if m.Use(e); e != Float32 {
 					unroll = min(unroll, 2) // which keeps the rarer kernels small
