@@ -67,11 +67,13 @@ func moveRows(m Machine, dstStep, srcStep int, visit func(dst, src Int)) {
 	dstRow, ldd, srcRow, lds, last := m.Arg("dst"), m.Arg("ldd"), m.Arg("src"), m.Arg("lds"), m.Arg("columns")
 	m.Advance(last, -m.Lanes())
 	dstLast, srcLast := m.Times(last, dstStep/m.Lanes()), m.Times(last, srcStep/m.Lanes())
+	ahead := m.Times(lds, 4) // a processor does not foresee rows that are apart, or go backward
 	m.While(m.Arg("rows"), 1, func() {
 		dst, src, left := m.Copy(dstRow), m.Copy(srcRow), m.Arg("columns")
 		m.Advance(left, -1)
 		m.While(left, m.Lanes(), func() {
 			visit(dst, src)
+			m.Prefetch(src.At(0).Plus(ahead))
 			m.Advance(src, srcStep)
 			m.Advance(dst, dstStep)
 		})

@@ -37,39 +37,42 @@ TEXT ·moveF32ToF32NEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $4, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc00100 // ldr q0, [x8]
-	WORD $0x3d8000e0 // str q0, [x7]
+	WORD $0x3dc00120 // ldr q0, [x9]
+	WORD $0x3d800100 // str q0, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $16, R9
 	ADD $16, R8
-	ADD $16, R7
-	SUBS $4, R9
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0x3dc00100 // ldr q0, [x8]
-	WORD $0x3d8000e0 // str q0, [x7]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0x3dc00120 // ldr q0, [x9]
+	WORD $0x3d800100 // str q0, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveBoolToF64NEON(SB), NOSPLIT, $0-48
@@ -85,51 +88,54 @@ TEXT ·moveBoolToF64NEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $1, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xbd400101 // ldr s1, [x8]
+	WORD $0xbd400121 // ldr s1, [x9]
 	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
 	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x4ea0f421 // fmin v1.4s, v1.4s, v0.4s
 	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
 	WORD $0x4e617821 // fcvtl2 v1.2d, v1.4s
-	WORD $0xad0004e2 // stp q2, q1, [x7]
-	ADD $4, R8
-	ADD $32, R7
-	SUBS $4, R9
+	WORD $0xad000502 // stp q2, q1, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $4, R9
+	ADD $32, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0xbd400101 // ldr s1, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0xbd400121 // ldr s1, [x9]
 	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
 	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x4ea0f421 // fmin v1.4s, v1.4s, v0.4s
 	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
 	WORD $0x4e617821 // fcvtl2 v1.2d, v1.4s
-	WORD $0xad0004e2 // stp q2, q1, [x7]
+	WORD $0xad000502 // stp q2, q1, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveF64ToBoolNEON(SB), NOSPLIT, $0-48
@@ -147,20 +153,22 @@ TEXT ·moveF64ToBoolNEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $8, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xad401103 // ldp q3, q4, [x8]
+	WORD $0xad401123 // ldp q3, q4, [x9]
 	WORD $0x4e841865 // uzp1 v5.4s, v3.4s, v4.4s
 	WORD $0x4e845863 // uzp2 v3.4s, v3.4s, v4.4s
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
@@ -170,18 +178,19 @@ loop3:
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x0e614863 // sqxtn v3.4h, v3.4s
 	WORD $0x0e214863 // sqxtn v3.8b, v3.8h
-	WORD $0xbd0000e3 // str s3, [x7]
-	ADD $32, R8
-	ADD $4, R7
-	SUBS $4, R9
+	WORD $0xbd000103 // str s3, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $32, R9
+	ADD $4, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0xad401103 // ldp q3, q4, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0xad401123 // ldp q3, q4, [x9]
 	WORD $0x4e841865 // uzp1 v5.4s, v3.4s, v4.4s
 	WORD $0x4e845863 // uzp2 v3.4s, v3.4s, v4.4s
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
@@ -191,13 +200,13 @@ done4:
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x0e614863 // sqxtn v3.4h, v3.4s
 	WORD $0x0e214863 // sqxtn v3.8b, v3.8h
-	WORD $0xbd0000e3 // str s3, [x7]
+	WORD $0xbd000103 // str s3, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveI64ToBoolNEON(SB), NOSPLIT, $0-48
@@ -215,20 +224,22 @@ TEXT ·moveI64ToBoolNEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $8, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xad401103 // ldp q3, q4, [x8]
+	WORD $0xad401123 // ldp q3, q4, [x9]
 	WORD $0x4e841865 // uzp1 v5.4s, v3.4s, v4.4s
 	WORD $0x4e845863 // uzp2 v3.4s, v3.4s, v4.4s
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
@@ -238,18 +249,19 @@ loop3:
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x0e614863 // sqxtn v3.4h, v3.4s
 	WORD $0x0e214863 // sqxtn v3.8b, v3.8h
-	WORD $0xbd0000e3 // str s3, [x7]
-	ADD $32, R8
-	ADD $4, R7
-	SUBS $4, R9
+	WORD $0xbd000103 // str s3, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $32, R9
+	ADD $4, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0xad401103 // ldp q3, q4, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0xad401123 // ldp q3, q4, [x9]
 	WORD $0x4e841865 // uzp1 v5.4s, v3.4s, v4.4s
 	WORD $0x4e845863 // uzp2 v3.4s, v3.4s, v4.4s
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
@@ -259,13 +271,13 @@ done4:
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x0e614863 // sqxtn v3.4h, v3.4s
 	WORD $0x0e214863 // sqxtn v3.8b, v3.8h
-	WORD $0xbd0000e3 // str s3, [x7]
+	WORD $0xbd000103 // str s3, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveI32ToI64NEON(SB), NOSPLIT, $0-48
@@ -279,45 +291,48 @@ TEXT ·moveI32ToI64NEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $4, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc00100 // ldr q0, [x8]
+	WORD $0x3dc00120 // ldr q0, [x9]
 	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
 	WORD $0x4e813802 // zip1 v2.4s, v0.4s, v1.4s
 	WORD $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
-	WORD $0xad0000e2 // stp q2, q0, [x7]
-	ADD $16, R8
-	ADD $32, R7
-	SUBS $4, R9
+	WORD $0xad000102 // stp q2, q0, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $16, R9
+	ADD $32, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0x3dc00100 // ldr q0, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0x3dc00120 // ldr q0, [x9]
 	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
 	WORD $0x4e813802 // zip1 v2.4s, v0.4s, v1.4s
 	WORD $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
-	WORD $0xad0000e2 // stp q2, q0, [x7]
+	WORD $0xad000102 // stp q2, q0, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveU8ToI64NEON(SB), NOSPLIT, $0-48
@@ -331,49 +346,52 @@ TEXT ·moveU8ToI64NEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $1, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xbd400100 // ldr s0, [x8]
+	WORD $0xbd400120 // ldr s0, [x9]
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
 	WORD $0x4e813802 // zip1 v2.4s, v0.4s, v1.4s
 	WORD $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
-	WORD $0xad0000e2 // stp q2, q0, [x7]
-	ADD $4, R8
-	ADD $32, R7
-	SUBS $4, R9
+	WORD $0xad000102 // stp q2, q0, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $4, R9
+	ADD $32, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0xbd400100 // ldr s0, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0xbd400120 // ldr s0, [x9]
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x4f210401 // sshr v1.4s, v0.4s, #31
 	WORD $0x4e813802 // zip1 v2.4s, v0.4s, v1.4s
 	WORD $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
-	WORD $0xad0000e2 // stp q2, q0, [x7]
+	WORD $0xad000102 // stp q2, q0, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveBoolToI64NEON(SB), NOSPLIT, $0-48
@@ -389,20 +407,22 @@ TEXT ·moveBoolToI64NEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $1, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xbd400101 // ldr s1, [x8]
+	WORD $0xbd400121 // ldr s1, [x9]
 	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
 	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
@@ -411,18 +431,19 @@ loop3:
 	WORD $0x4f210422 // sshr v2.4s, v1.4s, #31
 	WORD $0x4e823823 // zip1 v3.4s, v1.4s, v2.4s
 	WORD $0x4e827821 // zip2 v1.4s, v1.4s, v2.4s
-	WORD $0xad0004e3 // stp q3, q1, [x7]
-	ADD $4, R8
-	ADD $32, R7
-	SUBS $4, R9
+	WORD $0xad000503 // stp q3, q1, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $4, R9
+	ADD $32, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0xbd400101 // ldr s1, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0xbd400121 // ldr s1, [x9]
 	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
 	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
@@ -431,13 +452,13 @@ done4:
 	WORD $0x4f210422 // sshr v2.4s, v1.4s, #31
 	WORD $0x4e823823 // zip1 v3.4s, v1.4s, v2.4s
 	WORD $0x4e827821 // zip2 v1.4s, v1.4s, v2.4s
-	WORD $0xad0004e3 // stp q3, q1, [x7]
+	WORD $0xad000503 // stp q3, q1, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveI64ToI32NEON(SB), NOSPLIT, $0-48
@@ -451,43 +472,46 @@ TEXT ·moveI64ToI32NEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $8, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xad400500 // ldp q0, q1, [x8]
+	WORD $0xad400520 // ldp q0, q1, [x9]
 	WORD $0x4e811802 // uzp1 v2.4s, v0.4s, v1.4s
 	WORD $0x4e815800 // uzp2 v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000e2 // str q2, [x7]
-	ADD $32, R8
-	ADD $16, R7
-	SUBS $4, R9
+	WORD $0x3d800102 // str q2, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $32, R9
+	ADD $16, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0xad400500 // ldp q0, q1, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0xad400520 // ldp q0, q1, [x9]
 	WORD $0x4e811802 // uzp1 v2.4s, v0.4s, v1.4s
 	WORD $0x4e815800 // uzp2 v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000e2 // str q2, [x7]
+	WORD $0x3d800102 // str q2, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveF16ToF32NEON(SB), NOSPLIT, $0-48
@@ -501,41 +525,44 @@ TEXT ·moveF16ToF32NEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $2, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xfd400100 // ldr d0, [x8]
+	WORD $0xfd400120 // ldr d0, [x9]
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
-	WORD $0x3d8000e0 // str q0, [x7]
-	ADD $8, R8
-	ADD $16, R7
-	SUBS $4, R9
+	WORD $0x3d800100 // str q0, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $8, R9
+	ADD $16, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0xfd400100 // ldr d0, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0xfd400120 // ldr d0, [x9]
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
-	WORD $0x3d8000e0 // str q0, [x7]
+	WORD $0x3d800100 // str q0, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveF32ToF16NEON(SB), NOSPLIT, $0-48
@@ -549,41 +576,44 @@ TEXT ·moveF32ToF16NEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $4, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc00100 // ldr q0, [x8]
+	WORD $0x3dc00120 // ldr q0, [x9]
 	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
-	WORD $0xfd0000e0 // str d0, [x7]
-	ADD $16, R8
-	ADD $8, R7
-	SUBS $4, R9
+	WORD $0xfd000100 // str d0, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $16, R9
+	ADD $8, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0x3dc00100 // ldr q0, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0x3dc00120 // ldr q0, [x9]
 	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
-	WORD $0xfd0000e0 // str d0, [x7]
+	WORD $0xfd000100 // str d0, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveBF16ToF32NEON(SB), NOSPLIT, $0-48
@@ -597,41 +627,44 @@ TEXT ·moveBF16ToF32NEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $2, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xfd400100 // ldr d0, [x8]
+	WORD $0xfd400120 // ldr d0, [x9]
 	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
-	WORD $0x3d8000e0 // str q0, [x7]
-	ADD $8, R8
-	ADD $16, R7
-	SUBS $4, R9
+	WORD $0x3d800100 // str q0, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $8, R9
+	ADD $16, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0xfd400100 // ldr d0, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0xfd400120 // ldr d0, [x9]
 	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
-	WORD $0x3d8000e0 // str q0, [x7]
+	WORD $0x3d800100 // str q0, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveF32ToBF16NEON(SB), NOSPLIT, $0-48
@@ -649,20 +682,22 @@ TEXT ·moveF32ToBF16NEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $4, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc00103 // ldr q3, [x8]
+	WORD $0x3dc00123 // ldr q3, [x9]
 	WORD $0x4f300464 // sshr v4.4s, v3.4s, #16
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4ea18465 // add v5.4s, v3.4s, v1.4s
@@ -670,18 +705,19 @@ loop3:
 	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
 	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
 	WORD $0x0f108463 // shrn v3.4h, v3.4s, #16
-	WORD $0xfd0000e3 // str d3, [x7]
-	ADD $16, R8
-	ADD $8, R7
-	SUBS $4, R9
+	WORD $0xfd000103 // str d3, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $16, R9
+	ADD $8, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0x3dc00103 // ldr q3, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0x3dc00123 // ldr q3, [x9]
 	WORD $0x4f300464 // sshr v4.4s, v3.4s, #16
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4ea18465 // add v5.4s, v3.4s, v1.4s
@@ -689,13 +725,13 @@ done4:
 	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
 	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
 	WORD $0x0f108463 // shrn v3.4h, v3.4s, #16
-	WORD $0xfd0000e3 // str d3, [x7]
+	WORD $0xfd000103 // str d3, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveF64ToF32NEON(SB), NOSPLIT, $0-48
@@ -709,45 +745,48 @@ TEXT ·moveF64ToF32NEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $8, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xad400500 // ldp q0, q1, [x8]
+	WORD $0xad400520 // ldp q0, q1, [x9]
 	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
 	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
 	WORD $0x4ec13800 // zip1 v0.2d, v0.2d, v1.2d
-	WORD $0x3d8000e0 // str q0, [x7]
-	ADD $32, R8
-	ADD $16, R7
-	SUBS $4, R9
+	WORD $0x3d800100 // str q0, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $32, R9
+	ADD $16, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0xad400500 // ldp q0, q1, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0xad400520 // ldp q0, q1, [x9]
 	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
 	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
 	WORD $0x4ec13800 // zip1 v0.2d, v0.2d, v1.2d
-	WORD $0x3d8000e0 // str q0, [x7]
+	WORD $0x3d800100 // str q0, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveF32ToF64NEON(SB), NOSPLIT, $0-48
@@ -761,43 +800,46 @@ TEXT ·moveF32ToF64NEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $4, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc00100 // ldr q0, [x8]
+	WORD $0x3dc00120 // ldr q0, [x9]
 	WORD $0x0e617801 // fcvtl v1.2d, v0.2s
 	WORD $0x4e617800 // fcvtl2 v0.2d, v0.4s
-	WORD $0xad0000e1 // stp q1, q0, [x7]
-	ADD $16, R8
-	ADD $32, R7
-	SUBS $4, R9
+	WORD $0xad000101 // stp q1, q0, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $16, R9
+	ADD $32, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0x3dc00100 // ldr q0, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0x3dc00120 // ldr q0, [x9]
 	WORD $0x0e617801 // fcvtl v1.2d, v0.2s
 	WORD $0x4e617800 // fcvtl2 v0.2d, v0.4s
-	WORD $0xad0000e1 // stp q1, q0, [x7]
+	WORD $0xad000101 // stp q1, q0, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveI32ToF32NEON(SB), NOSPLIT, $0-48
@@ -811,41 +853,44 @@ TEXT ·moveI32ToF32NEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $4, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc00100 // ldr q0, [x8]
+	WORD $0x3dc00120 // ldr q0, [x9]
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD $0x3d8000e0 // str q0, [x7]
+	WORD $0x3d800100 // str q0, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $16, R9
 	ADD $16, R8
-	ADD $16, R7
-	SUBS $4, R9
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0x3dc00100 // ldr q0, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0x3dc00120 // ldr q0, [x9]
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD $0x3d8000e0 // str q0, [x7]
+	WORD $0x3d800100 // str q0, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveF32ToI32NEON(SB), NOSPLIT, $0-48
@@ -865,20 +910,22 @@ TEXT ·moveF32ToI32NEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $4, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc00105 // ldr q5, [x8]
+	WORD $0x3dc00125 // ldr q5, [x9]
 	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
 	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
 	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
@@ -888,18 +935,19 @@ loop3:
 	WORD $0x4e26e4c5 // fcmeq v5.4s, v6.4s, v6.4s
 	WORD $0x6e641cc5 // bsl v5.16b, v6.16b, v4.16b
 	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
-	WORD $0x3d8000e5 // str q5, [x7]
+	WORD $0x3d800105 // str q5, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $16, R9
 	ADD $16, R8
-	ADD $16, R7
-	SUBS $4, R9
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0x3dc00105 // ldr q5, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0x3dc00125 // ldr q5, [x9]
 	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
 	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
 	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
@@ -909,13 +957,13 @@ done4:
 	WORD $0x4e26e4c5 // fcmeq v5.4s, v6.4s, v6.4s
 	WORD $0x6e641cc5 // bsl v5.16b, v6.16b, v4.16b
 	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
-	WORD $0x3d8000e5 // str q5, [x7]
+	WORD $0x3d800105 // str q5, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveI8ToF32NEON(SB), NOSPLIT, $0-48
@@ -929,49 +977,52 @@ TEXT ·moveI8ToF32NEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $1, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xbd400100 // ldr s0, [x8]
+	WORD $0xbd400120 // ldr s0, [x9]
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x4f385400 // shl v0.4s, v0.4s, #24
 	WORD $0x4f280400 // sshr v0.4s, v0.4s, #24
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD $0x3d8000e0 // str q0, [x7]
-	ADD $4, R8
-	ADD $16, R7
-	SUBS $4, R9
+	WORD $0x3d800100 // str q0, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $4, R9
+	ADD $16, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0xbd400100 // ldr s0, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0xbd400120 // ldr s0, [x9]
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x4f385400 // shl v0.4s, v0.4s, #24
 	WORD $0x4f280400 // sshr v0.4s, v0.4s, #24
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD $0x3d8000e0 // str q0, [x7]
+	WORD $0x3d800100 // str q0, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveF32ToI8NEON(SB), NOSPLIT, $0-48
@@ -991,20 +1042,22 @@ TEXT ·moveF32ToI8NEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $4, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc00105 // ldr q5, [x8]
+	WORD $0x3dc00125 // ldr q5, [x9]
 	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
 	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
 	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
@@ -1018,18 +1071,19 @@ loop3:
 	WORD $0x4f2804a5 // sshr v5.4s, v5.4s, #24
 	WORD $0x0e6148a5 // sqxtn v5.4h, v5.4s
 	WORD $0x0e2148a5 // sqxtn v5.8b, v5.8h
-	WORD $0xbd0000e5 // str s5, [x7]
-	ADD $16, R8
-	ADD $4, R7
-	SUBS $4, R9
+	WORD $0xbd000105 // str s5, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $16, R9
+	ADD $4, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0x3dc00105 // ldr q5, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0x3dc00125 // ldr q5, [x9]
 	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
 	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
 	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
@@ -1043,13 +1097,13 @@ done4:
 	WORD $0x4f2804a5 // sshr v5.4s, v5.4s, #24
 	WORD $0x0e6148a5 // sqxtn v5.4h, v5.4s
 	WORD $0x0e2148a5 // sqxtn v5.8b, v5.8h
-	WORD $0xbd0000e5 // str s5, [x7]
+	WORD $0xbd000105 // str s5, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveU8ToF32NEON(SB), NOSPLIT, $0-48
@@ -1063,45 +1117,48 @@ TEXT ·moveU8ToF32NEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $1, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xbd400100 // ldr s0, [x8]
+	WORD $0xbd400120 // ldr s0, [x9]
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD $0x3d8000e0 // str q0, [x7]
-	ADD $4, R8
-	ADD $16, R7
-	SUBS $4, R9
+	WORD $0x3d800100 // str q0, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $4, R9
+	ADD $16, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0xbd400100 // ldr s0, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0xbd400120 // ldr s0, [x9]
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD $0x3d8000e0 // str q0, [x7]
+	WORD $0x3d800100 // str q0, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveF32ToU8NEON(SB), NOSPLIT, $0-48
@@ -1121,20 +1178,22 @@ TEXT ·moveF32ToU8NEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $4, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc00105 // ldr q5, [x8]
+	WORD $0x3dc00125 // ldr q5, [x9]
 	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
 	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
 	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
@@ -1148,18 +1207,19 @@ loop3:
 	WORD $0x4f2804a5 // sshr v5.4s, v5.4s, #24
 	WORD $0x0e6148a5 // sqxtn v5.4h, v5.4s
 	WORD $0x0e2148a5 // sqxtn v5.8b, v5.8h
-	WORD $0xbd0000e5 // str s5, [x7]
-	ADD $16, R8
-	ADD $4, R7
-	SUBS $4, R9
+	WORD $0xbd000105 // str s5, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $16, R9
+	ADD $4, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0x3dc00105 // ldr q5, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0x3dc00125 // ldr q5, [x9]
 	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
 	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
 	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
@@ -1173,13 +1233,13 @@ done4:
 	WORD $0x4f2804a5 // sshr v5.4s, v5.4s, #24
 	WORD $0x0e6148a5 // sqxtn v5.4h, v5.4s
 	WORD $0x0e2148a5 // sqxtn v5.8b, v5.8h
-	WORD $0xbd0000e5 // str s5, [x7]
+	WORD $0xbd000105 // str s5, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveBoolToF32NEON(SB), NOSPLIT, $0-48
@@ -1195,47 +1255,50 @@ TEXT ·moveBoolToF32NEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $1, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0xbd400101 // ldr s1, [x8]
+	WORD $0xbd400121 // ldr s1, [x9]
 	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
 	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x4ea0f421 // fmin v1.4s, v1.4s, v0.4s
-	WORD $0x3d8000e1 // str q1, [x7]
-	ADD $4, R8
-	ADD $16, R7
-	SUBS $4, R9
+	WORD $0x3d800101 // str q1, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $4, R9
+	ADD $16, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0xbd400101 // ldr s1, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0xbd400121 // ldr s1, [x9]
 	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
 	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x4ea0f421 // fmin v1.4s, v1.4s, v0.4s
-	WORD $0x3d8000e1 // str q1, [x7]
+	WORD $0x3d800101 // str q1, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveF32ToBoolNEON(SB), NOSPLIT, $0-48
@@ -1252,47 +1315,50 @@ TEXT ·moveF32ToBoolNEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $4, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc00102 // ldr q2, [x8]
+	WORD $0x3dc00122 // ldr q2, [x9]
 	WORD $0x4e20e442 // fcmeq v2.4s, v2.4s, v0.4s
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD $0x0e614842 // sqxtn v2.4h, v2.4s
 	WORD $0x0e214842 // sqxtn v2.8b, v2.8h
-	WORD $0xbd0000e2 // str s2, [x7]
-	ADD $16, R8
-	ADD $4, R7
-	SUBS $4, R9
+	WORD $0xbd000102 // str s2, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $16, R9
+	ADD $4, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0x3dc00102 // ldr q2, [x8]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0x3dc00122 // ldr q2, [x9]
 	WORD $0x4e20e442 // fcmeq v2.4s, v2.4s, v0.4s
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD $0x0e614842 // sqxtn v2.4h, v2.4s
 	WORD $0x0e214842 // sqxtn v2.8b, v2.8h
-	WORD $0xbd0000e2 // str s2, [x7]
+	WORD $0xbd000102 // str s2, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveTransposeF32NEON(SB), NOSPLIT, $0-48
@@ -1604,39 +1670,42 @@ TEXT ·moveRepeatNEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $0, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x4d40c900 // ld1r {v0.4s}, [x8]
-	WORD $0x3d8000e0 // str q0, [x7]
-	ADD $0, R8
-	ADD $16, R7
-	SUBS $4, R9
+	WORD $0x4d40c920 // ld1r {v0.4s}, [x9]
+	WORD $0x3d800100 // str q0, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $0, R9
+	ADD $16, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0x4d40c900 // ld1r {v0.4s}, [x8]
-	WORD $0x3d8000e0 // str q0, [x7]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0x4d40c920 // ld1r {v0.4s}, [x9]
+	WORD $0x3d800100 // str q0, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveReverseNEON(SB), NOSPLIT, $0-48
@@ -1650,43 +1719,46 @@ TEXT ·moveReverseNEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $-4, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3cdf4100 // ldur q0, [x8, #-12]
+	WORD $0x3cdf4120 // ldur q0, [x9, #-12]
 	WORD $0x4ea00800 // rev64 v0.4s, v0.4s
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	WORD $0x3d8000e0 // str q0, [x7]
-	ADD $-16, R8
-	ADD $16, R7
-	SUBS $4, R9
+	WORD $0x3d800100 // str q0, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $-16, R9
+	ADD $16, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0x3cdf4100 // ldur q0, [x8, #-12]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0x3cdf4120 // ldur q0, [x9, #-12]
 	WORD $0x4ea00800 // rev64 v0.4s, v0.4s
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	WORD $0x3d8000e0 // str q0, [x7]
+	WORD $0x3d800100 // str q0, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveAlternateNEON(SB), NOSPLIT, $0-48
@@ -1700,47 +1772,50 @@ TEXT ·moveAlternateNEON(SB), NOSPLIT, $0-48
 	MUL R5, R4, R5
 	MOVD $8, R6
 	MUL R6, R4, R4
-	MOVD rows+32(FP), R6
-	SUBS $1, R6
+	MOVD $4, R6
+	MUL R6, R3, R6
+	MOVD rows+32(FP), R7
+	SUBS $1, R7
 	BLT done2
 	PCALIGN $16
 loop1:
-	MOVD R0, R7
-	MOVD R2, R8
-	MOVD columns+40(FP), R9
-	ADD $-1, R9
-	SUBS $4, R9
+	MOVD R0, R8
+	MOVD R2, R9
+	MOVD columns+40(FP), R10
+	ADD $-1, R10
+	SUBS $4, R10
 	BLT done4
 	PCALIGN $16
 loop3:
-	WORD $0x3dc00100 // ldr q0, [x8]
-	WORD $0x3cc0c101 // ldur q1, [x8, #12]
+	WORD $0x3dc00120 // ldr q0, [x9]
+	WORD $0x3cc0c121 // ldur q1, [x9, #12]
 	WORD $0x4ea00821 // rev64 v1.4s, v1.4s
 	WORD $0x4e811802 // uzp1 v2.4s, v0.4s, v1.4s
 	WORD $0x4e815800 // uzp2 v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000e2 // str q2, [x7]
-	ADD $32, R8
-	ADD $16, R7
-	SUBS $4, R9
+	WORD $0x3d800102 // str q2, [x8]
+	WORD $0xf8a66922 // prfm pldl2keep, [x9, x6]
+	ADD $32, R9
+	ADD $16, R8
+	SUBS $4, R10
 	BGE loop3
 done4:
-	ADD $4, R9
-	MOVD R0, R7
-	MOVD R2, R8
-	ADD R5, R7
-	ADD R4, R8
-	WORD $0x3dc00100 // ldr q0, [x8]
-	WORD $0x3cc0c101 // ldur q1, [x8, #12]
+	ADD $4, R10
+	MOVD R0, R8
+	MOVD R2, R9
+	ADD R5, R8
+	ADD R4, R9
+	WORD $0x3dc00120 // ldr q0, [x9]
+	WORD $0x3cc0c121 // ldur q1, [x9, #12]
 	WORD $0x4ea00821 // rev64 v1.4s, v1.4s
 	WORD $0x4e811802 // uzp1 v2.4s, v0.4s, v1.4s
 	WORD $0x4e815800 // uzp2 v0.4s, v0.4s, v1.4s
-	WORD $0x3d8000e2 // str q2, [x7]
+	WORD $0x3d800102 // str q2, [x8]
 	ADD R3, R2
 	ADD R1, R0
-	SUBS $1, R6
+	SUBS $1, R7
 	BGE loop1
 done2:
-	ADD $1, R6
+	ADD $1, R7
 	RET
 
 TEXT ·moveThinNEON(SB), NOSPLIT, $0-72
