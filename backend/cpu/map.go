@@ -97,11 +97,9 @@ func (m *mapping[T]) run(e *engine[T]) error {
 		t.cut(rows, size/rows)
 	case m.copies || m.logic:
 		cost = 1
-		size := taskWork * coarseness(out.Len()/4)
-		t.cutEvenly(size)
+		t.cutEvenly(2 * m.streamSize())
 	default:
-		size := m.tileSize()
-		t.cutEvenly(size)
+		t.cutEvenly(m.tileSize())
 	}
 	work := t.tileSize() * cost / 2
 	if m.logic {
@@ -122,10 +120,14 @@ func (m *mapping[T]) tileSize() int {
 		copies = copies || m.in.In[i].DType != m.dtype || uint(t.across[i+1]) > 1
 	}
 	if !copies && (t.rows == 1 || t.columns >= wideRow) {
-		// Nothing is kept, and each pause between kernels would stall the streams of memory.
-		return taskWork / 2 * coarseness(m.in.Out[0].Len()/2)
+		return m.streamSize()
 	}
 	return min(tileBytes/m.dtype.Size()/max(values, 1), 4096) &^ (kernel.MaxLanes - 1)
+}
+
+// streamSize is the size of a tile of which nothing is kept. Each pause between kernels stalls the streams of memory.
+func (m *mapping[T]) streamSize() int {
+	return min(max(m.in.Out[0].Len()/48, taskWork/2), 4*tileBytes/m.dtype.Size()) &^ (kernel.MaxLanes - 1)
 }
 
 // programCost estimates a program's work for each element, with 1 for an addition.

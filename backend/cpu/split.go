@@ -34,19 +34,13 @@ func splitWork(items, cost int) spread {
 	if work <= taskWork {
 		return spread{items, min(items, 1)}
 	}
-	parts, threads := ceilDiv(items, max(taskWork*coarseness(work)/cost, 1)), pool.Threads()
+	// Tasks are longer than taskWork if each thread still has many.
+	threads := pool.Threads()
+	parts := ceilDiv(items, max(min(max(work/(8*threads), taskWork), 8*taskWork)/cost, 1))
 	if parts > threads {
 		parts = roundUp(parts, threads)
 	}
 	return spread{items, min(parts, items, pool.MaxTasks)}
-}
-
-// coarseness returns how many times taskWork the tasks of a job can be, while each thread still has many.
-func coarseness(work int) int {
-	if work <= 16*taskWork {
-		return 1
-	}
-	return min(ceilDiv(work, 8*pool.Threads()*taskWork), 8)
 }
 
 // evenCut returns where a part starts, when items are dealt evenly into so many.

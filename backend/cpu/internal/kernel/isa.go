@@ -68,17 +68,26 @@ func (s *Set[T]) completePartialMaps() {
 		}
 		exact := portableMap[T](formula.Op(op))
 		s.Map[op] = eachRow(formula.Op(op), func(dst, a, b, _ *T, n int, splats Splats) {
-			for done := partial(dst, a, b, nil, n, splats); done < n; {
-				from := func(x *T, splats Splats) *T {
-					if x == nil || splats&1 != 0 {
-						return x
-					}
-					return startOf(x, int(unsafe.Sizeof(*x)), done)
+			from := func(x *T, splats Splats, at int) *T {
+				if x == nil || splats&1 != 0 {
+					return x
 				}
-				count := min(n-done, 4*MaxLanes)
-				exact(from(dst, 0), from(a, splats), from(b, splats>>1), nil, count, splats, nil)
-				if done += count; done < n {
-					done += partial(from(dst, 0), from(a, splats), from(b, splats>>1), nil, n-done, splats)
+				return startOf(x, int(unsafe.Sizeof(*x)), at)
+			}
+			for done, alone := 0, 0; done < n; {
+				count := n - done
+				if done < alone {
+					count = 1
+				}
+				dst, a, b := from(dst, 0, done), from(a, splats, done), from(b, splats>>1, done)
+				did := partial(dst, a, b, nil, count, splats)
+				if did == 0 && count == 1 {
+					exact(dst, a, b, nil, 1, splats, nil)
+					did = 1
+				}
+				// Values near one that was refused go one by one, so that no result depends on its neighbours.
+				if done += did; did < count {
+					alone = done + 4*MaxLanes
 				}
 			}
 		})

@@ -88,6 +88,24 @@ func TestMapsAreAccurate(t *testing.T) {
 	})
 }
 
+func TestASineDoesNotDependOnItsNeighbours(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	x, alone, together := make([]float32, 1000), make([]float32, 1000), make([]float32, 1000)
+	for i := range x {
+		if x[i] = float32(random.NormFloat64()); i%100 == 50 {
+			x[i] *= 1e20
+		}
+	}
+	eachSet(t, func(t *testing.T) {
+		for i := range x {
+			F32.Map[formula.OpSin](&alone[i], &x[i], nil, nil, 1, 0, nil)
+		}
+		if F32.Map[formula.OpSin](&together[0], &x[0], nil, nil, len(x), 0, nil); !slices.Equal(alone, together) {
+			t.Error("the bits differ")
+		}
+	})
+}
+
 func TestLogarithmsOfSubnormalDoubles(t *testing.T) {
 	eachSet(t, func(t *testing.T) {
 		x := []float64{0x1p-1074, 0x1p-1030}
