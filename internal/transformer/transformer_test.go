@@ -127,6 +127,7 @@ func TestAResumedRunContinuesBitForBit(t *testing.T) {
 }
 
 func TestMemoryIsFlatOverTenThousandSteps(t *testing.T) {
+	expect.NoError(t, device.CPU.Trim(0)) // what earlier tests left would be released in the middle of a slow run
 	tiny := Config{Words: 3, Length: 2, Width: 4, Heads: 1, Layers: 1}
 	s := open(t, tensor.WithDevice(device.CPU), tensor.WithSeed(1))
 	trainer, step := NewTrainer(s, New(s, tiny), optim.Constant(1e-3)), s.Child()
