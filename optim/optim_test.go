@@ -3,6 +3,7 @@ package optim_test
 import (
 	"math"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/weft/weft/device"
@@ -89,6 +90,19 @@ func TestALargeParameterIsUpdatedThroughout(t *testing.T) {
 	}
 	near(t, s, p, torch("adamw"), 2e-6)
 	near(t, s, optim.ClipNorm(s, []Tensor{tensor.Ones(s, dtype.F32, 1301, 1301)}, 1), tensor.Scalar[float32](s, 1301), 1e-3)
+}
+
+// The CPU knows these steps by their formulas, so rewording one would cost a pass over memory for each part.
+func TestTheCPUTakesAStepWithStateInOnePass(t *testing.T) {
+	for _, name := range []string{"sgd momentum", "sgd decay", "adam", "adamw"} {
+		var profile device.Profile
+		s := tensor.NewScope(tensor.WithDevice(device.CPU), tensor.WithProfile(&profile))
+		methods[name](s, tensor.Ones(s, dtype.F32, 100)).Step(s, []Tensor{tensor.Ones(s, dtype.F32, 100)})
+		expect.NoError(t, s.Close())
+		if !slices.ContainsFunc(profile.Events(), func(e device.Event) bool { return e.Name == "Update" }) {
+			t.Errorf("%s ran as\n%v", name, &profile)
+		}
+	}
 }
 
 func TestClipNormMatchesPyTorch(t *testing.T) {

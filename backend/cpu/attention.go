@@ -43,7 +43,7 @@ type attention[T kernel.Number] struct {
 	*engine[T]
 	sequences []sequence
 	blocks    int
-	split     spread // of batch by heads by blocks by parts
+	share     spread // of batch by heads by blocks by parts
 	// together is how many heads make one block. With a single query, as in
 	// decoding, those that share their keys do, and the keys are read once.
 	together int
@@ -77,8 +77,8 @@ func (a *attention[T]) run(e *engine[T]) error {
 		}
 	}
 	cost := scores*max(a.together, 16*a.blocks/out.Shape[2], 1)*(keys.Shape[3]+out.Shape[3]+32)/8 + 1024
-	a.split = splitWork(out.Shape[0]*out.Shape[1]/a.together*a.blocks*a.parts, cost)
-	if err := e.parallel(a, a.split.tasks()); err != nil || a.parts == 1 {
+	a.share = splitWork(out.Shape[0]*out.Shape[1]/a.together*a.blocks*a.parts, cost)
+	if err := e.parallel(a, a.share.tasks()); err != nil || a.parts == 1 {
 		return err
 	}
 	return a.merging.run(a)
@@ -136,7 +136,7 @@ func (a *attention[T]) Task(task int, local *pool.Local) {
 	var h head[T]
 	h.start(a, local)
 	heads := a.in.Out[0].Shape[1] / a.together
-	for i, end := a.split.bounds(task); i < end; i++ {
+	for i, end := a.share.bounds(task); i < end; i++ {
 		// Heads vary fastest where they share cache lines, in packed sequences.
 		item := i / a.parts
 		block, matrix := item%a.blocks, item/a.blocks

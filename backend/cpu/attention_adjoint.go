@@ -28,8 +28,8 @@ func (a *attentionAdjoint[T]) run(e *engine[T]) error {
 	if q.Shape[2] == 1 {
 		a.together = q.Shape[1] / k.Shape[1]
 	}
-	a.split = splitWork(k.Shape[0]*k.Shape[1], q.Shape[2]*k.Shape[2]*(k.Shape[3]+16)/2+1024)
-	return e.parallel(a, a.split.tasks())
+	a.share = splitWork(k.Shape[0]*k.Shape[1], q.Shape[2]*k.Shape[2]*(k.Shape[3]+16)/2+1024)
+	return e.parallel(a, a.share.tasks())
 }
 
 // A groupAdjoint is the working state for one group. With weights P, scores S
@@ -61,7 +61,7 @@ func (a *attentionAdjoint[T]) Task(task int, local *pool.Local) {
 	g.start(local)
 	groups := k.Shape[1]
 	heads := in.In[inQueries].Shape[1] / groups
-	for item, end := a.split.bounds(task); item < end; item++ {
+	for item, end := a.share.bounds(task); item < end; item++ {
 		batch, group := item/groups, item%groups
 		keys, values := matrixOf(k, batch, group), matrixOf(v, batch, group)
 		if g.passSingle(batch, group, keys, values) {

@@ -5,7 +5,6 @@ import (
 	"math"
 	"testing"
 
-	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/nn"
 	"github.com/weft/weft/tensor"
@@ -19,7 +18,7 @@ func attended(t *testing.T, s tensor.Scope, dt dtype.DType, opts nn.AttentionOpt
 	tensor.Watch(s, given[:3]...)
 	y := nn.Attention(s, given[0], given[1], given[2], opts)
 	for _, x := range append(tensor.GradFrom(s, y, given[3], given[:3]...), y) {
-		all = append(all, floats(t, s, x)...)
+		all = append(all, read(t, s, x)...)
 	}
 	return all
 }
@@ -39,8 +38,7 @@ func TestAttentionMatchesItsCompositeInF64(t *testing.T) {
 		{33, 40, 5, 2, nn.AttentionOptions{Softcap: 2}},
 	} {
 		t.Run(fmt.Sprint(c.queries, c.keys, c.depth), func(t *testing.T) {
-			s, plain := newScope(t), tensor.NewScope(tensor.WithDevice(device.CPU), tensor.WithoutFusion())
-			defer plain.Close()
+			s, plain := newScope(t), newScope(t, tensor.WithoutFusion())
 			var given [4]tensor.Tensor
 			for i, length := range []int{c.queries, c.keys, c.keys, c.queries} {
 				given[i] = tensor.Cast(s, tensor.Normal(s, []int{2, c.groups, c.groups, 2}[i], length, c.depth), dtype.BF16)

@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/backend/cpu/internal/kernel"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/formula"
 )
 
 // A block is a matrix in memory. Its strides count elements.
@@ -107,3 +108,10 @@ func (b band[T]) row(i int) *T { return (*T)(unsafe.Add(unsafe.Pointer(b.first),
 
 // from returns the rows from a column on.
 func (b band[T]) from(column int) band[T] { return band[T]{advance(b.first, column), b.pitch} }
+
+// addRows sets dst = a + b, in blocks of T whose rows are contiguous.
+func (e *engine[T]) addRows(dst, a, b block, rows, columns int) {
+	for row := range rows {
+		e.kernels.Map[formula.OpAdd](advance((*T)(dst.first), row*dst.down), advance((*T)(a.first), row*a.down), advance((*T)(b.first), row*b.down), nil, columns, 0, nil)
+	}
+}

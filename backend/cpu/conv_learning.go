@@ -106,7 +106,7 @@ type totaling[T kernel.Number] struct {
 	*learning[T]
 	count int
 	total picture
-	split spread // of the result's channels, in all groups
+	share spread // of the result's channels, in all groups
 }
 
 func (t *totaling[T]) run(l *learning[T], shares, offset int) error {
@@ -118,13 +118,13 @@ func (t *totaling[T]) run(l *learning[T], shares, offset int) error {
 	for _, p := range [...]*picture{&t.total, &t.dw} {
 		p.size[groupAxis], p.size[channelAxis] = 1, columns
 	}
-	t.split = splitWork(columns, shares*t.kernel.volume()/2)
-	return t.parallel(t, t.split.tasks())
+	t.share = splitWork(columns, shares*t.kernel.volume()/2)
+	return t.parallel(t, t.share.tasks())
 }
 
 func (t *totaling[T]) Task(task int, _ *pool.Local) {
 	b := t.total.box
-	lo, hi := t.split.bounds(task)
+	lo, hi := t.share.bounds(task)
 	b.span(channelAxis, lo, hi)
 	for at, n := 0, b.size.volume(); at < n; at += taskWork {
 		sums := advance((*T)(t.total.at(&b.from)), at)

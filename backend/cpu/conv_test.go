@@ -4,7 +4,6 @@ import (
 	"math"
 	"testing"
 
-	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/formula"
 	"github.com/weft/weft/nn"
@@ -13,8 +12,7 @@ import (
 
 // The reference is the composite in float64, on the rounded operands.
 func TestConvolutionsInBF16RoundOnlyTheirOperands(t *testing.T) {
-	s, plain := newScope(t), tensor.NewScope(tensor.WithDevice(device.CPU), tensor.WithoutFusion())
-	defer plain.Close()
+	s, plain := newScope(t), newScope(t, tensor.WithoutFusion())
 	pairs := tensor.PackFor(s, tensor.Normal(s, 2, 2), dtype.BF16).Arithmetic() == dtype.BF16
 	residual := formula.New("residual", formula.Arg(0).Add(formula.Arg(1)).Max(formula.Const(0)))
 	type n = []int
@@ -51,8 +49,8 @@ func TestConvolutionsInBF16RoundOnlyTheirOperands(t *testing.T) {
 			other := nn.Conv(s, x, w, bias, nn.ConvOptions{Padding: opts.Padding, Stride: opts.Stride})
 			opts.With, wide.With = []tensor.Tensor{other}, []tensor.Tensor{exact(other, false)}
 		}
-		want := read(t, plain, tensor.Cast(plain, nn.Conv(plain, exact(x, pairs), exact(w, pairs), exact(bias, false), wide), dtype.F32))
-		for i, got := range read(t, s, tensor.Cast(s, nn.Conv(s, x, packed, bias, opts), dtype.F32)) {
+		want := read(t, plain, nn.Conv(plain, exact(x, pairs), exact(w, pairs), exact(bias, false), wide))
+		for i, got := range read(t, s, nn.Conv(s, x, packed, bias, opts)) {
 			within := 2e-4
 			if tt.dt == dtype.BF16 {
 				within += math.Abs(float64(want[i])) / 256

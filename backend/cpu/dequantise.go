@@ -9,19 +9,19 @@ import (
 
 type dequantise struct {
 	*queue
-	split spread // of blocks
+	share spread // of blocks
 }
 
 func (d *dequantise) run(q *queue) error {
 	src := &q.in.In[0]
 	length := src.DType.BlockLen()
-	d.queue, d.split = q, splitWork(src.Len()/length, length)
-	return q.parallel(d, d.split.tasks())
+	d.queue, d.share = q, splitWork(src.Len()/length, length)
+	return q.parallel(d, d.share.tasks())
 }
 
 func (d *dequantise) Task(task int, local *pool.Local) {
 	src, out := &d.in.In[0], &d.in.Out[0]
-	lo, hi := d.split.bounds(task)
+	lo, hi := d.share.bounds(task)
 	length, size := src.DType.BlockLen(), src.DType.Size()
 	n, dst := (hi-lo)*length, block{element(out, lo*length), out.DType, 0, 1}
 	staging := d.f32.stagingFor(local, out, 1, n)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/backend/cpu/internal/kernel"
-	"github.com/weft/weft/formula"
 )
 
 // dotRows is the most rows for which dot products beat transposing b into panels.
@@ -86,9 +85,8 @@ func (e *engine[T]) dotGroups(s *slab[T], b block) int {
 				b.at(0, column).first, b.dtype.Bytes(b.across), advance(s.c, row*s.ldc+column), s.ldc*size, min(each, columns-column)/kernel.DotColumns)
 		}
 	}
-	for row := 0; row < s.rows && s.add != nil; row++ {
-		c := advance(s.c, row*s.ldc)
-		e.kernels.Map[formula.OpAdd](c, c, s.add, nil, columns, 0, nil)
+	if c := e.rowsOf(s.c, s.ldc); s.add != nil {
+		e.addRows(c, c, e.rowsOf(s.add, 0), s.rows, columns)
 	}
 	return columns
 }

@@ -10,16 +10,6 @@ import (
 	"github.com/weft/weft/formula"
 )
 
-// A value is a tile. Each row is a run of elements, or kernel.MaxLanes copies of one that stands for them all.
-type value[T kernel.Number] struct {
-	first *T
-	pitch int           // elements between rows: 0 if they are all the same
-	splat kernel.Splats // 0 or 1
-}
-
-// wideRow is the length from which kernels take rows faster one by one than if they are copied into one run.
-const wideRow = 64
-
 // An evaluator runs a program on a tile at a time, with one kernel call for each
 // step of its recipe. The tile is small enough for the results to stay in the cache.
 type evaluator[T kernel.Number] struct {
@@ -99,116 +89,103 @@ func splat[T kernel.Number](dst *[kernel.MaxLanes]T, v T) {
 	*dst = [...]T{v, v, v, v, v, v, v, v, v, v, v, v, v, v, v, v}
 }
 
-// An extent is a tile of an operand.
-type extent struct {
-	first         unsafe.Pointer
+// A pass is one run of a program, on one tile.
+type pass struct {
+	dst           block
 	rows, columns int
-}
-
-// rebind is bind for an operand whose strides and values stay the same. One that is repeated is often bound already.
-func (ev *evaluator[T]) rebind(i int, src block, rows, columns int) {
-	if last := &ev.bound[i]; last.first != src.first || last.columns != columns || last.rows < rows {
-		last.first, last.rows, last.columns = src.first, rows, columns
-		ev.bind(i, src, rows, columns)
-	}
-}
-
-// bind makes a tile the program's operand i.
-func (ev *evaluator[T]) bind(i int, src block, rows, columns int) {
-	switch {
-	case src.isDense(ev.dtype, rows, columns):
-		if last := uintptr(unsafe.Pointer(ev.args[i].first)); last != 0 && ev.streams < len(ev.coming) {
-			ev.coming[ev.streams] = 2*uintptr(src.first) - last
-			ev.streams++
-		}
-		ev.args[i] = value[T]{(*T)(src.first), columns, 0}
-	case src.across == 0 && (src.down == 0 || rows == 1):
-		copies := ev.splat(i)
-		if src.dtype == ev.dtype {
-			copies[0] = *(*T)(src.first)
-		} else {
-			move(ev.rowsOf(&copies[0], 0), src, 1, 1)
-		}
-		splat(copies, copies[0])
-		ev.args[i] = value[T]{&copies[0], 0, 1}
-	case columns >= wideRow && ev.isBand(src, columns):
-		ev.args[i] = value[T]{(*T)(src.first), src.down, 0}
-	default:
-		arg := value[T]{&ev.slots[(2*ev.recipe.slots+i)*ev.size], columns, 0}
-		if columns >= wideRow && src.across == 0 {
-			columns, arg.pitch, arg.splat = kernel.MaxLanes, kernel.MaxLanes, 1
-		} else if columns >= wideRow && src.down == 0 {
-			rows, arg.pitch = 1, 0
-		}
-		move(ev.rowsOf(arg.first, columns), src, rows, columns)
-		ev.args[i] = arg
-	}
+	index         int // of the first element
+	// dense says that dst is one run, and direct that kernels can write its rows.
+	dense, direct bool
+	// Steps have yet to prefetch the result, if fetchResult, and the coming operands from fetched on.
+	fetchResult bool
+	fetched     int
+	// These have a bit for each node whose rows are splats, and for each that is not one run or one splat.
+	splats, broken uint64
 }
 
 // run stores the program's results in dst. The first has the given Index.
 func (ev *evaluator[T]) run(dst block, rows, columns, index int) {
-	steps, pitches, n := ev.recipe.steps, &ev.layout.pitches, rows*columns
-	dense, coming := dst.isDense(ev.dtype, rows, columns), ev.coming[:ev.streams]
-	direct, fetchResult := dense || columns >= wideRow && ev.isBand(dst, columns), dense
-	if ev.streams = 0; direct && ev.recipe.calls == 1 {
-		coming = nil // the processor follows an unbroken stream by itself
+	dense := dst.isDense(ev.dtype, rows, columns)
+	p := pass{
+		dst: dst, rows: rows, columns: columns, index: index, splats: ev.fixed,
+		dense: dense, direct: dense || columns >= wideRow && ev.isBand(dst, columns), fetchResult: dense,
 	}
-	// These have a bit for each node whose rows are splats, and for each that is not one run or one splat.
-	splats, broken := ev.fixed, uint64(0)
-	for i := range steps {
-		s := &steps[i]
-		if s.Op == formula.OpArg {
-			arg := &ev.args[s.A]
-			ev.values[s.at], pitches[s.at], splats = arg.first, arg.pitch, splats|uint64(arg.splat)<<s.at
-			if rows > 1 && arg.pitch != columns*(1-arg.splat) {
-				broken |= 1 << s.at
-			}
-			fetchResult = fetchResult && unsafe.Pointer(arg.first) != dst.first
-			continue
-		}
-		result, pitch := advance(&ev.slots[0], int(s.slot)*ev.size), columns
-		if s.at == ev.recipe.last && (dense || direct && s.Op != formula.OpIndex) {
-			if result = (*T)(dst.first); !dense {
-				pitch = dst.down
-			}
-		}
-		repeated, layout := s.among(splats), (*kernel.Rows)(nil)
-		if pitch != columns || s.among(broken) != 0 {
-			layout = ev.layOut(s, rows)
-		}
-		switch level := layout == nil || layout.Pitches == [len(layout.Pitches)]int{}; {
-		case s.Op != formula.OpIndex && repeated == int(s.all) && level:
-			result, pitch, splats = &ev.splat(formula.MaxArgs + int(s.at))[0], 0, splats|1<<s.at
-			ev.apply(s, result, kernel.MaxLanes, repeated, nil)
-		case s.Op != formula.OpIndex && repeated == int(s.all):
-			result, pitch, splats, broken = ev.spare(s), kernel.MaxLanes, splats|1<<s.at, broken|1<<s.at
-			layout.Pitches[0] = ev.dtype.Bytes(pitch)
-			ev.apply(s, result, kernel.MaxLanes, repeated, layout)
-		case layout != nil && level:
-			result, pitch, broken = ev.spare(s), 0, broken|1<<s.at
-			ev.apply(s, result, columns, repeated, nil)
-		default:
-			ahead := 0
-			if fetchResult && s.at != ev.recipe.last {
-				ahead, fetchResult = kernel.Ahead(result, uintptr(dst.first)), false
-			} else if len(coming) > 0 && pitch == columns {
-				ahead, coming = kernel.Ahead(result, coming[0]), coming[1:]
-			}
-			switch {
-			case s.Op == formula.OpIndex:
-				ev.count(unsafe.Slice(result, n), index, ev.splat(formula.MaxArgs+int(s.at)), ahead)
-			case layout == nil:
-				ev.apply(s, result, n, repeated+ahead, nil)
-			default:
-				layout.Pitches[0] = ev.dtype.Bytes(pitch)
-				ev.apply(s, result, columns, repeated+ahead, layout)
-			}
-		}
-		ev.values[s.at], pitches[s.at] = result, pitch
+	if p.direct && ev.recipe.calls == 1 {
+		p.fetched = ev.streams // the processor follows an unbroken stream by itself
 	}
+	for i := range ev.recipe.steps {
+		if s := &ev.recipe.steps[i]; s.Op == formula.OpArg {
+			ev.read(&p, s)
+		} else {
+			ev.values[s.at], ev.layout.pitches[s.at] = ev.compute(&p, s)
+		}
+	}
+	ev.streams = 0
 	if last := ev.recipe.last; unsafe.Pointer(ev.values[last]) != dst.first {
-		move(dst, block{unsafe.Pointer(ev.values[last]), ev.dtype, pitches[last], 1 - int(splats>>last&1)}, rows, columns)
+		move(dst, block{unsafe.Pointer(ev.values[last]), ev.dtype, ev.layout.pitches[last], 1 - int(p.splats>>last&1)}, rows, columns)
 	}
+}
+
+// read takes the step of an operand.
+func (ev *evaluator[T]) read(p *pass, s *step) {
+	arg := &ev.args[s.A]
+	ev.values[s.at], ev.layout.pitches[s.at] = arg.first, arg.pitch
+	if p.splats |= uint64(arg.splat) << s.at; p.rows > 1 && arg.pitch != p.columns*(1-arg.splat) {
+		p.broken |= 1 << s.at
+	}
+	p.fetchResult = p.fetchResult && unsafe.Pointer(arg.first) != p.dst.first
+}
+
+// compute takes any other step, for no more elements than differ: one, one for each row, one row, or the tile.
+func (ev *evaluator[T]) compute(p *pass, s *step) (result *T, pitch int) {
+	result, pitch = ev.target(p, s)
+	if s.Op == formula.OpIndex {
+		ev.count(unsafe.Slice(result, p.rows*p.columns), p.index, ev.splat(formula.MaxArgs+int(s.at)), ev.ahead(p, s, result, pitch))
+		return result, pitch
+	}
+	repeated, n, rows := s.among(p.splats), p.rows*p.columns, (*kernel.Rows)(nil)
+	if pitch != p.columns || s.among(p.broken) != 0 {
+		n, rows = p.columns, ev.layOut(s, p.rows)
+	}
+	switch level := rows == nil || rows.Pitches == [len(rows.Pitches)]int{}; {
+	case repeated == int(s.all) && level:
+		result, pitch, n, rows = &ev.splat(formula.MaxArgs + int(s.at))[0], 0, kernel.MaxLanes, nil
+		p.splats |= 1 << s.at
+	case repeated == int(s.all):
+		result, pitch, n = ev.spare(s), kernel.MaxLanes, kernel.MaxLanes
+		p.splats, p.broken = p.splats|1<<s.at, p.broken|1<<s.at
+	case rows != nil && level:
+		result, pitch, rows = ev.spare(s), 0, nil
+		p.broken |= 1 << s.at
+	default:
+		repeated += ev.ahead(p, s, result, pitch)
+	}
+	if rows != nil {
+		rows.Pitches[0] = pitch * int(unsafe.Sizeof(*result))
+	}
+	ev.apply(s, result, n, repeated, rows)
+	return result, pitch
+}
+
+// target returns the place for a step's result that is a whole tile.
+func (ev *evaluator[T]) target(p *pass, s *step) (first *T, pitch int) {
+	switch {
+	case s.at == ev.recipe.last && p.dense:
+		return (*T)(p.dst.first), p.columns
+	case s.at == ev.recipe.last && p.direct && s.Op != formula.OpIndex:
+		return (*T)(p.dst.first), p.dst.down
+	}
+	return advance(&ev.slots[0], int(s.slot)*ev.size), p.columns
+}
+
+// ahead returns what a step on a whole tile should prefetch, as kernel.Ahead gives it.
+func (ev *evaluator[T]) ahead(p *pass, s *step, result *T, pitch int) (ahead kernel.Splats) {
+	if p.fetchResult && s.at != ev.recipe.last {
+		ahead, p.fetchResult = kernel.Ahead(result, uintptr(p.dst.first)), false
+	} else if p.fetched < ev.streams && pitch == p.columns {
+		ahead, p.fetched = kernel.Ahead(result, ev.coming[p.fetched]), p.fetched+1
+	}
+	return ahead
 }
 
 // spare returns the place for a step's result that is one row, or a splat for each row.

@@ -11,7 +11,7 @@ import (
 func (r *rowwise[T]) findExtremes(task int, local *pool.Local) {
 	in, n, height := r.in, r.length, r.rows.tileColumns
 	staging, extremes := pool.Take[T](local, height*chunk(0, n)), pool.Take[T](local, height)
-	tile, end := r.split.bounds(task)
+	tile, end := r.share.bounds(task)
 	var at cursor
 	for at.seek(&r.rows, tile); tile < end; tile++ {
 		_, rows := at.size()

@@ -26,7 +26,7 @@ const (
 type fourier[T kernel.Number] struct {
 	transformer[T]
 	rows  tiling
-	split spread
+	share spread
 	// reads and writes count the numbers of one transform's input and result.
 	reads, writes int
 	// odd says that the real values are instead the real parts of as many complex ones.
@@ -72,8 +72,8 @@ func (f *fourier[T]) run(e *engine[T]) error {
 	if e.dtype == dtype.F32 && kernel.Movers.Transpose[dtype.F32] != nil && f.padded <= maxAbreastPoints {
 		f.rows.cut(1, e.kernels.Lanes)
 	}
-	f.split = splitWork(f.rows.count(), 8*f.padded*f.rows.tileSize())
-	return e.parallel(f, f.split.tasks())
+	f.share = splitWork(f.rows.count(), 8*f.padded*f.rows.tileSize())
+	return e.parallel(f, f.share.tasks())
 }
 
 func (f *fourier[T]) Task(task int, local *pool.Local) {
@@ -82,7 +82,7 @@ func (f *fourier[T]) Task(task int, local *pool.Local) {
 		size *= lanes
 	}
 	values, spare := pool.Take[T](local, size), pool.Take[T](local, size)
-	lo, hi := f.split.bounds(task)
+	lo, hi := f.share.bounds(task)
 	var at cursor
 	for at.seek(&f.rows, lo); lo < hi; lo++ {
 		_, count := at.size()

@@ -10,7 +10,7 @@ import (
 // A groupNorm is the plan of a GroupNorm, which finishes each group while it is in the cache.
 type groupNorm[T kernel.Number] struct {
 	*engine[T]
-	split spread
+	share spread
 }
 
 func byPixel(in *backend.Instr) bool {
@@ -28,15 +28,15 @@ func groupNormNeeds(in *backend.Instr) (backend.Needs, bool) {
 
 func (g *groupNorm[T]) run(e *engine[T]) error {
 	shape := &e.in.In[0].Shape
-	g.engine, g.split = e, splitWork(shape[0]*shape[1], shape[2]*(shape[3]+16))
-	return e.parallel(g, g.split.tasks())
+	g.engine, g.share = e, splitWork(shape[0]*shape[1], shape[2]*(shape[3]+16))
+	return e.parallel(g, g.share.tasks())
 }
 
 func (g *groupNorm[T]) Task(task int, local *pool.Local) {
 	in, s := g.in, &pool.Take[statistics[T]](local, 1)[0]
 	groups, members, n := in.In[0].Shape[1], in.In[0].Shape[2], in.In[0].Shape[3]
 	height := min(max(rowChunk/n, 1), maxBand)
-	for group, end := g.split.bounds(task); group < end; group++ {
+	for group, end := g.share.bounds(task); group < end; group++ {
 		x := band[T]{(*T)(element(&in.In[0], group*members*n)), g.dtype.Bytes(n)}
 		y := band[T]{(*T)(element(&in.Out[0], group*members*n)), x.pitch}
 		s.moments(g.engine, x, 1, members*n)

@@ -20,7 +20,7 @@ type pixelNorm[T kernel.Number] struct {
 	channels int
 	bands    split // of an image's pixels
 	stage    normStage
-	split    spread
+	share    spread
 }
 
 type normStage int
@@ -50,10 +50,10 @@ func (p *pixelNorm[T]) run(e *engine[T]) (err error) {
 	p.channels, p.bands = pixelBands(&e.in.In[0])
 	images, bands := e.in.In[0].Shape[0], p.bands.tasks()
 	for p.stage = measuring; p.stage <= scaling && err == nil; p.stage++ {
-		if p.split = splitWork(images*bands, p.bands.each*p.channels); p.stage == joining {
-			p.split = splitWork(images, 8*bands*p.channels)
+		if p.share = splitWork(images*bands, p.bands.each*p.channels); p.stage == joining {
+			p.share = splitWork(images, 8*bands*p.channels)
 		}
-		err = e.parallel(p, p.split.tasks())
+		err = e.parallel(p, p.share.tasks())
 	}
 	return err
 }
@@ -68,7 +68,7 @@ func (p *pixelNorm[T]) Task(task int, local *pool.Local) {
 	s := &pool.Take[statistics[T]](local, 1)[0]
 	clear(s.centres[:])
 	fill(s.scales[:], 1)
-	for item, end := p.split.bounds(task); item < end; item++ {
+	for item, end := p.share.bounds(task); item < end; item++ {
 		if p.stage == joining {
 			p.merge(item)
 			continue

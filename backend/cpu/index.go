@@ -34,7 +34,7 @@ func stripWidth(indexed *backend.Operand, axis int) int {
 type gather struct {
 	*queue
 	sheets tiling
-	split  spread
+	share  spread
 }
 
 func (g *gather) run(q *queue) error {
@@ -44,21 +44,21 @@ func (g *gather) run(q *queue) error {
 	switch {
 	case t.across[2] == 0: // whole runs are copied
 		t.cut(taskWork/min(t.columns, sheetSize), sheetSize)
-		g.split = splitWork(t.count(), t.tileSize()/2+64)
-		return q.parallel(g, g.split.tasks())
+		g.share = splitWork(t.count(), t.tileSize()/2+64)
+		return q.parallel(g, g.share.tasks())
 	case t.across[1] != 0:
 		width := min(stripWidth(&in.In[0], in.Axis), t.columns)
 		t.cut(16*sheetSize/width, width)
 	default:
 		t.cut(sheetSize/t.columns, sheetSize)
 	}
-	g.split = splitWork(t.count(), 2*t.tileSize()+64)
-	return q.parallel(g, g.split.tasks())
+	g.share = splitWork(t.count(), 2*t.tileSize()+64)
+	return q.parallel(g, g.share.tasks())
 }
 
 func (g *gather) Task(task int, _ *pool.Local) {
 	in := g.in
-	lo, hi := g.split.bounds(task)
+	lo, hi := g.share.bounds(task)
 	var at cursor
 	for at.seek(&g.sheets, lo); lo < hi; lo++ {
 		s := at.sheet(&in.Out[0], &in.In[0], &in.In[1], in.Axis)
@@ -72,7 +72,7 @@ func (g *gather) Task(task int, _ *pool.Local) {
 type scatter[T kernel.Number] struct {
 	*engine[T]
 	others tiling
-	split  spread
+	share  spread
 	// along says that the rows of sheets run along the indexed axis, instead of across it.
 	along bool
 }
@@ -95,15 +95,15 @@ func (s *scatter[T]) run(e *engine[T]) error {
 		width = min(width, stripWidth(&in.Out[0], in.Axis))
 	}
 	t.cut(1, min(width, sheetSize))
-	s.split = splitWork(t.count(), 2*t.tileSize()*steps+64)
-	return e.parallel(s, s.split.tasks())
+	s.share = splitWork(t.count(), 2*t.tileSize()*steps+64)
+	return e.parallel(s, s.share.tasks())
 }
 
 func (s *scatter[T]) Task(task int, _ *pool.Local) {
 	in := s.in
 	src, index, axis := &in.In[0], &in.In[1], in.Axis
 	steps := src.Shape[axis]
-	lo, hi := s.split.bounds(task)
+	lo, hi := s.share.bounds(task)
 	var at cursor
 	for at.seek(&s.others, lo); lo < hi; lo++ {
 		whole := at.sheet(src, &in.Out[0], index, axis)

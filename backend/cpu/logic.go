@@ -38,7 +38,7 @@ func (m *mapping[T]) combineTruths(task int, local *pool.Local) {
 	ev.run(bytesOf(table, 0), 1, 4, 0)
 
 	staging := pool.Take[byte](local, 3*size)
-	lo, hi := m.split.bounds(task)
+	lo, hi := m.share.bounds(task)
 	var at cursor
 	for at.seek(&m.tiles, lo); lo < hi; lo++ {
 		rows, columns := at.size()

@@ -40,7 +40,7 @@ func mapDirectly(in *backend.Instr) bool {
 type mapping[T kernel.Number] struct {
 	*engine[T]
 	tiles tiling
-	split spread
+	share spread
 	// copies says that the program only moves or converts its operand.
 	copies bool
 	logic  bool // as isLogic says
@@ -48,12 +48,8 @@ type mapping[T kernel.Number] struct {
 	height int
 }
 
-const (
-	// tileBytes is about how much of the first-level cache a program's values take.
-	tileBytes = 32 << 10
-	// longRow is the length from which a row is worth work of its own.
-	longRow = 512
-)
+// tileBytes is about how much of the first-level cache a program's values take.
+const tileBytes = 32 << 10
 
 func (m *mapping[T]) run(e *engine[T]) error {
 	m.engine = e
@@ -84,7 +80,8 @@ func (m *mapping[T]) run(e *engine[T]) error {
 	cost := programCost(program)
 	m.height = math.MaxInt
 	switch {
-	case crossed && !m.copies && !m.logic && t.columns >= longRow/2:
+	case crossed && !m.copies && !m.logic && t.columns >= kernel.MaxLanes*kernel.MaxLanes:
+		// A tile is too large to evaluate at once, so that its transposed rows can be long.
 		t.cut(kernel.MaxLanes, evenly(t.columns, 1024))
 		m.height = max(m.tileSize()/t.tileColumns, 1)
 	case crossed:
@@ -105,11 +102,12 @@ func (m *mapping[T]) run(e *engine[T]) error {
 	if m.logic {
 		work /= 4 // the bytes in a lane
 	}
-	m.split = splitWork(t.count(), work+64)
-	return e.parallel(m, m.split.tasks())
+	m.share = splitWork(t.count(), work+64)
+	return e.parallel(m, m.share.tasks())
 }
 
-// tileSize returns how many elements of a program's values fit the first-level cache together.
+// tileSize returns how many elements of a program's values fit the first-level cache
+// together or, if one kernel goes straight from operands to result, a longer run.
 func (m *mapping[T]) tileSize() int {
 	t, r := &m.tiles, recipeOf(m.in.Program, m.dtype == dtype.F32)
 	values, copies := r.slots, r.calls > 1 || m.in.Out[0].DType != m.dtype || t.across[0] != 1
@@ -187,7 +185,7 @@ func (m *mapping[T]) Task(task int, local *pool.Local) {
 	if !m.copies {
 		ev.start(m.engine, local, in.Program, in.Scalars, height*t.tileColumns)
 	}
-	lo, hi := m.split.bounds(task)
+	lo, hi := m.share.bounds(task)
 	var at cursor
 	for at.seek(t, lo); lo < hi; lo++ {
 		rows, columns := at.size()

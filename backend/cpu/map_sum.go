@@ -132,19 +132,19 @@ type summation[T kernel.Number] struct {
 	*engine[T]
 	sumPlan
 	joining bool
-	split   spread
+	share   spread
 }
 
 func (s *summation[T]) run(e *engine[T]) error {
 	s.engine, s.joining = e, false
 	s.plan(e.in)
 	segments := s.segments.tasks()
-	s.split = splitWork(s.kept.Len()*segments, min(s.segments.items, s.segments.each)*(s.tiles.tileSize()*(programCost(e.in.Program)+1)/2+64))
-	if err := e.parallel(s, s.split.tasks()); err != nil || segments == 1 {
+	s.share = splitWork(s.kept.Len()*segments, min(s.segments.items, s.segments.each)*(s.tiles.tileSize()*(programCost(e.in.Program)+1)/2+64))
+	if err := e.parallel(s, s.share.tasks()); err != nil || segments == 1 {
 		return err
 	}
-	s.joining, s.split = true, splitWork(s.kept.Len(), segments*s.rows*s.columns/2+64)
-	return e.parallel(s, s.split.tasks())
+	s.joining, s.share = true, splitWork(s.kept.Len(), segments*s.rows*s.columns/2+64)
+	return e.parallel(s, s.share.tasks())
 }
 
 func (s *summation[T]) Task(task int, local *pool.Local) {
@@ -162,7 +162,7 @@ func (s *summation[T]) Task(task int, local *pool.Local) {
 		w.terms, w.sums = pool.Take[T](local, roundUp(t.tileSize(), kernel.MaxLanes)), pool.Take[T](local, t.tileRows)
 	}
 	var origin [backend.MaxLoopOperands]int
-	for item, end := s.split.bounds(task); item < end; item++ {
+	for item, end := s.share.bounds(task); item < end; item++ {
 		clear(totals)
 		if s.joining {
 			s.kept.Offsets(item, &origin)

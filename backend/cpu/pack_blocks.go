@@ -17,7 +17,7 @@ import (
 type blockPack struct {
 	*queue
 	packed, plain *backend.Operand
-	split         spread // of bands
+	share         spread // of bands
 }
 
 func (p *blockPack) run(q *queue) error {
@@ -25,8 +25,8 @@ func (p *blockPack) run(q *queue) error {
 	if q.in.Op == backend.Unpack {
 		p.packed, p.plain = p.plain, p.packed
 	}
-	p.split = splitWork(ceilDiv(p.plain.Shape[0], kernel.Coded.Lanes), kernel.Coded.Lanes*p.plain.Shape[1]/8)
-	return q.parallel(p, p.split.tasks())
+	p.share = splitWork(ceilDiv(p.plain.Shape[0], kernel.Coded.Lanes), kernel.Coded.Lanes*p.plain.Shape[1]/8)
+	return q.parallel(p, p.share.tasks())
 }
 
 // bandOf returns a block of the band of a packed weight that starts at a row.
@@ -43,7 +43,7 @@ func (p *blockPack) Task(task int, _ *pool.Local) {
 		bias = uint32(kernel.Coded.SignedBias) * 0x01010101 // 128 or 0, so that adding it is an exclusive or
 	}
 	unpacks := p.in.Op == backend.Unpack
-	for band, end := p.split.bounds(task); band < end; band++ {
+	for band, end := p.share.bounds(task); band < end; band++ {
 		rows := min(lanes, p.plain.Shape[0]-band*lanes)
 		if rows < lanes && !unpacks {
 			clear(unsafe.Slice((*byte)(bandOf(p.packed, band*lanes, 0)), lanes*rowBytes))

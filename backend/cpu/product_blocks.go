@@ -6,7 +6,6 @@ import (
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/backend/cpu/internal/kernel"
 	"github.com/weft/weft/backend/cpu/internal/pool"
-	"github.com/weft/weft/formula"
 )
 
 // A Linear with packed weights of a block format first rounds its activations
@@ -172,10 +171,8 @@ func (w *productWork[T]) edgeTarget() target {
 	return target{c: (*float32)(unsafe.Pointer(w.edge)), ldc: 4 * len(zeroRow), add: &zeroRow[0]}
 }
 
-func (t target) finishEdge(edge *float32, rows, columns int) {
-	for row := range rows {
-		kernel.F32.Map[formula.OpAdd](advance(t.c, row*t.ldc/4), advance(edge, row*len(zeroRow)), advance(t.add, row*t.ldadd/4), nil, columns, 0, nil)
-	}
+func (b *blockProduct) finishEdge(t target, edge *float32, rows, columns int) {
+	b.addRows(b.rowsOf(t.c, t.ldc/4), b.rowsOf(edge, len(zeroRow)), b.rowsOf(t.add, t.ldadd/4), rows, columns)
 }
 
 func (b *blockProduct) multiplyPanel(w *productWork[float32], lines []float32, work *float32, expanded bool) {
@@ -217,7 +214,7 @@ func (b *blockProduct) multiplyStrip(w *productWork[float32], t target, records 
 		} else {
 			edge := w.edgeTarget()
 			tile(blocks, records, weights, work, edge.c, edge.ldc, edge.add, edge.ldadd)
-			final.finishEdge(w.edge, rows, min(width, columns-at))
+			b.finishEdge(final, w.edge, rows, min(width, columns-at))
 		}
 	}
 }

@@ -41,7 +41,7 @@ func (b *blockProduct) stream(w *productWork[float32]) {
 			}
 			b.kernels.Stream[rows-1](blocks, records, band, first, second, t.c, t.ldc, t.add, t.ldadd)
 			if !whole {
-				final.finishEdge(w.edge, rows, b.n-column)
+				b.finishEdge(final, w.edge, rows, b.n-column)
 			}
 		}
 	}

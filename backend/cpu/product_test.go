@@ -17,20 +17,15 @@ import (
 
 var none tensor.Tensor
 
-func floats(t *testing.T, s tensor.Scope, x tensor.Tensor) []float32 {
-	t.Helper()
-	return read(t, s, tensor.Cast(s, x, dtype.F32))
-}
-
 // wantProduct compares some of got [m, n] with x [m, k] times the transpose of w [n, k], plus more.
 // An element may be off by tolerance times the product's usual size, which is that of its terms together.
 func wantProduct(t *testing.T, s tensor.Scope, got, x, w, more tensor.Tensor, tolerance float64) {
 	t.Helper()
 	k, n := w.Dim(1), w.Dim(0)
-	y, left, right := floats(t, s, got), floats(t, s, x), floats(t, s, w)
+	y, left, right := read(t, s, got), read(t, s, x), read(t, s, w)
 	added := make([]float32, len(y))
 	if !more.IsZero() {
-		added = floats(t, s, tensor.Expand(s, more, got.Shape()...))
+		added = read(t, s, tensor.Expand(s, more, got.Shape()...))
 	}
 	for i := len(y) - 1; i >= 0; i -= 1 + i%max(len(y)*k>>16, 1) {
 		want := float64(added[i])
@@ -86,8 +81,8 @@ func TestProductsInLessPrecisionStayClose(t *testing.T) {
 					wantProduct(t, s, nn.Linear(s, x, packed, none), x, w, none, tolerance+rounding)
 					more := tensor.Add(s, tensor.Cast(s, other, dtype.F32), bias)
 					wantProduct(t, s, nn.LinearMap(s, x, packed, bias, residual, other), x, w, more, tolerance+rounding)
-					weights := floats(t, s, w)
-					for j, got := range floats(t, s, packed) {
+					weights := read(t, s, w)
+					for j, got := range read(t, s, packed) {
 						if !(math.Abs(float64(got-weights[j])) <= rounding*(1+math.Abs(float64(got))/4)) {
 							t.Fatalf("weight %d unpacks as %v, want %v", j, got, weights[j])
 						}

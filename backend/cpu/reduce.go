@@ -21,6 +21,8 @@ const (
 	resultTile = 2048
 	// foldedRow is the most elements of short rows that are taken as one.
 	foldedRow = 128
+	// stackedRow is the length below which rows that make neighbouring results are added whole.
+	stackedRow = 512
 )
 
 // A reduction is the plan of one pass of a Reduce.
@@ -37,7 +39,7 @@ type reduction[T kernel.Number] struct {
 	fold int
 	// steps cuts a result's tiles, or if sideways its elements, into segments.
 	steps   split
-	split   spread // of result tiles by segments
+	share   spread // of result tiles by segments
 	divisor T
 }
 
@@ -68,7 +70,7 @@ func (r *reduction[T]) run(e *engine[T]) error {
 			r.divisor = T(count)
 		}
 		r.planResults(segments)
-		if err := e.parallel(r, r.split.tasks()); err != nil || segments == 1 {
+		if err := e.parallel(r, r.share.tasks()); err != nil || segments == 1 {
 			return err
 		}
 		r.src = r.dst
@@ -94,7 +96,7 @@ func (r *reduction[T]) planElements(kept int) {
 			}
 		}
 	}
-	r.stacked = !r.sideways && t.across[0] == 1 && t.outer.Len() == 1 && t.rows > 1 && t.columns < longRow &&
+	r.stacked = !r.sideways && t.across[0] == 1 && t.outer.Len() == 1 && t.rows > 1 && t.columns < stackedRow &&
 		slices.Contains(src.Strides[:kept], t.columns)
 	switch {
 	case r.sideways:
@@ -134,7 +136,7 @@ func (r *reduction[T]) planResults(segments int) {
 		pieces := max(ceilDiv(t.columns, resultTile), min(t.columns/256, ceilDiv(4, t.outer.Len()*t.rows*segments)))
 		t.cut(1, roundUp(ceilDiv(t.columns, pieces), kernel.MaxLanes))
 	}
-	r.split = splitWork(t.count()*segments, t.tileSize()*cost)
+	r.share = splitWork(t.count()*segments, t.tileSize()*cost)
 }
 
 func (r *reduction[T]) Task(task int, local *pool.Local) {
@@ -143,7 +145,7 @@ func (r *reduction[T]) Task(task int, local *pool.Local) {
 	divisor := &pool.Take[[kernel.MaxLanes]T](local, 1)[0]
 	splat(divisor, r.divisor)
 	tiles := r.results.count()
-	item, end := r.split.bounds(task)
+	item, end := r.share.bounds(task)
 	segment, tile := item/tiles, item%tiles
 	var at cursor
 	for at.seek(&r.results, tile); item < end; item++ {

@@ -14,7 +14,7 @@ import (
 type remapping struct {
 	*queue
 	tiles    tiling
-	split    spread
+	share    spread
 	origin   int // in the input
 	counted  [backend.MaxRank]int
 	constant uint64
@@ -47,8 +47,8 @@ func (r *remapping) run(q *queue) error {
 	t.takePlane()
 	// A tile stays in the cache while its margins are filled in.
 	t.cutEvenly(taskWork)
-	r.split = splitWork(t.count(), t.tileSize()/2+128)
-	return q.parallel(r, r.split.tasks())
+	r.share = splitWork(t.count(), t.tileSize()/2+128)
+	return q.parallel(r, r.share.tasks())
 }
 
 // A stretch is the part of a run that a tile has. Its offset and stride are in the input, and a negative offset is the constant.
@@ -124,7 +124,7 @@ func (r *remapping) Task(task int, local *pool.Local) {
 	applyLists := [...]func(dst, src, constant unsafe.Pointer, copies [][2]int, fills []int){
 		1: applyLists[uint8], 2: applyLists[uint16], 4: applyLists[uint32], 8: applyLists[uint64],
 	}[dt.Size()]
-	lo, hi := r.split.bounds(task)
+	lo, hi := r.share.bounds(task)
 	var at cursor
 	at.seek(t, lo)
 	for tile := lo; tile < hi; tile++ {

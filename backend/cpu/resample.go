@@ -21,7 +21,7 @@ type resampling[T kernel.Number] struct {
 	// turned says that pixels are too short to fill a vector, so a row is blended in a lane of its own, abreast of others.
 	turned, acrossFirst bool
 	rows, band, abreast int
-	split               spread
+	share               spread
 }
 
 // blends is one axis's tables, as kernel.Blend takes them. It has no starts if the axis is left alone.
@@ -126,8 +126,8 @@ func (r *resampling[T]) run(e *engine[T]) error {
 	if err := r.across.read(&in[3], &in[4], x.Shape[3], out.Shape[3], step); err != nil {
 		return err
 	}
-	r.split = splitWork(ceilDiv(r.rows, r.band), r.band*cost)
-	return e.parallel(r, r.split.tasks())
+	r.share = splitWork(ceilDiv(r.rows, r.band), r.band*cost)
+	return e.parallel(r, r.share.tasks())
 }
 
 func (r *resampling[T]) Task(task int, local *pool.Local) {
@@ -142,7 +142,7 @@ func (r *resampling[T]) Task(task int, local *pool.Local) {
 		}
 		return &between[0]
 	}
-	for band, end := r.split.bounds(task); band < end; band++ {
+	for band, end := r.share.bounds(task); band < end; band++ {
 		lo, hi := band*r.band, min((band+1)*r.band, r.rows)
 		to := advance(out, lo*r.toWidth)
 		switch {

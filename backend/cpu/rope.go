@@ -10,7 +10,7 @@ import (
 type rotary[T kernel.Number] struct {
 	*engine[T]
 	rows            tiling
-	split           spread
+	share           spread
 	features, pairs int
 	turn            kernel.Turn[T]
 	// joined says that a row is one pair, as in a product of complex numbers, so kernels take a tile as one row.
@@ -48,8 +48,8 @@ func (r *rotary[T]) run(e *engine[T]) error {
 	default:
 		r.turn = turns.Halves
 	}
-	r.split = splitWork(r.rows.count(), r.rows.tileSize()*r.features+32)
-	return e.parallel(r, r.split.tasks())
+	r.share = splitWork(r.rows.count(), r.rows.tileSize()*r.features+32)
+	return e.parallel(r, r.share.tasks())
 }
 
 func (r *rotary[T]) Task(task int, local *pool.Local) {
@@ -63,7 +63,7 @@ func (r *rotary[T]) Task(task int, local *pool.Local) {
 	if r.in.Inverse {
 		direction = -1
 	}
-	lo, hi := r.split.bounds(task)
+	lo, hi := r.share.bounds(task)
 	var at cursor
 	for at.seek(&r.rows, lo); lo < hi; lo++ {
 		_, rows := at.size()

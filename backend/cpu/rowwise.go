@@ -25,7 +25,7 @@ const (
 type rowwise[T kernel.Number] struct {
 	*engine[T]
 	rows   tiling
-	split  spread
+	share  spread
 	length int
 }
 
@@ -78,8 +78,8 @@ func (r *rowwise[T]) run(e *engine[T]) error {
 		height = balanced(r.rows.columns, height)
 	}
 	r.rows.cut(1, min(height, maxBand))
-	r.split = splitWork(r.rows.count(), r.rows.tileSize()*cost+128)
-	return e.parallel(r, r.split.tasks())
+	r.share = splitWork(r.rows.count(), r.rows.tileSize()*cost+128)
+	return e.parallel(r, r.share.tasks())
 }
 
 // stagingFor returns room for a tile of an operand's rows, or of n elements of each, if it needs any.
@@ -102,7 +102,7 @@ func (r *rowwise[T]) Task(task int, local *pool.Local) {
 	}
 	input, output := r.stagingFor(local, &in.In[0], height, n), r.stagingFor(local, &in.Out[0], height, n)
 	stats := &pool.Take[statistics[T]](local, 1)[0]
-	lo, hi := r.split.bounds(task)
+	lo, hi := r.share.bounds(task)
 	var at cursor
 	for at.seek(&r.rows, lo); lo < hi; lo++ {
 		_, rows := at.size()
@@ -139,7 +139,7 @@ func (r *rowwise[T]) order(task int, local *pool.Local) {
 	} else {
 		selector.start(r.engine, local, k, n)
 	}
-	tile, end := r.split.bounds(task)
+	tile, end := r.share.bounds(task)
 	var at cursor
 	for at.seek(&r.rows, tile); tile < end; tile++ {
 		_, rows := at.size()

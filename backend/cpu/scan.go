@@ -14,7 +14,7 @@ const minAbreast = 4
 type scanning[T kernel.Number] struct {
 	*engine[T]
 	rows  tiling
-	split spread
+	share spread
 	// steps is how far along the rows one kernel call goes.
 	steps int
 }
@@ -33,8 +33,8 @@ func (s *scanning[T]) run(e *engine[T]) error {
 		t.cut(1, min(roundUp(max(t.columns/4, 64), kernel.MaxLanes), 512))
 	}
 	s.steps = min(max(2*bandSize/t.tileColumns&^(kernel.MaxLanes-1), 8), n)
-	s.split = splitWork(t.count(), 2*n*max(t.tileColumns, 2)+64)
-	return e.parallel(s, s.split.tasks())
+	s.share = splitWork(t.count(), 2*n*max(t.tileColumns, 2)+64)
+	return e.parallel(s, s.share.tasks())
 }
 
 func (s *scanning[T]) Task(task int, local *pool.Local) {
@@ -42,7 +42,7 @@ func (s *scanning[T]) Task(task int, local *pool.Local) {
 	n, _ := in.In[0].Last()
 	staging := pool.Take[T](local, s.steps*s.rows.tileColumns)
 	totals := pool.Take[kernel.Total](local, roundUp(s.rows.tileColumns, kernel.MaxLanes))
-	tile, end := s.split.bounds(task)
+	tile, end := s.share.bounds(task)
 	var at cursor
 	for at.seek(&s.rows, tile); tile < end; tile++ {
 		_, width := at.size()

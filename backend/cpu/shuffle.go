@@ -14,7 +14,7 @@ import (
 type shuffle struct {
 	*queue
 	cells   tiling
-	split   spread
+	share   spread
 	offsets []int
 }
 
@@ -47,17 +47,17 @@ func (s *shuffle) plan(loop *backend.Loop) bool {
 	s.cells.outer.Rank = axis + 1
 	s.cells.takePlane()
 	s.cells.cut(1, taskWork/4/size)
-	s.split = splitWork(s.cells.count(), 2*size*s.cells.tileSize()+32)
+	s.share = splitWork(s.cells.count(), 2*size*s.cells.tileSize()+32)
 	return true
 }
 
 func (s *shuffle) run(q *queue) error {
 	s.queue = q
-	return q.parallel(s, s.split.tasks())
+	return q.parallel(s, s.share.tasks())
 }
 
 func (s *shuffle) Task(task int, _ *pool.Local) {
-	lo, hi := s.split.bounds(task)
+	lo, hi := s.share.bounds(task)
 	var at cursor
 	for at.seek(&s.cells, lo); lo < hi; lo++ {
 		_, cells := at.size()

@@ -5,7 +5,6 @@ import (
 
 	"github.com/weft/weft/backend/cpu/internal/kernel"
 	"github.com/weft/weft/backend/cpu/internal/pool"
-	"github.com/weft/weft/formula"
 )
 
 // A slab is work for tiles: c [rows, n] = a [rows, k] b + add. They take it a strip of rows at a time.
@@ -138,13 +137,10 @@ func (e *engine[T]) multiplyLast(s *slab[T], a *T, b unsafe.Pointer, c, add *T, 
 		e.kernels.Edges[height-1][last](s.k, a, s.lda*size, b, s.b.down, c, s.ldc*size, add, s.ldadd*size, 0, tail)
 	default: // the tile goes to working memory first
 		tile(s.k, a, s.lda*size, b, s.b.down, s.edge, full*size, nil, 0, ahead, s.step)
-		for row := range height {
-			dst, src := advance(c, row*s.ldc), advance(s.edge, row*full)
-			if add == nil {
-				copy(unsafe.Slice(dst, width), unsafe.Slice(src, width))
-			} else {
-				e.kernels.Map[formula.OpAdd](dst, src, advance(add, row*s.ldadd), nil, width, 0, nil)
-			}
+		if dst, sums := e.rowsOf(c, s.ldc), e.rowsOf(s.edge, full); add == nil {
+			move(dst, sums, height, width)
+		} else {
+			e.addRows(dst, sums, e.rowsOf(add, s.ldadd), height, width)
 		}
 	}
 }

@@ -117,10 +117,7 @@ func (s *sliding[T]) slide(ev *evaluator[T], own box, seen *box, tap *point) (ta
 	copy(own.size[windowAxis:], image.size[windowAxis:])
 	t.each([]*picture{&image, &windows}, own, finishTile, func(rows, columns int) {
 		if dst, src := t.blocks[0], t.blocks[1]; dst.across == 1 && src.across == 1 && columns >= kernel.MaxLanes {
-			for row := range rows {
-				sums := (*T)(dst.at(row, 0).first)
-				s.kernels.Map[formula.OpAdd](sums, sums, (*T)(src.at(row, 0).first), nil, columns, 0, nil)
-			}
+			s.addRows(dst, dst, src, rows, columns)
 			return
 		}
 		ev.bind(0, t.blocks[0], rows, columns)

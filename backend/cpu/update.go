@@ -15,7 +15,7 @@ type updating struct {
 	*queue
 	kernel *kernel.Update
 	values kernel.UpdateValues
-	split  spread
+	share  spread
 }
 
 // updateKernel returns the kernel for an Update's programs and operands, or nil.
@@ -38,18 +38,18 @@ func updateKernel(in *backend.Instr) *kernel.Update {
 
 func (u *updating) run(q *queue) error {
 	in := q.in
-	u.queue, u.kernel, u.split = q, updateKernel(in), splitWork(ceilDiv(in.Out[0].Len(), kernel.MaxLanes), kernel.MaxLanes*len(in.Out))
+	u.queue, u.kernel, u.share = q, updateKernel(in), splitWork(ceilDiv(in.Out[0].Len(), kernel.MaxLanes), kernel.MaxLanes*len(in.Out))
 	for i := u.kernel.Streams; i < len(in.In); i++ {
 		u.values[i] = *(*float32)(in.In[i].Host())
 	}
 	for i, v := range in.Scalars {
 		u.values[formula.MaxArgs+i] = float32(v)
 	}
-	return q.parallel(u, u.split.tasks())
+	return q.parallel(u, u.share.tasks())
 }
 
 func (u *updating) Task(task int, _ *pool.Local) {
-	lo, hi := u.split.bounds(task)
+	lo, hi := u.share.bounds(task)
 	lo, hi = lo*kernel.MaxLanes, min(hi*kernel.MaxLanes, u.in.Out[0].Len())
 	var streams [kernel.ChainOperands]*float32
 	for i := range u.kernel.Streams {

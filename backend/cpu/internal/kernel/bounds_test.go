@@ -53,19 +53,25 @@ func TestTilesStopAtTheLastValue(t *testing.T) {
 	})
 }
 
+// products returns a b for counting values, where a is [rows, k] and b has the given strides.
+func products(rows, k, n, down, across int) []float32 {
+	want := make([]float32, rows*n)
+	for i := range want {
+		for j := range k {
+			want[i] += counting(i/n*k+j) * counting(j*down+i%n*across)
+		}
+	}
+	return want
+}
+
 func checkTiles[T any](t *testing.T, format Format, convert func(float32) T) {
 	for rows := 1; rows <= F32.Rows; rows++ {
 		for vectors := 1; vectors <= F32.Vectors; vectors++ {
 			for k := 1; k <= 9; k++ {
 				n := vectors * F32.Lanes
-				a, b, got, want := fenced(t, rows*k, native), fenced(t, k*n, convert), fenced(t, rows*n, native), make([]float32, rows*n)
+				a, b, got := fenced(t, rows*k, native), fenced(t, k*n, convert), fenced(t, rows*n, native)
 				F32.Tiles[format][rows-1][vectors-1](k, &a[0], 4*k, unsafe.Pointer(&b[0]), n*int(unsafe.Sizeof(b[0])), &got[0], 4*n, nil, 0, 0, 0)
-				for i := range want {
-					for j := range k {
-						want[i] += counting(i/n*k+j) * counting(j*n+i%n)
-					}
-				}
-				if !slices.Equal(got, want) {
+				if want := products(rows, k, n, n, 1); !slices.Equal(got, want) {
 					t.Fatalf("[%d %d] x [%d %d] of %T: got %v, want %v", rows, k, k, n, b[0], got, want)
 				}
 			}
@@ -86,14 +92,11 @@ func checkDots[T any](t *testing.T, format Format, convert func(float32) T) {
 	const n = 2 * DotColumns
 	for rows := 1; rows <= F32.DotRows; rows++ {
 		for k := F32.Lanes; k <= 2*F32.Lanes+1; k++ {
-			a, b, got, want := fenced(t, rows*k, native), fenced(t, n*k, convert), fenced(t, rows*n, native), make([]float32, rows*n)
+			a, b, got, want := fenced(t, rows*k, native), fenced(t, n*k, convert), fenced(t, rows*n, native), products(rows, k, n, 1, k)
 			b[F32.Lanes-1] = convert(float32(math.Inf(1))) // where the last vector overlaps
 			F32.Dots[format][rows-1](k, &a[0], 4*k, unsafe.Pointer(&b[0]), k*int(unsafe.Sizeof(b[0])), &got[0], 4*n, n/DotColumns)
-			for i := range want {
-				for j := range k {
-					want[i] += counting(i/n*k+j) * counting(i%n*k+j)
-				}
-				want[i/n*n] = float32(math.Inf(1))
+			for row := range rows {
+				want[row*n] = float32(math.Inf(1))
 			}
 			if !slices.Equal(got, want) {
 				t.Fatalf("[%d %d] x [%d %d] of %T: got %v, want %v", rows, k, k, n, b[0], got, want)

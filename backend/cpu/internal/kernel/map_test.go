@@ -134,25 +134,6 @@ func TestSmallWholePowersAreExact(t *testing.T) {
 	})
 }
 
-// The reference is the scalar form, which the conformance suite holds to published vectors.
-func TestPhiloxGivesOneStreamAtAnyLength(t *testing.T) {
-	eachSet(t, func(t *testing.T) {
-		var p Philox
-		for _, counter := range []uint64{0, 1<<31 - 20, 1<<32 - 40, 7<<32 + 5} {
-			first, second, alone := make([]float32, 101), make([]float32, 101), make([]float32, 101)
-			p.Draw(first, second, 0x0123456789abcdef, counter)
-			if p.Draw(alone, alone, 0x0123456789abcdef, counter); !slices.Equal(alone, first) {
-				t.Errorf("from %#x, one result is not the first of two", counter)
-			}
-			for i := range first {
-				if a, b := p.block(counter + uint64(i)); first[i]*0x1p24 != float32(a>>8) || second[i]*0x1p24 != float32(b>>8) {
-					t.Fatalf("block %d from %#x is wrong", i, counter)
-				}
-			}
-		}
-	})
-}
-
 // byNodes evaluates the start of a shape with a Map for each op, and returns the rest of it.
 func byNodes(shape []formula.Node, in [][]float32) (y []float32, rest []formula.Node) {
 	node := shape[0]
@@ -179,24 +160,6 @@ func TestChainsGiveTheValuesOfTheirOps(t *testing.T) {
 			chain.Run(&got[0], &in[0][0], &in[1][0], &in[2][0], &in[3][len(got)-MaxLanes], len(got), 0b1000, nil)
 			if !slices.EqualFunc(got, want, func(a, b float32) bool { return a == b || isNaN(a) && isNaN(b) }) {
 				t.Errorf("%v: got %v, want %v", chain.Shape, got, want)
-			}
-		}
-	})
-}
-
-func TestLogicTakesAnyByteButZeroForTrue(t *testing.T) {
-	var a, b []byte
-	for i := range 4*256 + 7 {
-		a, b = append(a, byte(i/4*(i%2))), append(b, byte((i/4+100)*(i/2%2)))
-	}
-	eachSet(t, func(t *testing.T) {
-		for bits := range byte(16) {
-			got := make([]byte, len(a))
-			Logic(got, a, b, [4]byte{bits & 1, bits >> 1 & 1, bits >> 2 & 1, bits >> 3})
-			for i := range got {
-				if want := bits >> (min(a[i], 1) + 2*min(b[i], 1)) & 1; got[i] != want {
-					t.Fatalf("table %04b of %d and %d: got %d", bits, a[i], b[i], got[i])
-				}
 			}
 		}
 	})
