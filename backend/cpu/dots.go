@@ -11,9 +11,10 @@ import (
 const dotRows = 8
 
 // suitsDots reports whether the product is best done as dot products of the
-// rows of a with the columns of b, where they lie.
+// rows of a with the columns of b, where they lie or as they are decoded.
 func (p *productShape) suitsDots(in *backend.Instr) bool {
-	return !in.In[1].Packed && takesDots(p.operands[productRight], p.k) && p.k >= 2*kernel.F32.Lanes && (p.m <= dotRows || p.n <= kernel.DotColumns)
+	b := p.operands[productRight]
+	return !in.In[1].Packed && (takesDots(b, p.k) || b.dtype.IsCoded()) && p.k >= 2*kernel.F32.Lanes && (p.m <= dotRows || p.n <= kernel.DotColumns)
 }
 
 // takesDots reports whether dot can read the columns of b, which have k values, where they lie.
@@ -35,14 +36,16 @@ func (p *product[T]) runDots() error {
 }
 
 func (p *product[T]) multiplyDots(w *productWork[T]) {
-	s := slab[T]{
-		rows: w.rowHi - w.rowLo, n: w.columnHi - w.columnLo, k: p.k, edge: w.edge,
-		a: (*T)(w.left.first), lda: w.left.down, c: (*T)(w.sums.first), ldc: w.sums.down,
+	s := slab[T]{rows: w.rowHi - w.rowLo, k: p.k, edge: w.edge, a: (*T)(w.left.first), lda: w.left.down, ldc: w.sums.down}
+	for column := w.columnLo; column < w.columnHi; column += s.n {
+		s.n, s.c, s.add = w.columnHi-column, advance((*T)(w.sums.first), column-w.columnLo), on(p.bias, column)
+		if w.decoded == nil {
+			p.dot(&s, p.at(w, productRight, 0, column))
+		} else {
+			s.n = min(s.n, kernel.DotColumns)
+			p.dot(&s, p.wideColumns(w, column, s.n, 0, p.k).transposed())
+		}
 	}
-	if p.bias != nil {
-		s.add = advance(p.bias, w.columnLo)
-	}
-	p.dot(&s, p.at(w, productRight, 0, w.columnLo))
 }
 
 // dot does the work of a slab whose b is not in panels. Its add has one row.
