@@ -5,7 +5,6 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strings"
 	"testing"
 	"unsafe"
 
@@ -58,11 +57,7 @@ func needGPU(t testing.TB) {
 	} else {
 		expect.NoError(t, device.Shutdown()) // which forgets the last test's settings and counts
 	}
-	err := cuda0.Available()
-	if err != nil && !strings.Contains(os.Getenv("WEFT_TEST_REQUIRE"), "cuda") {
-		t.Skip(err)
-	}
-	expect.NoError(t, err)
+	expect.Available(t, "cuda", cuda0.Available())
 }
 
 // standIn steers the stand-in for libcuda in tools/standin.

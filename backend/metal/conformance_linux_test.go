@@ -2,7 +2,7 @@ package metal
 
 import (
 	"errors"
-	"os"
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -21,10 +21,9 @@ import (
 // modelled makes a model the Metal device, with its kernels run by tools/standin.
 func modelled(t *testing.T) device.Device {
 	library, err := ffi.Open("libmsl.so")
-	if err != nil && !strings.Contains(os.Getenv("WEFT_TEST_REQUIRE"), "metal") {
-		t.Skip("the stand-in for Metal's kernels is absent; .ci/metal builds it")
+	if err != nil {
+		expect.Available(t, "metal", fmt.Errorf("%w: run .ci/metal", err))
 	}
-	expect.NoError(t, err)
 	var load func(name string) uintptr
 	var run func(kernel uintptr, x, y, threads uint32, params unsafe.Pointer, size uintptr) string
 	purego.RegisterFunc(&load, expect.Must(library.Lookup("standinLoad")))

@@ -39,7 +39,7 @@ func TestAUsersKernelRunsInOrderWithOps(t *testing.T) {
 func TestAUsersKernelMayUseWhatTheDeviceOffers(t *testing.T) {
 	d := install(t, best(t))
 	if !d.Has("shader-f64") {
-		need(t, fmt.Errorf("%v has no doubles", d))
+		expect.Available(t, "vulkan", fmt.Errorf("%v has no doubles", d))
 	}
 	s := tensor.NewScope(tensor.WithDevice(d))
 	defer s.Close()
@@ -86,7 +86,7 @@ func TestDamagedSPIRVDoesNotCrashTheDriver(t *testing.T) {
 	t.Setenv("WEFT_VULKAN_DEBUG", "")
 	d, random := closing(t, best(t)), rand.New(rand.NewPCG(1, 2))
 	if !strings.Contains(d.info.Platform, "llvmpipe") {
-		need(t, fmt.Errorf("%s is not a driver to experiment on", d.info.Platform))
+		expect.Available(t, "vulkan", fmt.Errorf("%s is not a driver to experiment on", d.info.Platform))
 	}
 	const tries = 4000
 	original, refused := kernel(t, "varied").SPIRV, 0

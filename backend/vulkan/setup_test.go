@@ -3,7 +3,6 @@ package vulkan
 import (
 	"errors"
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/ebitengine/purego"
@@ -15,31 +14,20 @@ import (
 	"github.com/weft/weft/internal/expect"
 )
 
-func required() bool { return strings.Contains(os.Getenv("WEFT_TEST_REQUIRE"), "vulkan") }
-
-// need skips a test for lack of something, unless Vulkan is required.
-func need(t testing.TB, err error) {
-	t.Helper()
-	if err != nil && !required() {
-		t.Skip(err)
-	}
-	expect.NoError(t, err)
-}
-
 // best returns the best real device, not yet open, which the caller must close.
 func best(t testing.TB) *driver {
 	t.Helper()
 	drivers, err := findDrivers()
-	need(t, err)
+	expect.Available(t, "vulkan", err)
 	for _, other := range drivers[1:] {
 		expect.NoError(t, other.Close())
 	}
-	if err = drivers[0].info.Err; err == nil && drivers[0].info.Class == backend.Software && !required() {
+	if err = drivers[0].info.Err; err == nil && drivers[0].info.Class == backend.Software && !expect.Required("vulkan") {
 		err = errors.New("a software driver is slow, and is tested only if WEFT_TEST_REQUIRE is vulkan")
 	}
 	if err != nil {
 		expect.NoError(t, drivers[0].Close())
-		need(t, err)
+		expect.Available(t, "vulkan", err)
 	}
 	return drivers[0]
 }

@@ -88,11 +88,3 @@ func AfterCollection(t testing.TB, what string, done func() bool) {
 	}
 	t.Errorf("the collector never led to this: %s", what)
 }
-
-// Amount returns n, or a tenth of it under -short, which the race detector and emulators are given.
-func Amount(n int) int {
-	if testing.Short() {
-		return n / 10
-	}
-	return n
-}

@@ -1,6 +1,7 @@
 package gpu_test
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -21,11 +22,7 @@ import (
 func onGPU(t *testing.T) tensor.Scope {
 	t.Helper()
 	required, _, _ := strings.Cut(os.Getenv("WEFT_TEST_REQUIRE"), ",")
-	name := required
-	if name == "" {
-		name = "gpu"
-	}
-	d, err := device.Parse(name)
+	d, err := device.Parse(cmp.Or(required, "gpu"))
 	if err == nil {
 		err = d.Available()
 	}

@@ -1,6 +1,7 @@
 package cu
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,6 +12,7 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft/backend"
+	"github.com/weft/weft/internal/expect"
 )
 
 // signatures turns a C function's type into the letters of Func.signature.
@@ -41,19 +43,14 @@ static_assert(CUBLAS_STATUS_SUCCESS == 0 && offsetof(cublasLtMatmulHeuristicResu
 func headers(t *testing.T) string {
 	include := os.Getenv("WEFT_TEST_CUDA_INCLUDE")
 	if include == "" {
-		if strings.Contains(os.Getenv("WEFT_TEST_REQUIRE"), "cuda") {
-			t.Fatal("WEFT_TEST_CUDA_INCLUDE must name the folder of cuda.h")
-		}
-		t.Skip("needs cuda.h: run .ci/cuda")
+		expect.Available(t, "cuda", errors.New("WEFT_TEST_CUDA_INCLUDE must name the folder of cuda.h: run .ci/cuda"))
 	}
 	return include
 }
 
 func TestEveryErrorThatTheHeaderCallsFinalLosesTheDevice(t *testing.T) {
 	header, err := os.ReadFile(filepath.Join(headers(t), "cuda.h"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	final := regexp.MustCompile(`relaunched\.[\s*]*/\s*(CUDA_ERROR_\w+) += (\d+)`).FindAllSubmatch(header, -1)
 	if len(final) < 10 {
 		t.Errorf("only %d such errors were found", len(final))
@@ -70,9 +67,7 @@ func TestEveryErrorThatTheHeaderCallsFinalLosesTheDevice(t *testing.T) {
 func TestBindingMatchesHeader(t *testing.T) {
 	include := headers(t)
 	typedefs, err := os.ReadFile(filepath.Join(include, "cudaTypedefs.h"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	var claims []string
 	for _, f := range funcs {
 		claims = append(claims,
@@ -94,9 +89,7 @@ func TestBindingMatchesHeader(t *testing.T) {
 	}
 	claims = append(claims, fmt.Sprint("sizeof(cublasLtMatmulHeuristicResult_t) <= ", unsafe.Sizeof(LtHeuristic{})))
 	source, err := os.ReadFile("constants.go")
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	constants := regexp.MustCompile(`= (\d+) +// (CU\w+)`).FindAllStringSubmatch(string(source), -1)
 	if all := strings.Count(string(source), " = "); len(constants) != all {
 		t.Errorf("only %d of %d constants give their name in cuda.h", len(constants), all)

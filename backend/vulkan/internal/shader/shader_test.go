@@ -2,23 +2,23 @@ package shader
 
 import (
 	"encoding/binary"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
+
+	"github.com/weft/weft/internal/expect"
 )
 
 var threads = []uint32{32, 2, 1}
 
 func fixture(t testing.TB, name string) []byte {
 	code, err := os.ReadFile("../../testdata/" + name + ".spv")
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	return code
 }
 
@@ -62,9 +62,7 @@ func encode(words []uint32) []byte {
 
 func TestDamageIsNamed(t *testing.T) {
 	original, err := Words(fixture(t, "varied"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	at := func(name string, n int) int { return find(t, original, name, n) }
 	word := func(name string, n, i int) uint32 { return original[at(name, n)+i] }
 	for _, c := range []struct {
@@ -94,9 +92,8 @@ func TestDamageIsNamed(t *testing.T) {
 	} {
 		words := slices.Clone(original)
 		words[c.at] = c.value
-		if _, err := Inspect(encode(words), threads); err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%s: got %v, want %q", c.name, err, c.want)
-		}
+		_, err := Inspect(encode(words), threads)
+		t.Run(c.name, func(t *testing.T) { expect.Error(t, err, nil, c.want) })
 	}
 }
 
@@ -122,10 +119,8 @@ func FuzzInspectNeverPanics(f *testing.F) {
 
 func TestOpcodesAgreeWithTheHeader(t *testing.T) {
 	header, err := os.ReadFile(filepath.Join(os.Getenv("VULKAN_SDK"), "include", "glslang", "SPIRV", "spirv.hpp11"))
-	if err != nil && strings.Contains(os.Getenv("WEFT_TEST_REQUIRE"), "vulkan") {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip("VULKAN_SDK does not lead to the headers; .ci/vulkan installs them")
+	if err != nil {
+		expect.Available(t, "vulkan", fmt.Errorf("%w: run .ci/vulkan, which sets VULKAN_SDK", err))
 	}
 	opcodes := map[string]string{}
 	for _, match := range regexp.MustCompile(`\n +Op(\w+) = (\d+),`).FindAllStringSubmatch(string(header), -1) {

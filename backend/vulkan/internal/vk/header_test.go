@@ -15,6 +15,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/weft/weft/internal/expect"
 )
 
 var sizes = types.SizesFor("gc", "amd64")
@@ -29,10 +31,8 @@ type header struct {
 func readHeader(t *testing.T) *header {
 	h := &header{path: filepath.Join(os.Getenv("VULKAN_SDK"), "include", "vulkan", "vulkan_core.h"), names: map[string]string{}}
 	text, err := os.ReadFile(h.path)
-	if err != nil && strings.Contains(os.Getenv("WEFT_TEST_REQUIRE"), "vulkan") {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip("VULKAN_SDK does not lead to the headers; .ci/vulkan installs them")
+	if err != nil {
+		expect.Available(t, "vulkan", fmt.Errorf("%w: run .ci/vulkan, which sets VULKAN_SDK", err))
 	}
 	h.text = string(text)
 	for _, name := range regexp.MustCompile(`\b(VK_|Vk)\w+`).FindAllString(h.text, -1) {
@@ -94,9 +94,7 @@ func declarations(t *testing.T) (*types.Scope, []*ast.File) {
 	}
 	config := types.Config{Importer: importer.ForCompiler(positions, "gc", compiled)}
 	pkg, err := config.Check("vk", positions, files, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	return pkg.Scope(), files
 }
 
