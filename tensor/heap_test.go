@@ -13,7 +13,7 @@ import (
 )
 
 func TestWarmOpsTakeNothingFromTheHeap(t *testing.T) {
-	if raceEnabled {
+	if expect.Race {
 		t.Skip("the race detector makes pools forget")
 	}
 	for _, d := range []device.Device{device.CPU, mockdevice.Install(t, "mock", mockdevice.Options{Discard: true}).Device(0)} {

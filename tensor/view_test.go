@@ -123,7 +123,7 @@ func TestQuantisedWeightsAreViewedByWholeBlocks(t *testing.T) {
 // Only the touched pages of the memory are ever backed. Package backendtest has
 // the ops that scan all of it.
 func TestIndicesAreNotLimitedTo32Bits(t *testing.T) {
-	if testing.Short() || raceEnabled {
+	if testing.Short() || expect.Race {
 		t.Skip("takes gigabytes of address space, and the race detector shadows it")
 	}
 	for _, n := range []int{1<<31 + 8, 1<<32 + 8} {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -153,7 +152,7 @@ func TestEveryBuiltInKernelLoadsAndGetsItsMemory(t *testing.T) {
 }
 
 func TestIssuingWorkDoesNotAllocate(t *testing.T) {
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if expect.Race {
 		t.Skip("the race detector empties the sync.Pool that purego calls through")
 	}
 	// The model allocates, so every function is replaced by one from C that returns its
