@@ -99,7 +99,7 @@ func TestProbingOpensNothing(t *testing.T) {
 	if d := must(device.Default())(t); d != cuda0 || s.get("contexts") != 1 {
 		t.Errorf("the default is %v, with %d contexts", d, s.get("contexts"))
 	}
-	expect.Error(t, named("cuda:2").Available(), device.ErrUnavailable, "cuda:1")
+	expect.Error(t, must(device.Parse("cuda:2"))(t).Available(), device.ErrUnavailable, "cuda:1")
 }
 
 func TestShutdownReleasesLiveTensors(t *testing.T) {

@@ -3,26 +3,20 @@ package cuda
 import (
 	"encoding/json"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"testing"
-	"testing/fstest"
 
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/sample"
 	"github.com/weft/weft/model/llm"
 )
 
 // tinyModel loads one of package llm's small models, with only its first layers.
 func tinyModel(t *testing.T, name string, layers int, opts llm.Options) *llm.Model {
-	files := fstest.MapFS{}
-	for _, path := range must(filepath.Glob("../../model/llm/testdata/" + name + "/*"))(t) {
-		files[filepath.Base(path)] = &fstest.MapFile{Data: must(os.ReadFile(path))(t)}
-	}
-	var config map[string]any
-	expect.NoError(t, json.Unmarshal(files["config.json"].Data, &config))
+	files := sample.Folder("../../model/llm/testdata/" + name)
+	config := sample.Parse[map[string]any](files["config.json"].Data)
 	config["num_hidden_layers"], config["n_layer"] = layers, layers
 	delete(config, "layer_types")
 	files["config.json"].Data = must(json.Marshal(config))(t)

@@ -39,15 +39,7 @@ func ramp(n int, start, step float32) []float32 {
 	return values
 }
 
-var cuda0, cuda1 = named("cuda:0"), named("cuda:1")
-
-func named(name string) device.Device {
-	d, err := device.Parse(name)
-	if err != nil {
-		panic(err)
-	}
-	return d
-}
+var cuda0, cuda1 = expect.Must(device.Parse("cuda:0")), expect.Must(device.Parse("cuda:1"))
 
 // needGPU skips the test unless a GPU or the stand-in is there, or CUDA is required.
 func needGPU(t testing.TB) {

@@ -68,13 +68,7 @@ func TestCollectorFreesInContext(t *testing.T) {
 	for range 8 {
 		must(device.NewBuffer[float32](cuda0, 1000, device.BufferOptions{}))(t)
 	}
-	for tries := 0; cuda0.Usage().Live > before; tries++ {
-		if tries == 10000 {
-			t.Fatalf("dropped buffers were not freed: %+v", cuda0.Usage())
-		}
-		runtime.GC()
-		runtime.Gosched()
-	}
+	expect.AfterCollection(t, "dropped buffers are freed", func() bool { return cuda0.Usage().Live <= before })
 }
 
 func TestWorkIsAsynchronous(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -234,7 +235,7 @@ func TestStampsTimeOnlyTheWorkBetweenThem(t *testing.T) {
 func TestFailedWorkLosesTheDevice(t *testing.T) {
 	const pageFault = 3
 	for code, outOfMemory := range map[uintptr]bool{pageFault: false, mtl.CommandBufferErrorOutOfMemory: true} {
-		t.Run("", func(t *testing.T) {
+		t.Run(fmt.Sprint("code ", code), func(t *testing.T) {
 			m, d, s := open(t)
 			memory := expect.Must(d.Alloc(4, 64, backend.Local))
 			m.failure = code
@@ -242,12 +243,9 @@ func TestFailedWorkLosesTheDevice(t *testing.T) {
 				expect.NoError(t, s.Zero(memory, 0, 4))
 			}
 			err := finish(s)
-			if expect.Error(t, err, nil, "the GPU failed"); !errors.Is(err, backend.ErrLost) || errors.Is(err, backend.ErrOutOfMemory) != outOfMemory {
-				t.Errorf("got %v", err)
-			}
-			if err := s.Zero(memory, 0, 4); !errors.Is(err, backend.ErrLost) {
-				t.Errorf("later work gave %v", err)
-			}
+			expect.Error(t, err, backend.ErrLost, "the GPU failed")
+			expect.Equal(t, "out of memory", errors.Is(err, backend.ErrOutOfMemory), outOfMemory)
+			expect.Error(t, s.Zero(memory, 0, 4), backend.ErrLost)
 		})
 	}
 }

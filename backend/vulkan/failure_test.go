@@ -23,10 +23,7 @@ func TestALostDeviceIsAnErrorUntilItIsShutDown(t *testing.T) {
 			expect.NoError(t, square(d))
 			lose(&driver.fn)
 			for range 2 {
-				err := square(d)
-				if expect.Error(t, err, nil, want, "vulkan:0"); !errors.Is(err, device.ErrLost) {
-					t.Errorf("got %v", err)
-				}
+				expect.Error(t, square(d), device.ErrLost, want, "vulkan:0")
 			}
 			expect.NoError(t, square(device.CPU))
 			expect.NoError(t, device.Shutdown())
@@ -43,9 +40,6 @@ func TestAFullDeviceGivesUpItsCacheAndThenFails(t *testing.T) {
 		return s.Close()
 	}
 	expect.NoError(t, errors.Join(fill(30), fill(60), fill(40)))
-	err := fill(100)
-	if expect.Error(t, err, nil, "vulkan:0", "the heap has"); !errors.Is(err, device.ErrOutOfMemory) {
-		t.Errorf("got %v", err)
-	}
+	expect.Error(t, fill(100), device.ErrOutOfMemory, "vulkan:0", "the heap has")
 	expect.NoError(t, errors.Join(square(device.CPU), square(d), fill(60)))
 }

@@ -79,9 +79,7 @@ func TestRunningOutIsAnErrorThatTheDeviceSurvives(t *testing.T) {
 			for i := 0; err == nil && i < 10; i++ {
 				_, err = d.Alloc(dedicated, 64, backend.Local)
 			}
-			if expect.Error(t, err, nil, c.want); !errors.Is(err, backend.ErrOutOfMemory) {
-				t.Errorf("got %v", err)
-			}
+			expect.Error(t, err, backend.ErrOutOfMemory, c.want)
 			d.Free(last)
 			expect.Must(d.Alloc(dedicated, 64, backend.Local))
 		})

@@ -1,7 +1,6 @@
 package vulkan
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -35,10 +34,7 @@ func square(d device.Device) error {
 // wantUnavailable checks that Vulkan gives a reason, and that the CPU takes over.
 func wantUnavailable(t *testing.T, texts ...string) {
 	t.Helper()
-	err := square(expect.Must(device.Parse("vulkan")))
-	if expect.Error(t, err, nil, texts...); !errors.Is(err, device.ErrUnavailable) {
-		t.Errorf("got %v", err)
-	}
+	expect.Error(t, square(expect.Must(device.Parse("vulkan"))), device.ErrUnavailable, texts...)
 	if d := expect.Must(device.Default()); d != device.CPU {
 		t.Errorf("the default is %v", d)
 	}

@@ -4,13 +4,13 @@ import (
 	"context"
 	"image"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/weft/weft/hub"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/sample"
 	"github.com/weft/weft/model/embedding"
 	"github.com/weft/weft/model/llm"
 	"github.com/weft/weft/model/resnet"
@@ -18,9 +18,7 @@ import (
 
 // published reports the latencies of loading a model, and returns it loaded.
 func published[M interface{ Close() error }, O any](b *testing.B, name string, load func(context.Context, fs.FS, O) (M, error)) M {
-	if os.Getenv("WEFT_TEST_MODELS") != "1" {
-		b.Skip("set WEFT_TEST_MODELS=1 to download models")
-	}
+	sample.NeedModels(b)
 	files, err := hub.Open(b.Context(), name, hub.Options{})
 	expect.NoError(b, err)
 	var defaults O

@@ -63,7 +63,7 @@ func TestSoak(t *testing.T) {
 	k.prepare(seeds, usual, k.mock.Device(0))
 
 	start := k.measure()
-	var history []sample
+	var history []footprint
 	for round := 0; !t.Failed() && (round < rounds || k.missing() != ""); round++ {
 		if round == 20*rounds {
 			t.Fatalf("no request ever ended as %q", k.missing())
@@ -191,12 +191,12 @@ func (k *soak) missing() string {
 	return cmp.Or(needed...)
 }
 
-// A sample is what the process holds between rounds, in bytes. The heap and the
+// A footprint is what the process holds between rounds, in bytes. The heap and the
 // resident memory are measured with the caches empty. A model keeps plans for the
 // shapes that it has met, so weights is what is live once each has been loaded afresh.
-type sample struct{ live, weights, cached, heap, resident, goroutines, files int }
+type footprint struct{ live, weights, cached, heap, resident, goroutines, files int }
 
-func (k *soak) measure() (s sample) {
+func (k *soak) measure() (s footprint) {
 	for _, v := range k.services {
 		usage := v.device.Usage() // before the collector can make up for a scope left open
 		s.live, s.cached = s.live+usage.Live, s.cached+usage.Cached
@@ -222,24 +222,24 @@ func (k *soak) measure() (s sample) {
 	return s
 }
 
-// grown names what is clearly larger in the last third of the samples than it ever was before.
-func grown(history []sample) (complaints []string) {
+// grown names what is clearly larger in the last third of the footprints than it ever was before.
+func grown(history []footprint) (complaints []string) {
 	const mib = 1 << 20
 	measures := map[string]struct {
-		of    func(sample) int
+		of    func(footprint) int
 		slack int
 	}{
-		"cached memory":   {func(s sample) int { return s.cached }, 64 * mib},
-		"live memory":     {func(s sample) int { return s.live }, 4 * mib},
-		"heap":            {func(s sample) int { return s.heap }, 16 * mib},
-		"resident memory": {func(s sample) int { return s.resident }, 64 * mib},
-		"goroutines":      {func(s sample) int { return s.goroutines }, 2},
-		"open files":      {func(s sample) int { return s.files }, 0},
+		"cached memory":   {func(s footprint) int { return s.cached }, 64 * mib},
+		"live memory":     {func(s footprint) int { return s.live }, 4 * mib},
+		"heap":            {func(s footprint) int { return s.heap }, 16 * mib},
+		"resident memory": {func(s footprint) int { return s.resident }, 64 * mib},
+		"goroutines":      {func(s footprint) int { return s.goroutines }, 2},
+		"open files":      {func(s footprint) int { return s.files }, 0},
 	}
 	third := len(history) / 3
 	for _, name := range slices.Sorted(maps.Keys(measures)) {
 		m := measures[name]
-		by := func(a, b sample) int { return m.of(a) - m.of(b) }
+		by := func(a, b footprint) int { return m.of(a) - m.of(b) }
 		before := m.of(slices.MaxFunc(history[:len(history)-third], by))
 		if after := m.of(slices.MinFunc(history[len(history)-third:], by)); after > before+before/8+m.slack {
 			complaints = append(complaints, fmt.Sprintf("%s grew from %d to %d", name, before, after))

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"math/rand/v2"
-	"strings"
 	"testing"
 	"time"
 	"unsafe"
@@ -214,9 +213,7 @@ func TestCompilingOneKernelDoesNotHoldUpAnother(t *testing.T) {
 	<-driver.compiling
 	expect.NoError(t, q.Run(mapOf(formula.Arg(0).Exp(), 5))) // it never returns if it waits for the compiler
 	close(driver.release)
-	if err := <-launched; !errors.Is(err, errors.ErrUnsupported) {
-		t.Errorf("the launch gave the error %v", err)
-	}
+	expect.Error(t, <-launched, errors.ErrUnsupported)
 	expect.NoError(t, other.Close())
 }
 
@@ -226,10 +223,8 @@ func TestLargeWorkIsFoldedIntoTheGridOrRefused(t *testing.T) {
 	if expect.NoError(t, q.Run(mapOf(formula.Arg(0).Exp(), 1<<33))); driver.grid < 1<<33/8/gpu.Threads {
 		t.Errorf("%d blocks cannot cover 2^33 elements", driver.grid)
 	}
-	err := q.Run(mapOf(formula.Arg(0).Exp(), 1<<35))
-	if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "too large") || driver.dispatches != 1 {
-		t.Errorf("2^35 elements gave the error %v and %d launches", err, driver.dispatches-1)
-	}
+	expect.Error(t, q.Run(mapOf(formula.Arg(0).Exp(), 1<<35)), errors.ErrUnsupported, "too large")
+	expect.Equal(t, "launches", driver.dispatches, 1)
 }
 
 func TestSpansLeaveOutWorkThatFailed(t *testing.T) {
@@ -247,10 +242,8 @@ func TestSpansLeaveOutWorkThatFailed(t *testing.T) {
 
 func TestVerifyRejectsADeviceThatComputesNothing(t *testing.T) {
 	driver := &lazy{}
-	err := gpu.New(driver).(backend.Verifier).Verify()
-	if err == nil || !strings.Contains(err.Error(), "against the CPU") || driver.live != 0 {
-		t.Errorf("got the error %v, with %d allocations left", err, driver.live)
-	}
+	expect.Error(t, gpu.New(driver).(backend.Verifier).Verify(), nil, "against the CPU")
+	expect.Equal(t, "allocations left", driver.live, 0)
 }
 
 func TestEveryKernelIsEmbeddedForEveryTarget(t *testing.T) {
