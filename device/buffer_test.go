@@ -99,7 +99,9 @@ func TestTheHostAddressesPinnedAndUnifiedMemory(t *testing.T) {
 			values[1] = 9
 			holds(t, b, 7, 9)
 		}
-		if _, err := buffer(t, d, 1).Host(); d != device.CPU {
+		if _, err := buffer(t, d, 1).Host(); d == device.CPU {
+			expect.NoError(t, err)
+		} else {
 			expect.Error(t, err, errors.ErrUnsupported, d.String())
 		}
 	})

@@ -3,6 +3,7 @@ package tensor_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/weft/weft/device"
@@ -135,7 +136,7 @@ func TestAnActivationIsNotKeptBesideItsOperand(t *testing.T) {
 	tensor.Watch(s, x, w)
 	c := s.Child()
 	nn.Linear(c, nn.GELU(c, x), w, Tensor{})
-	c.Close()
+	expect.NoError(t, c.Close())
 	expect.Equal(t, "bytes held", s.Device().Usage().Live-before, 0)
 }
 
@@ -143,8 +144,10 @@ func TestReusedMemoryIsNotMistakenForATrackedTensor(t *testing.T) {
 	s := open(t, device.CPU)
 	x := vector(s, 1, 2)
 	tensor.Watch(s, x)
-	tensor.Free(tensor.Neg(s, x))
-	expect.Equal(t, "tracked", s.Tracks(vector(s, 3, 4)), false)
+	y := tensor.Neg(s, x)
+	expect.Equal(t, "the result is tracked", s.Tracks(y), true)
+	tensor.Free(y)
+	expect.Equal(t, "its memory's next tensor is tracked", s.Tracks(vector(s, 3, 4)), false)
 }
 
 func TestMisusedGradientsAreErrors(t *testing.T) {
@@ -192,7 +195,8 @@ func TestMisusedGradientsAreErrors(t *testing.T) {
 func near(t *testing.T, s Scope, got, want Tensor, tolerance float64) {
 	t.Helper()
 	a, b := read(t, s, got), read(t, s, tensor.Cast(s, want, dtype.F32))
-	limit := tolerance * float64(1+read(t, s, tensor.Max(s, tensor.Abs(s, tensor.From(s, b))))[0])
+	expect.Elements(t, got.Shape(), want.Shape()...)
+	limit := tolerance * float64(1+max(slices.Max(b), -slices.Min(b)))
 	for i := range a {
 		if !(math.Abs(float64(a[i]-b[i])) <= limit) {
 			t.Fatalf("element %d is %v, want %v", i, a[i], b[i])

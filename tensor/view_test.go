@@ -164,9 +164,9 @@ func TestASmallTransposedOperandIsBroadcastOverALargeResult(t *testing.T) {
 	const planes, rows, columns = 40, 21, 23
 	s := open(t, device.CPU)
 	y := tensor.Add(s, tensor.Zeros(s, dtype.F32, planes, 1, 1), tensor.Transpose(s, counting(s, columns, rows), 0, 1))
-	first := read(t, s, counting(s, 1))[0]
+	expect.Elements(t, y.Shape(), planes, rows, columns)
 	for at, got := range read(t, s, y) {
-		if want := first + float32(at%columns*rows+at/columns%rows); got != want {
+		if want := float32(1 + at%columns*rows + at/columns%rows); got != want {
 			t.Fatalf("element %d is %v, want %v", at, got, want)
 		}
 	}

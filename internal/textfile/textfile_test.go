@@ -38,10 +38,11 @@ func TestFilesAndStreamsGiveTheirTextOrTheCause(t *testing.T) {
 }
 
 func TestErrorsKeepTheirKindAndLeaveOutTheName(t *testing.T) {
-	files := fstest.MapFS{"pointer": {Data: []byte("version https://git-lfs.github.com/spec/v1\n")}}
-	for name, kind := range map[string]error{"\x1b[2J": fs.ErrNotExist, "pointer": textfile.ErrLFSPointer} {
+	files := fstest.MapFS{"vocab.txt": {Data: []byte("version https://git-lfs.github.com/spec/v1\n")}}
+	for name, kind := range map[string]error{"\x1b[2Jvocab.txt": fs.ErrNotExist, "vocab.txt": textfile.ErrLFSPointer} {
 		_, err := textfile.Read(files.Open, name, limit)
 		expect.Error(t, err, kind)
 		expect.Printable(t, err.Error())
+		expect.Equal(t, "the name is in "+err.Error(), strings.Contains(err.Error(), "vocab.txt"), false)
 	}
 }

@@ -1,17 +1,18 @@
 package mtl
 
 import (
-	"encoding/json"
 	"go/ast"
 	"go/parser"
 	"go/token"
 	"go/types"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/sample"
 )
 
 // facts is what reference/metal_fixture.py read in Apple's headers.
@@ -23,41 +24,34 @@ type facts struct {
 	}
 }
 
-func load(t *testing.T, pattern string) (f facts, files []*ast.File) {
-	text, err := os.ReadFile("testdata/metal.json")
-	if err == nil {
-		err = json.Unmarshal(text, &f)
-	}
-	paths, _ := filepath.Glob(pattern) // it is well formed
-	for _, path := range paths {
-		if err == nil && !strings.HasSuffix(path, "_test.go") {
-			var file *ast.File
-			file, err = parser.ParseFile(token.NewFileSet(), path, nil, 0)
-			files = append(files, file)
+// parse returns the files that match a pattern, without the tests.
+func parse(pattern string) (files []*ast.File) {
+	for _, name := range expect.Must(filepath.Glob(pattern)) {
+		if !strings.HasSuffix(name, "_test.go") {
+			files = append(files, expect.Must(parser.ParseFile(token.NewFileSet(), name, nil, 0)))
 		}
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return f, files
+	return files
 }
 
 // declared returns the expression that names.go gives for each name of a kind.
 func declared(t *testing.T, kind token.Token) map[string]ast.Expr {
-	_, files := load(t, "names.go")
 	values := map[string]ast.Expr{}
-	for _, declaration := range files[0].Decls {
+	for _, declaration := range parse("names.go")[0].Decls {
 		if group, ok := declaration.(*ast.GenDecl); ok && group.Tok == kind && group.Lparen.IsValid() {
 			for _, spec := range group.Specs {
 				values[spec.(*ast.ValueSpec).Names[0].Name] = spec.(*ast.ValueSpec).Values[0]
 			}
 		}
 	}
+	if len(values) == 0 {
+		t.Fatalf("names.go has no %v group", kind)
+	}
 	return values
 }
 
 func TestConstantsAgreeWithApplesHeaders(t *testing.T) {
-	f, _ := load(t, "names.go")
+	f := sample.Read[facts]("testdata/metal.json")
 	for name, expression := range declared(t, token.CONST) {
 		got, err := types.Eval(token.NewFileSet(), nil, token.NoPos, types.ExprString(expression))
 		if want, ok := f.Constants[strings.ToLower(name)]; err != nil || !ok || got.Value.String() != strconv.Itoa(want) {
@@ -93,13 +87,12 @@ func senderOf(result string) string {
 }
 
 func TestEveryMessageAgreesWithApplesHeaders(t *testing.T) {
-	f, own := load(t, "*.go")
-	_, backend := load(t, "../../*.go")
+	f := sample.Read[facts]("testdata/metal.json")
 	selectorOf, sent := map[string]string{}, map[string]bool{}
 	for name, expression := range declared(t, token.VAR) {
 		selectorOf[name], _ = strconv.Unquote(types.ExprString(expression.(*ast.CallExpr).Args[0])) // it is a literal
 	}
-	for _, file := range slices.Concat(own, backend) {
+	for _, file := range slices.Concat(parse("*.go"), parse("../../*.go")) {
 		for node := range ast.Preorder(file) {
 			call, ok := node.(*ast.CallExpr)
 			if !ok || len(call.Args) < 2 {
