@@ -87,7 +87,9 @@ func viewCases() map[string]gradientCase {
 			return tensor.Mul(s, tensor.SliceStep(s, x, 1, 0, 5, 2), tensor.Select(s, tensor.Slice(s, x, 1, 1, 4), 0, 1))
 		}, 2, 5),
 		"concat": of2(func(s Scope, a, b Tensor) Tensor { return tensor.Exp(s, tensor.Concat(s, 1, a, b, a)) }, []int{2, 2}, []int{2, 3}),
-		"stack":  of2(func(s Scope, a, b Tensor) Tensor { return tensor.Concat(s, 0, a, tensor.Ones(s, dtype.F64, 2), b) }, []int{2}, []int{3}),
+		"concat with a constant": of2(func(s Scope, a, b Tensor) Tensor {
+			return tensor.Concat(s, 0, a, tensor.Ones(s, dtype.F64, 2), b)
+		}, []int{2}, []int{3}),
 		"keep": of1(func(s Scope, x Tensor) Tensor {
 			c := s.Child()
 			defer c.Close()

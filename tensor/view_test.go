@@ -63,7 +63,7 @@ func TestEmptyTensorsOfEveryDTypeAreLegal(t *testing.T) {
 	})
 }
 
-func TestTensorsViewGoSlicesAndBuffers(t *testing.T) {
+func TestATensorViewsAGoSlice(t *testing.T) {
 	s, data := open(t, device.CPU), []float32{1, 2}
 	x := tensor.Wrap(s, data)
 	data[0] = 5
@@ -72,7 +72,9 @@ func TestTensorsViewGoSlicesAndBuffers(t *testing.T) {
 	expect.NoError(t, err)
 	expect.Elements(t, data, -5, -2)
 	expect.Equal(t, "the exposed element", &exposed[0], &data[1])
+}
 
+func TestATensorViewsABuffer(t *testing.T) {
 	onEach(t, func(t *testing.T, s Scope) {
 		b, err := device.NewBuffer[float32](s.Device(), 3, device.BufferOptions{})
 		expect.NoError(t, err)

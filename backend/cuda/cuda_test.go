@@ -30,10 +30,10 @@ func wantUnavailable(t *testing.T, texts ...string) {
 	wantWorking(t, device.CPU)
 }
 
-func TestNoDriver(t *testing.T) {
+func TestWithNoDriverTheCPUTakesOver(t *testing.T) {
 	t.Setenv("WEFT_DEVICE", "")
 	if findStandIn() != nil { // a library cannot be unloaded, so this takes a new process
-		cmd := exec.Command(os.Args[0], "-test.run=^TestNoDriver$")
+		cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 		cmd.Env = append(os.Environ(), "LD_LIBRARY_PATH=")
 		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, out)
@@ -116,7 +116,7 @@ func TestShutdownReleasesLiveTensors(t *testing.T) {
 	}
 }
 
-func TestLostDevice(t *testing.T) {
+func TestAFaultLosesOnlyItsOwnDevice(t *testing.T) {
 	needStandIn(t)
 	s := tensor.NewScope(tensor.WithDevice(cuda0))
 	x := tensor.Ones(s, dtype.F32, 64)

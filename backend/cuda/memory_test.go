@@ -15,7 +15,7 @@ import (
 
 var spaces = map[string]device.Space{"local": device.Local, "pinned": device.Pinned, "unified": device.Unified}
 
-func TestAlignment(t *testing.T) {
+func TestBuffersAreAlignedAsAsked(t *testing.T) {
 	needGPU(t)
 	for align := 64; align <= os.Getpagesize(); align *= 2 {
 		b := must(device.NewBuffer[uint8](cuda0, 13, device.BufferOptions{Align: align}))(t)
@@ -63,7 +63,7 @@ func wantCopies(t *testing.T, to, from device.Device) {
 	}
 }
 
-func TestCopiesBetweenSpaces(t *testing.T) {
+func TestCopiesWorkBetweenAnyTwoSpaces(t *testing.T) {
 	needGPU(t)
 	wantCopies(t, cuda0, cuda0)
 	if cuda1.Available() == nil {
@@ -104,7 +104,7 @@ func TestPeerCopySeesQueuedWork(t *testing.T) {
 	wantValues(t, must(tensor.Read[float32](s, x))(t), ramp(300, 0, 8))
 }
 
-func TestOutOfMemory(t *testing.T) {
+func TestRunningOutIsAnErrorThatTheDeviceSurvives(t *testing.T) {
 	needGPU(t)
 	_, total, err := cuda0.Memory()
 	expect.NoError(t, err)

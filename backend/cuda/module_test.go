@@ -27,13 +27,13 @@ func TestUserKernelRunsInOrderWithOps(t *testing.T) {
 	}
 }
 
-func TestUserKernelWithoutArguments(t *testing.T) {
+func TestUserKernelMayTakeNoArguments(t *testing.T) {
 	needGPU(t)
 	k := &device.Kernel{Name: "nothing", PTX: ".version 8.0\n.target sm_75\n.address_size 64\n.visible .entry nothing() { ret; }"}
 	expect.NoError(t, launch(t, k, device.Grid{}))
 }
 
-func TestBadUserKernels(t *testing.T) {
+func TestABadUserKernelIsAnErrorThatTheDeviceSurvives(t *testing.T) {
 	needGPU(t)
 	b := newBuffer(t, cuda0, device.Local, ramp(4, 0, 1))
 	edit := func(from, to string) *device.Kernel {
@@ -71,18 +71,18 @@ func TestBadUserKernels(t *testing.T) {
 }
 
 func TestKernelsLoadOnceOnFirstUse(t *testing.T) {
-	standIn := needStandIn(t)
+	driver := needStandIn(t)
 	k := saxpy(t)
 	s := tensor.NewScope(tensor.WithDevice(cuda0))
 	defer s.Close()
 	x := tensor.Ones(s, dtype.F32, 8)
-	for threads, want := range []int{2, 0} {
-		before := standIn.get("modules")
+	for use, want := range []int{2, 0} {
+		before := driver.get("modules")
 		nn.LayerNorm(s, tensor.CumSum(s, x, 0), x, x, 1e-5)
-		builtIn := standIn.get("modules") - before
-		expect.NoError(t, tensor.Launch(s, k, device.Grid{Threads: [3]int{8 + threads}}, uint32(8), x, float32(1), x))
-		if user := standIn.get("modules") - before - builtIn; min(builtIn, 1)+user != want {
-			t.Errorf("use %d loaded %d built-in kernels and %d of the user's", threads+1, builtIn, user)
+		builtIn := driver.get("modules") - before
+		expect.NoError(t, tensor.Launch(s, k, device.Grid{Threads: [3]int{8 + use}}, uint32(8), x, float32(1), x))
+		if user := driver.get("modules") - before - builtIn; min(builtIn, 1)+user != want {
+			t.Errorf("use %d loaded %d built-in kernels and %d of the user's", use+1, builtIn, user)
 		}
 	}
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/weft/weft/dtype"
 )
 
-// Poison fills new and freed memory. It reads as NaN in every floating dtype.
-const Poison = 0xFF
+// poisonByte fills new and freed memory. It reads as NaN in every floating dtype.
+const poisonByte = 0xFF
 
 type mock struct {
 	owner  *Backend
@@ -38,7 +38,7 @@ type allocation struct {
 
 func (a *allocation) poison() {
 	data := a.host.Bytes()
-	for done := copy(data, bytes.Repeat([]byte{Poison}, 64)); done < len(data); {
+	for done := copy(data, bytes.Repeat([]byte{poisonByte}, 64)); done < len(data); {
 		done += copy(data[done:], data[:done])
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/weft/weft/backend"
 )
 
-// Tick is how long each instruction and kernel takes on a mock's clock.
-const Tick = time.Millisecond
+// tick is how long each instruction and kernel takes on a mock's clock.
+const tick = time.Millisecond
 
 // A queue has no lock, so that the race detector sees callers that need one.
 type queue struct {
@@ -78,8 +78,8 @@ func (q *queue) advance(n int) {
 			a.queued.Add(-1)
 		}
 		if w.timed && q.timing {
-			q.spans = append(q.spans, backend.Span{Start: q.clock, End: q.clock + Tick})
-			q.clock += Tick
+			q.spans = append(q.spans, backend.Span{Start: q.clock, End: q.clock + tick})
+			q.clock += tick
 		}
 	}
 	q.pending = slices.Delete(q.pending, 0, n)
