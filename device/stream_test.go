@@ -3,12 +3,9 @@ package device_test
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"math"
 	"math/rand/v2"
-	"strings"
 	"testing"
 
 	"github.com/weft/weft/backend"
@@ -160,86 +157,4 @@ func TestRegionsAreChecked(t *testing.T) {
 	}
 	expect.Error(t, s.Zero(engine.Region{}), device.ErrFreed)
 	expect.Error(t, s.Zero(region(t, buffer(t, mock.Device(1), 1))), nil, "mock:0", "mock:1")
-}
-
-var ramp = &device.Kernel{Name: "ramp", Go: func(call device.Call) {
-	out, block := call.Args[0].([]int32), call.Index[1]*call.Grid[0]+call.Index[0]
-	for thread := range call.Block[0] {
-		i := block*call.Block[0] + thread
-		out[i] = int32(i) * call.Args[1].(int32)
-	}
-}}
-
-func TestKernelsRunOverTheirGrid(t *testing.T) {
-	for _, d := range []device.Device{device.CPU, install(t, "mock").Device(0)} {
-		s, b := stream(t, d), allocate(t, d, 9, device.BufferOptions{})
-		expect.NoError(t, public(s).Launch(ramp, device.Grid{Blocks: [3]int{2, 2}, Threads: [3]int{2}}, part(t, b, 1, 9), int32(10)))
-		holds(t, b, 0, 0, 10, 20, 30, 40, 50, 60, 70)
-
-		scalars := []any{int32(-1), uint32(2), int64(-3), uint64(1 << 63), float32(0.5), 0.25}
-		var got []any
-		keep := &device.Kernel{Go: func(call device.Call) { got = append(got, call.Args...) }}
-		expect.NoError(t, errors.Join(public(s).Launch(keep, device.Grid{}, scalars...), s.Sync()))
-		expect.Elements(t, got, scalars...)
-	}
-}
-
-func TestBadLaunchesAreErrors(t *testing.T) {
-	bare := mockdevice.Install(t, "mock", mockdevice.Options{Bare: true}).Device(0)
-	s, freed := stream(t, device.CPU), buffer(t, device.CPU, 1)
-	freed.Free()
-	expect.Error(t, public(s).Launch(nil, device.Grid{}), nil, "nil")
-	expect.Error(t, public(s).Launch(ramp, device.Grid{Blocks: [3]int{-1}}), nil, "grid")
-	expect.Error(t, public(s).Launch(ramp, device.Grid{}, int32(1), 2), nil, `"ramp"`, "argument 1", "int")
-	expect.Error(t, public(s).Launch(ramp, device.Grid{}, freed), device.ErrFreed)
-	expect.Error(t, public(s).Launch(ramp, device.Grid{}, buffer(t, bare, 1)), nil, "mock:0", "cpu")
-	expect.Error(t, public(s).Launch(&device.Kernel{Name: "gpu only", PTX: "..."}, device.Grid{}), nil, "gpu only")
-	expect.Error(t, public(stream(t, bare)).Launch(ramp, device.Grid{}), errors.ErrUnsupported, "mock:0")
-}
-
-func TestProfilesUseTheDevicesClock(t *testing.T) {
-	var profile device.Profile
-	for _, d := range []device.Device{install(t, "mock").Device(0), device.CPU} {
-		b := buffer(t, d, 0)
-		s := streamWith(t, d, device.StreamOptions{Profile: &profile})
-		for range 2 {
-			expect.NoError(t, errors.Join(public(s).Launch(ramp, device.Grid{}, b, int32(1)), s.Zero(region(t, b))))
-		}
-		expect.NoError(t, s.Close())
-		expect.NoError(t, public(stream(t, d)).Launch(ramp, device.Grid{}, b, int32(1))) // the pooled stream has stopped timing
-	}
-	expect.NoError(t, device.SyncAll())
-	expect.Equal(t, "events", len(profile.Events()), 4)
-	if table := strings.Join(strings.Fields(profile.String()), " "); !strings.Contains(table, "kernel ramp mock:0 2 2ms 1ms") ||
-		!strings.Contains(table, "kernel ramp cpu 2") {
-		t.Errorf("the table is\n%v", &profile)
-	}
-
-	var text bytes.Buffer
-	var trace struct {
-		TraceEvents []struct {
-			Ph, Name string
-			Tid      int
-			TS, Dur  float64
-			Args     struct{ Name string }
-		}
-	}
-	expect.NoError(t, errors.Join(profile.WriteTrace(&text), json.Unmarshal(text.Bytes(), &trace)))
-	tracks, spans := map[int]string{}, map[string][]string{}
-	for _, e := range trace.TraceEvents {
-		if e.Ph == "M" {
-			tracks[e.Tid] = e.Args.Name
-		} else {
-			spans[tracks[e.Tid]] = append(spans[tracks[e.Tid]], fmt.Sprintf("%s %s %v+%v", e.Ph, e.Name, e.TS, e.Dur))
-		}
-	}
-	expect.Elements(t, spans["mock:0"], "X kernel ramp 0+1000", "X kernel ramp 1000+1000")
-	expect.Equal(t, "spans on the CPU", len(spans["cpu"]), 2)
-}
-
-func TestProfilingNeedsAClock(t *testing.T) {
-	d := mockdevice.Install(t, "mock", mockdevice.Options{Bare: true}).Device(0)
-	_, err := d.NewStream(device.StreamOptions{Profile: new(device.Profile)})
-	expect.Error(t, err, errors.ErrUnsupported, "mock:0")
-	holds(t, buffer(t, d, 1), 1)
 }

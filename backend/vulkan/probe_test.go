@@ -1,11 +1,9 @@
 package vulkan
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"testing"
 
 	"github.com/weft/weft/backend/internal/gpu"
@@ -14,22 +12,7 @@ import (
 	"github.com/weft/weft/backend/vulkan/internal/vk"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/internal/expect"
-	"github.com/weft/weft/tensor"
 )
-
-const integratedGPU = 1
-
-// square does a little work on a device.
-func square(d device.Device) error {
-	s := tensor.NewScope(tensor.WithDevice(d))
-	defer s.Close()
-	x := tensor.From(s, []float32{1, -2, 3}, 3)
-	got, err := tensor.Read[float32](s, tensor.Mul(s, x, x))
-	if err == nil && !slices.Equal(got, []float32{1, 4, 9}) {
-		err = fmt.Errorf("got the squares %v", got)
-	}
-	return err
-}
 
 // wantUnavailable checks that Vulkan gives a reason, and that the CPU takes over.
 func wantUnavailable(t *testing.T, texts ...string) {

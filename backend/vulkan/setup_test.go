@@ -2,7 +2,9 @@ package vulkan
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/ebitengine/purego"
@@ -12,6 +14,7 @@ import (
 	"github.com/weft/weft/backend/vulkan/internal/vk"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/tensor"
 )
 
 // best returns the best real device, not yet open, which the caller must close.
@@ -51,6 +54,8 @@ func posing(t *testing.T, changes ...func(*adapter)) []*driver {
 	}
 	return newDrivers(actual.instance, adapters)
 }
+
+const integratedGPU = 1
 
 func as(deviceType uint32) func(*adapter) {
 	return func(a *adapter) { a.properties.DeviceType = deviceType }
@@ -104,4 +109,16 @@ func kernel(t testing.TB, name string) *backend.Kernel {
 // failing returns a C function that only returns a result.
 func failing(result vk.Result) uintptr {
 	return purego.NewCallback(func() uintptr { return uintptr(result) })
+}
+
+// square does a little work on a device.
+func square(d device.Device) error {
+	s := tensor.NewScope(tensor.WithDevice(d))
+	defer s.Close()
+	x := tensor.From(s, []float32{1, -2, 3}, 3)
+	got, err := tensor.Read[float32](s, tensor.Mul(s, x, x))
+	if err == nil && !slices.Equal(got, []float32{1, 4, 9}) {
+		err = fmt.Errorf("got the squares %v", got)
+	}
+	return err
 }

@@ -11,7 +11,9 @@ import (
 
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/backend/vulkan/internal/vk"
+	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/tensor"
 )
 
 func TestWorkRunsInOrderAcrossBatches(t *testing.T) {
@@ -137,5 +139,20 @@ func TestValidationNoticesMistakes(t *testing.T) {
 			expect.NoError(t, s.Close())
 			expect.Error(t, d.Close(), nil, want)
 		})
+	}
+}
+
+// BenchmarkIssue times the host's part of a small op, and leaves out waiting for the device.
+func BenchmarkIssue(b *testing.B) {
+	s := tensor.NewScope(tensor.WithDevice(install(b, best(b))))
+	defer s.Close()
+	x := tensor.Ones(s, dtype.F32, 16)
+	b.ReportAllocs()
+	for i := 1; b.Loop(); i++ {
+		if tensor.Maximum(s.Into(x), x, x); i%1024 == 0 {
+			b.StopTimer()
+			expect.NoError(b, s.Sync())
+			b.StartTimer()
+		}
 	}
 }
