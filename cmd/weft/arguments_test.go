@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -36,17 +35,12 @@ func TestAPathMayHoldAnyCharacters(t *testing.T) {
 	if runtime.GOOS == "linux" {
 		names = append(names, "Latin-1 \xe8")
 	}
-	copied := func(from, name string) string {
-		folder := filepath.Join(t.TempDir(), name)
-		expect.NoError(t, os.CopyFS(folder, os.DirFS(from)))
-		return folder
-	}
 	for _, name := range names {
-		expect.Equal(t, name, succeed(t, "", "embed", "--model", copied(tiny, name), "a"), succeed(t, "", "embed", "--model", tiny, "a"))
-		images := copied(resNets+"images", name)
+		expect.Equal(t, name, succeed(t, "", "embed", "--model", copyOf(t, tiny, name), "a"), succeed(t, "", "embed", "--model", tiny, "a"))
+		images := copyOf(t, resNets+"images", name)
 		succeed(t, "", "classify", "--model", resNets+"basic", filepath.Join(images, "colour.png"))
 		out := filepath.Join(images, strings.ToValidUTF8(name, "")+".gguf")
-		succeed(t, "", "quantize", "--type", "f16", copied(tinyLlama, name), out)
+		succeed(t, "", "quantize", "--type", "f16", copyOf(t, tinyLlama, name), out)
 		expect.Equal(t, name, succeed(t, "é", "tokenize", "--model", out), succeed(t, "é", "tokenize", "--model", tinyLlama))
 	}
 }

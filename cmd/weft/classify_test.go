@@ -6,9 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weft/weft/format/safetensors"
 	"github.com/weft/weft/internal/expect"
-	"github.com/weft/weft/tensor"
 )
 
 const (
@@ -17,10 +15,7 @@ const (
 )
 
 func TestClassifyPrintsTheLikeliestLabelsOfTransformers(t *testing.T) {
-	reference, s := expect.Must(safetensors.Open(resNets+"expected.safetensors", safetensors.Options{})), tensor.NewScope()
-	defer reference.Close()
-	defer s.Close()
-	probabilities := expect.Must(tensor.Read[float32](s, reference.Tensor(s, "probabilities basic")))
+	probabilities := referenceValues(resNets+"expected.safetensors", "probabilities basic")
 	want := slices.Index(probabilities, slices.Max(probabilities))
 
 	var got struct {

@@ -16,8 +16,7 @@ const controlCodes = "\x1b[2J\u009b2J\x7f\r\u202e"
 
 // editedModel returns a copy of a model's folder, with each %s in with standing for controlCodes.
 func editedModel(t *testing.T, from, file, old, with string) string {
-	folder, quoted := t.TempDir(), strings.Trim(string(expect.Must(json.Marshal(controlCodes))), `"`)
-	expect.NoError(t, os.CopyFS(folder, os.DirFS(from)))
+	folder, quoted := copyOf(t, from, "edited"), strings.Trim(string(expect.Must(json.Marshal(controlCodes))), `"`)
 	text := strings.Replace(string(expect.Must(os.ReadFile(filepath.Join(from, file)))), old, strings.ReplaceAll(with, "%s", quoted), 1)
 	expect.NoError(t, os.WriteFile(filepath.Join(folder, file), []byte(text), 0o644))
 	return folder

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/hub"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tensor"
 )
 
@@ -38,9 +39,8 @@ func TestBadNamesAreRefused(t *testing.T) {
 		"add:0": "positive", "add:many": "positive", "add:4:fast": "not one of its options",
 		"add:999999999999999": "out of memory", "linear:1x32x999999999999:q8_0": "out of memory", "gguf:999999999999x1": "at most",
 	} {
-		if _, err := Open(name, Setting{Device: device.CPU}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, want %q", name, err, want)
-		}
+		_, err := Open(name, Setting{Device: device.CPU})
+		expect.Error(t, err, nil, want)
 	}
 }
 
@@ -58,9 +58,7 @@ func BenchmarkWorkloads(b *testing.B) {
 	for name := range strings.FieldsSeq(os.Getenv("WEFT_WORKLOADS")) {
 		b.Run(name, func(b *testing.B) {
 			w, err := Open(name, Setting{Device: device.CPU, OpenModel: openFromHub})
-			if err != nil {
-				b.Fatal(err)
-			}
+			expect.NoError(b, err)
 			defer w.Close()
 			s := w.job.s.Child()
 			b.ReportAllocs()
