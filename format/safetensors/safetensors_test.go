@@ -24,10 +24,6 @@ const torchFile = "testdata/torch.safetensors"
 //go:embed testdata/torch.safetensors
 var embedded embed.FS
 
-func openBytes(data []byte) (*File, error) {
-	return OpenFS(fstest.MapFS{"w": {Data: data}}, "w", Options{})
-}
-
 // zipped returns a file system whose files can only be read in order.
 func zipped(fsys fs.FS) fs.FS {
 	var archive bytes.Buffer
@@ -184,10 +180,9 @@ func TestLFSPointerSaysHowToGetTheFile(t *testing.T) {
 }
 
 func TestMissingThingsAreNamed(t *testing.T) {
-	if _, err := Open("absent.safetensors", Options{}); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("got %v", err)
-	}
-	_, err := Open("testdata", Options{})
+	_, err := Open("absent.safetensors", Options{})
+	expect.Error(t, err, fs.ErrNotExist)
+	_, err = Open("testdata", Options{})
 	expect.Error(t, err, nil, `"testdata"`, "folder")
 	_, err = OpenModel(fstest.MapFS{}, Options{})
 	expect.Error(t, err, nil, `"model.safetensors"`, "model.safetensors.index.json")

@@ -6,22 +6,11 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"testing/fstest"
 
-	"github.com/weft/weft/device"
-	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tensor"
-
-	_ "github.com/weft/weft/backend/all" // for WEFT_DEVICE
 )
-
-// newScope is on the device that WEFT_DEVICE names, unless an option says otherwise.
-func newScope(t *testing.T, opts ...tensor.Option) tensor.Scope {
-	s := tensor.NewScope(opts...)
-	t.Cleanup(func() { s.Close() })
-	return s
-}
-
-func cpuScope(t *testing.T) tensor.Scope { return newScope(t, tensor.WithDevice(device.CPU)) }
 
 // encode returns a file with just this header and data.
 func encode(header string, data ...byte) []byte {
@@ -30,9 +19,7 @@ func encode(header string, data ...byte) []byte {
 
 func writeFile(t *testing.T, name string, data []byte) string {
 	t.Helper()
-	if err := os.WriteFile(name, data, 0o644); err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, os.WriteFile(name, data, 0o644))
 	return name
 }
 
@@ -46,25 +33,18 @@ func saveVectors(t *testing.T, name string, vectors map[string][]float32) string
 	for key, values := range vectors {
 		tensors[key] = tensor.From(s, values)
 	}
-	if err := Save(s, name, tensors, nil); err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, Save(s, name, tensors, nil))
 	return name
 }
 
 func open(t *testing.T, name string, opts Options) *File {
 	t.Helper()
 	f, err := Open(name, opts)
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	t.Cleanup(func() { f.Close() })
 	return f
 }
 
-func wantValues(t *testing.T, s tensor.Scope, x tensor.Tensor, want ...float32) {
-	t.Helper()
-	if got, err := tensor.Read[float32](s, tensor.Cast(s, x, dtype.F32)); err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %v, %v; want %v", got, err, want)
-	}
+func openBytes(data []byte) (*File, error) {
+	return OpenFS(fstest.MapFS{"w": {Data: data}}, "w", Options{})
 }
