@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
+
+	"github.com/weft/weft/internal/expect"
 )
 
 func TestCacheHasPythonsLayout(t *testing.T) {
@@ -37,9 +39,7 @@ func TestCachedModelMakesNoRequest(t *testing.T) {
 	wantFile(t, repo, weights, weightsData)
 	_, err := repo.Open("never-asked-for.json")
 	wantError(t, err, "no such file", fs.ErrNotExist)
-	if n := len(h.seen("")); n != 0 {
-		t.Errorf("%d requests", n)
-	}
+	h.wantNoRequests(t)
 }
 
 // fillAsPython writes what hf_hub_download leaves: no list of files.
@@ -54,16 +54,14 @@ func TestPythonsCacheIsCompletedFromTheHub(t *testing.T) {
 	fillAsPython(t, h)
 	wantFile(t, mustOpen(t, model, Options{}), "config.json", config)
 	wantError(t, fetch(t, "absent.json"), "no such file", fs.ErrNotExist)
-	if n := len(h.seen("")); n != 0 {
-		t.Errorf("%d requests for what the cache knows", n)
-	}
-	h.intercept("/tree/", func(w http.ResponseWriter, _ *http.Request) { refuse(w, 500, "") })
+	h.wantNoRequests(t)
+	h.intercept("/tree/", refuse(500, ""))
 	wantError(t, fetch(t, weights), "HF_HUB_OFFLINE")
 	h.intercept("", nil)
 	wantFile(t, mustOpen(t, model, Options{}), weights, weightsData)
 }
 
-func TestWithoutTheHub(t *testing.T) {
+func TestWithoutTheHubOnlyWhatIsCachedLoads(t *testing.T) {
 	for why, disconnect := range map[string]func(*testing.T, *fakeHub){
 		"cannot reach": func(_ *testing.T, h *fakeHub) { h.unplug() },
 		"offline mode": func(t *testing.T, h *fakeHub) {
@@ -103,9 +101,7 @@ func TestDamagedCacheIsMended(t *testing.T) {
 		h := newHub(t)
 		writeFile(t, h.cache+"/"+path, "../x")
 		wantFile(t, mustOpen(t, model, Options{}), "config.json", config)
-		if err := os.RemoveAll(h.cache + "/blobs"); err != nil {
-			t.Fatal(err)
-		}
+		expect.NoError(t, os.RemoveAll(h.cache+"/blobs"))
 		wantFile(t, mustOpen(t, model, Options{}), "config.json", config)
 	}
 }

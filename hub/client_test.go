@@ -64,9 +64,7 @@ func TestRedirectKeepsTheTokenWithinOneOrigin(t *testing.T) {
 		via := []*http.Request{first}
 		for url := range strings.FieldsSeq(chain) {
 			next := request(url)
-			if err := c.checkRedirect(next, via); err != nil {
-				t.Fatal(err)
-			}
+			expect.NoError(t, c.checkRedirect(next, via))
 			via = append(via, next)
 		}
 		if got := via[len(via)-1].Header.Get("Authorization"); got != want {
@@ -94,17 +92,6 @@ func TestErrorsHoldNoSecrets(t *testing.T) {
 				t.Errorf("got %v", err)
 			}
 		})
-	}
-}
-
-func header(key, value string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) { w.Header().Set(key, value) }
-}
-
-func refuseWith(status int, key, value string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set(key, value)
-		w.WriteHeader(status)
 	}
 }
 

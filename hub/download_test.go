@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -18,33 +17,6 @@ import (
 	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/mishap"
 )
-
-func reply(body string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) }
-}
-
-// sendPart serves at most n bytes of the weights from where the request asks,
-// and calls then if that leaves the reply short.
-func sendPart(n int, then func(*http.Request)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		var from int
-		_, _ = fmt.Sscanf(r.Header.Get("Range"), "bytes=%d-", &from)
-		rest := weightsData[from:]
-		w.Header().Set("Content-Length", fmt.Sprint(len(rest)))
-		if from > 0 {
-			w.Header().Set("Content-Range", fmt.Sprintf("bytes %d-%d/%d", from, len(weightsData)-1, len(weightsData)))
-			w.WriteHeader(http.StatusPartialContent)
-		}
-		_, _ = io.WriteString(w, rest[:min(n, len(rest))])
-		w.(http.Flusher).Flush()
-		if n < len(rest) {
-			then(r)
-		}
-	}
-}
-
-func drop(*http.Request)    { panic(http.ErrAbortHandler) }
-func stall(r *http.Request) { <-r.Context().Done() }
 
 func (h *fakeHub) partialWeights() string {
 	return filepath.Join(h.cache, "blobs", hashOf(weights, weightsData)+".incomplete")
@@ -72,7 +44,7 @@ func TestBrokenTransfersResumeWithSteadyProgress(t *testing.T) {
 
 func TestRetriesAreBounded(t *testing.T) {
 	for text, handler := range map[string]http.HandlerFunc{
-		"429":         func(w http.ResponseWriter, _ *http.Request) { refuse(w, 429, "") },
+		"429":         refuse(429, ""),
 		"broke off":   sendPart(0, drop),
 		"ended after": reply(weightsData[:10]),
 	} {
@@ -159,9 +131,7 @@ func TestKilledProcessReleasesItsLockAndItsBytes(t *testing.T) {
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 	child.Env = append(os.Environ(), "WEFT_HUB_TEST_CHILD=1")
 	out, err := child.StdoutPipe()
-	if err := errors.Join(err, child.Start()); err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, errors.Join(err, child.Start()))
 	if line, _ := bufio.NewReader(out).ReadString('\n'); strings.TrimSpace(line) != "stalled" {
 		t.Fatalf("the child printed %q", line)
 	}
@@ -171,9 +141,7 @@ func TestKilledProcessReleasesItsLockAndItsBytes(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	waiting, err := Open(ctx, model, Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	time.AfterFunc(100*time.Millisecond, cancel)
 	if _, err := waiting.Path(weights); !errors.Is(err, context.Canceled) {
 		t.Errorf("while the child holds the lock: %v", err)
@@ -199,20 +167,15 @@ func TestADownloadThatIsKilledOrRunsOutOfRoomLeavesAWholeCache(t *testing.T) {
 	})
 	h, larger := newHub(t), strings.Repeat(weightsData, 100)
 	h.commits[newCommit][weights] = larger
-	publish := func(commit string) {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		h.main = commit
-	}
 	mishap.Job{
 		Files: 3, Bytes: len(larger), // the weights, the list of files and the ref
 		Prepare: func(folder string) {
 			t.Setenv("HF_HOME", folder)
 			c := cache{root: filepath.Join(folder, "hub"), folder: filepath.Base(h.cache)}
 			expect.NoError(t, errors.Join(os.RemoveAll(c.path("snapshots", newCommit)), os.RemoveAll(c.path("blobs", hashOf(weights, larger)))))
-			publish(oldCommit)
+			h.publish(oldCommit)
 			wantFile(t, mustOpen(t, model, Options{Refresh: true}), weights, weightsData)
-			publish(newCommit)
+			h.publish(newCommit)
 		},
 		Check: func(_ string, done bool) {
 			t.Setenv("HF_HUB_OFFLINE", "1")

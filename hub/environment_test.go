@@ -1,7 +1,9 @@
 package hub
 
 import (
+	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -49,5 +51,16 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		t.Setenv(variable, value)
 		_, err := readEnvironment()
 		wantError(t, err, variable)
+	}
+}
+
+func clearEnvironment(t *testing.T) {
+	for _, entry := range os.Environ() {
+		name, _, _ := strings.Cut(entry, "=")
+		for _, prefix := range []string{"HF_", "HUGGING", "TRANSFORMERS_", "XDG_"} {
+			if strings.HasPrefix(name, prefix) {
+				t.Setenv(name, "")
+			}
+		}
 	}
 }

@@ -1,13 +1,64 @@
 package hub
 
 import (
+	"errors"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
+
+	"github.com/weft/weft/internal/expect"
 )
+
+func TestMain(m *testing.M) {
+	firstBackoff = time.Millisecond
+	os.Exit(m.Run())
+}
+
+func mustOpen(t *testing.T, name string, opts Options) *Repo {
+	t.Helper()
+	repo, err := Open(t.Context(), name, opts)
+	expect.NoError(t, err)
+	return repo
+}
+
+// fetch opens the model and one of its files, and returns the first error.
+func fetch(t *testing.T, name string) error {
+	repo, err := Open(t.Context(), model, Options{})
+	if err == nil {
+		_, err = repo.Path(name)
+	}
+	return err
+}
+
+func wantFile(t *testing.T, fsys fs.FS, name, want string) {
+	t.Helper()
+	if got, err := fs.ReadFile(fsys, name); err != nil || string(got) != want {
+		t.Errorf("%s: got %.40q (%d bytes), error %v; want %.40q (%d bytes)", name, got, len(got), err, want, len(want))
+	}
+}
+
+// wantError checks err's text, and that it matches exactly the given sentinels.
+func wantError(t *testing.T, err error, text string, kinds ...error) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Fatalf("got error %v, want one containing %q", err, text)
+	}
+	for _, kind := range []error{fs.ErrNotExist, ErrNotCached, ErrNoAccess} {
+		if got, want := errors.Is(err, kind), slices.Contains(kinds, kind); got != want {
+			t.Errorf("errors.Is(%q, %q) = %v, want %v", err, kind, got, want)
+		}
+	}
+}
+
+func writeFile(t *testing.T, path, data string) {
+	t.Helper()
+	expect.NoError(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(data), 0o666)))
+}
 
 func TestLocalPathsWinOverHubNames(t *testing.T) {
 	h := newHub(t)
@@ -25,9 +76,7 @@ func TestLocalPathsWinOverHubNames(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	if n := len(h.seen("")); n != 0 {
-		t.Errorf("%d requests", n)
-	}
+	h.wantNoRequests(t)
 }
 
 func TestBadNamesAreRefusedWithoutARequest(t *testing.T) {
@@ -40,9 +89,7 @@ func TestBadNamesAreRefusedWithoutARequest(t *testing.T) {
 		_, err := Open(t.Context(), name, Options{})
 		wantError(t, err, text)
 	}
-	if n := len(h.seen("")); n != 0 {
-		t.Errorf("%d requests", n)
-	}
+	h.wantNoRequests(t)
 }
 
 func TestHubModelIsAFileSystemOfRealFiles(t *testing.T) {
@@ -55,9 +102,7 @@ func TestHubModelIsAFileSystemOfRealFiles(t *testing.T) {
 		t.Error(err)
 	}
 	f, err := repo.Open(weights)
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	defer f.Close()
 	if path, err := repo.Path(weights); err != nil || f.(*os.File).Name() != path {
 		t.Errorf("Path gave %q, %v", path, err)
@@ -86,28 +131,17 @@ func TestRefusalsNameTheRemedy(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			newHub(t).intercept(tt.match, func(w http.ResponseWriter, _ *http.Request) { refuse(w, tt.status, tt.code) })
+			newHub(t).intercept(tt.match, refuse(tt.status, tt.code))
 			wantError(t, fetch(t, "config.json"), tt.text, tt.kinds...)
 		})
 	}
-}
-
-// fetch opens the model and one of its files, and returns the first error.
-func fetch(t *testing.T, name string) error {
-	repo, err := Open(t.Context(), model, Options{})
-	if err == nil {
-		_, err = repo.Path(name)
-	}
-	return err
 }
 
 func TestFilesComeFromOneCommitUntilRefreshed(t *testing.T) {
 	h := newHub(t)
 	first := mustOpen(t, model, Options{})
 	wantFile(t, first, weights, weightsData)
-	h.mu.Lock()
-	h.main = newCommit
-	h.mu.Unlock()
+	h.publish(newCommit)
 	if got := mustOpen(t, model, Options{}).Commit(); got != oldCommit {
 		t.Errorf("without Refresh: commit %s", got)
 	}

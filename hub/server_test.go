@@ -4,13 +4,10 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,11 +27,6 @@ const (
 )
 
 var weightsData = strings.Repeat("0123456789abcdefghijklmnopqrstuvwxyz", 1000)
-
-func TestMain(m *testing.M) {
-	firstBackoff = time.Millisecond
-	os.Exit(m.Run())
-}
 
 // fakeHub behaves as huggingface.co does: it pages its listings, and redirects
 // small files within itself and large ones to a storage server.
@@ -86,23 +78,12 @@ func newHub(t *testing.T) *fakeHub {
 	return h
 }
 
-func clearEnvironment(t *testing.T) {
-	for _, entry := range os.Environ() {
-		name, _, _ := strings.Cut(entry, "=")
-		for _, prefix := range []string{"HF_", "HUGGING", "TRANSFORMERS_", "XDG_"} {
-			if strings.HasPrefix(name, prefix) {
-				t.Setenv(name, "")
-			}
-		}
-	}
-}
-
 func (h *fakeHub) serveRevision(w http.ResponseWriter, r *http.Request) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	commit, ok := map[string]string{"main": h.main, "refs/pr/1": newCommit}[r.PathValue("revision")]
 	if !ok {
-		refuse(w, http.StatusNotFound, "RevisionNotFound")
+		refuse(http.StatusNotFound, "RevisionNotFound")(w, r)
 		return
 	}
 	fmt.Fprintf(w, `{"sha": %q}`, commit)
@@ -144,11 +125,6 @@ func hashOf(name, data string) string {
 	return fmt.Sprintf("%x", sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(data), data)))
 }
 
-func refuse(w http.ResponseWriter, status int, code string) {
-	w.Header().Set("X-Error-Code", code)
-	w.WriteHeader(status)
-}
-
 // intercept replaces the reply to requests whose "METHOD /path" contains match.
 func (h *fakeHub) intercept(match string, handler http.HandlerFunc) {
 	h.mu.Lock()
@@ -171,8 +147,22 @@ func (h *fakeHub) seen(match string) []*http.Request {
 	return requests
 }
 
+func (h *fakeHub) wantNoRequests(t *testing.T) {
+	t.Helper()
+	for _, r := range h.seen("") {
+		t.Errorf("unwanted request: %s %s", r.Method, r.URL.Path)
+	}
+}
+
 func matches(r *http.Request, match string) bool {
 	return strings.Contains(r.Method+" "+r.URL.Path, match)
+}
+
+// publish moves the main branch to a commit.
+func (h *fakeHub) publish(commit string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.main = commit
 }
 
 // unplug makes every connection end without a reply.
@@ -181,39 +171,3 @@ func (h *fakeHub) unplug() {
 }
 
 const getContent = "GET /content/"
-
-func mustOpen(t *testing.T, name string, opts Options) *Repo {
-	t.Helper()
-	repo, err := Open(t.Context(), name, opts)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return repo
-}
-
-func wantFile(t *testing.T, fsys fs.FS, name, want string) {
-	t.Helper()
-	if got, err := fs.ReadFile(fsys, name); err != nil || string(got) != want {
-		t.Errorf("%s: got %.40q (%d bytes), error %v; want %.40q (%d bytes)", name, got, len(got), err, want, len(want))
-	}
-}
-
-// wantError checks err's text, and that it matches exactly the given sentinels.
-func wantError(t *testing.T, err error, text string, kinds ...error) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got error %v, want one containing %q", err, text)
-	}
-	for _, kind := range []error{fs.ErrNotExist, ErrNotCached, ErrNoAccess} {
-		if got, want := errors.Is(err, kind), slices.Contains(kinds, kind); got != want {
-			t.Errorf("errors.Is(%q, %q) = %v, want %v", err, kind, got, want)
-		}
-	}
-}
-
-func writeFile(t *testing.T, path, data string) {
-	t.Helper()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(data), 0o666)); err != nil {
-		t.Fatal(err)
-	}
-}

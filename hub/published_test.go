@@ -8,10 +8,11 @@ import (
 	"io/fs"
 	"testing"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/sample"
 )
 
-func TestRealModelDownloadsResumesAndLoadsOffline(t *testing.T) {
+func TestPublishedModelDownloadsResumesAndLoadsOffline(t *testing.T) {
 	sample.NeedModels(t)
 	const (
 		model = "sentence-transformers/all-MiniLM-L6-v2"
@@ -27,9 +28,7 @@ func TestRealModelDownloadsResumesAndLoadsOffline(t *testing.T) {
 			cancel()
 		}
 	}})
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	if _, err := repo.Path("model.safetensors"); !errors.Is(err, context.Canceled) {
 		t.Fatalf("interrupted download: %v", err)
 	}
@@ -41,9 +40,7 @@ func TestRealModelDownloadsResumesAndLoadsOffline(t *testing.T) {
 				t.Errorf("the download went back to byte %d", p.Done)
 			}
 		}})
-		if err != nil {
-			t.Fatal(err)
-		}
+		expect.NoError(t, err)
 		data, err := fs.ReadFile(repo, "model.safetensors")
 		if got := fmt.Sprintf("%x", sha256.Sum256(data)); err != nil || got != wantSHA256 {
 			t.Errorf("offline=%s: hash %s, error %v", offline, got, err)
