@@ -33,7 +33,7 @@ func TestVectorsDoNotDependOnBatching(t *testing.T) {
 func TestMemoryDoesNotGrowWithTheNumberOfTexts(t *testing.T) {
 	m := mustLoad(t, tiny(nil), Options{BatchTokens: 64})
 	peak := func(texts int) int {
-		expect.Must(0, m.Device().Trim(0))
+		expect.NoError(t, m.Device().Trim(0))
 		m.Device().ResetPeak()
 		before := m.Device().Usage().Peak
 		expect.Must(m.Embed(t.Context(), slices.Repeat([]string{"a cat"}, texts)...))
@@ -71,10 +71,9 @@ func TestLoadsInTheDTypeAskedForOrStored(t *testing.T) {
 func TestTokenIDsGiveTheVectorsOfTheirTexts(t *testing.T) {
 	m := mustLoad(t, tiny(nil), Options{})
 	theCatSat, empty := []int32{2, 5, 7, 9, 11, 3}, []int32{2, 3}
-	if d := distance(expect.Must(m.EmbedTokens(t.Context(), theCatSat, empty)), tinyVectors("as saved")[:2]); d <= tolerance {
-		return
+	if d := distance(expect.Must(m.EmbedTokens(t.Context(), theCatSat, empty)), tinyVectors("as saved")[:2]); !(d <= tolerance) {
+		t.Errorf("the vectors are off by %v from those of the texts", d)
 	}
-	t.Error("the vectors differ from those of the texts")
 }
 
 func TestBadTokenIDsAreRefusedAndTheModelCarriesOn(t *testing.T) {
@@ -86,7 +85,7 @@ func TestBadTokenIDsAreRefusedAndTheModelCarriesOn(t *testing.T) {
 		"token id 72 is outside the model's vocabulary of 72": {72},
 	} {
 		_, err := m.EmbedTokens(t.Context(), []int32{2, 3}, ids)
-		wantError(t, err, want)
+		expect.Error(t, err, nil, want)
 	}
 	wantVectors(t, m, tinyCases.Texts, tinyVectors("as saved"), tolerance)
 }
@@ -100,9 +99,8 @@ func TestNoTextsGiveNoVectors(t *testing.T) {
 func TestCancelledCallReturnsItsContextsError(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := mustLoad(t, tiny(nil), Options{}).Embed(ctx, "a cat"); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v", err)
-	}
+	_, err := mustLoad(t, tiny(nil), Options{}).Embed(ctx, "a cat")
+	expect.Error(t, err, context.Canceled)
 }
 
 func TestGoroutinesShareAModelUntilItIsClosed(t *testing.T) {
@@ -127,6 +125,6 @@ func TestGoroutinesShareAModelUntilItIsClosed(t *testing.T) {
 		})
 	}
 	started.Wait()
-	expect.Must(0, errors.Join(m.Close(), m.Close()))
+	expect.NoError(t, errors.Join(m.Close(), m.Close()))
 	finished.Wait()
 }

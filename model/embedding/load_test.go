@@ -49,17 +49,12 @@ func TestWhatIsNotImplementedIsNamed(t *testing.T) {
 		{"tokenizer_config.json", `{"split_special_tokens":true}`, "split_special_tokens"},
 		{"tokenizer_config.json", `{"tokenizer_class":"BertJapaneseTokenizer"}`, "BertJapaneseTokenizer"},
 	} {
-		err := loadEdited(tt.file, tt.edit)
-		if !errors.Is(err, errors.ErrUnsupported) {
-			t.Errorf("%s: got %v", tt.edit, err)
-		}
-		wantError(t, err, tt.file)
-		wantError(t, err, tt.want)
+		expect.Error(t, loadEdited(tt.file, tt.edit), errors.ErrUnsupported, tt.file, tt.want)
 	}
 	_, err := Load(tiny(sample.Parse[changes]([]byte(`{
 		"config_sentence_transformers.json": {"prompts": {"q": "q: "}, "default_prompt_name": "q"},
 		"1_Pooling/config.json": {"include_prompt": false}}`))), Options{})
-	wantError(t, err, "include_prompt")
+	expect.Error(t, err, nil, "include_prompt")
 }
 
 func TestBrokenSettingsAreRefusedWithTheCause(t *testing.T) {
@@ -80,7 +75,7 @@ func TestBrokenSettingsAreRefusedWithTheCause(t *testing.T) {
 		{"config_sentence_transformers.json", `{"default_prompt_name":"absent"}`, `"absent" is not one of the prompts`},
 		{"config_sentence_transformers.json", `{"truncate_dim":0}`, "truncate_dim"},
 	} {
-		wantError(t, loadEdited(tt.file, tt.edit), tt.want)
+		expect.Error(t, loadEdited(tt.file, tt.edit), nil, tt.want)
 	}
 }
 
@@ -96,7 +91,7 @@ func TestBrokenFilesAreRefusedWithTheCause(t *testing.T) {
 		files := tiny(nil)
 		files[tt.file].Data = []byte(tt.content)
 		_, err := Load(files, Options{})
-		wantError(t, err, tt.want)
+		expect.Error(t, err, nil, tt.want)
 	}
 }
 
@@ -107,10 +102,10 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		"unavailable": {Device: expect.Must(device.Parse("cpu:7"))},
 	} {
 		_, err := Load(tiny(nil), opts)
-		wantError(t, err, want)
+		expect.Error(t, err, nil, want)
 	}
 	_, err := Load(nil, Options{})
-	wantError(t, err, "nil")
+	expect.Error(t, err, nil, "nil")
 }
 
 func TestFloat8WeightsAreRefusedRatherThanUsedWithoutTheirScale(t *testing.T) {
@@ -120,7 +115,7 @@ func TestFloat8WeightsAreRefusedRatherThanUsedWithoutTheirScale(t *testing.T) {
 		}
 		return name, x
 	}), Options{})
-	wantError(t, err, `"encoder.layer.1.output.dense.weight" is f8_e4m3`)
+	expect.Error(t, err, nil, `"encoder.layer.1.output.dense.weight" is f8_e4m3`)
 }
 
 func TestModelsSavedInOtherWaysGiveTheSameVectors(t *testing.T) {
@@ -154,9 +149,9 @@ func TestCloseAndFailedLoadsLeaveNoMemoryInUse(t *testing.T) {
 	before := dev.Usage().Live
 	m := mustLoad(t, tiny(nil), Options{})
 	expect.Must(m.Embed(t.Context(), "a cat"))
-	expect.Must(0, m.Close())
-	wantError(t, loadEdited("tokenizer.json", "null"), "tokenizer.json")
-	wantError(t, loadEdited("config.json", `{"num_hidden_layers":3}`), "lacks")
+	expect.NoError(t, m.Close())
+	expect.Error(t, loadEdited("tokenizer.json", "null"), nil, "tokenizer.json")
+	expect.Error(t, loadEdited("config.json", `{"num_hidden_layers":3}`), nil, "lacks")
 	if after := dev.Usage().Live; after > before {
 		t.Errorf("%d bytes were live before, and %d after", before, after)
 	}

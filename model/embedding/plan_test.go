@@ -11,7 +11,7 @@ import (
 func TestRepeatedShapesOnAGPUGiveTheVectorsOfTheirOwnTexts(t *testing.T) {
 	m := mustLoad(t, tiny(nil), Options{Device: mockdevice.Install(t, "mock", mockdevice.Options{}).Device(0)})
 	texts, want := tinyCases.Texts[:3], tinyVectors("as saved")[:3]
-	for _, text := range []int{0, 1, 2} {
+	for text := range texts {
 		other := m.Tokenize(texts[text])
 		slices.Reverse(other)
 		for range 4 { // so that the plan is another text's

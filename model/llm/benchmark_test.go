@@ -9,8 +9,7 @@ import (
 // BenchmarkDecodeOverhead times a model so small that a token costs only its ops and views.
 func BenchmarkDecodeOverhead(b *testing.B) {
 	const tokens = 16
-	m := expect.Must(Load(tinyGGUF("llama"), Options{}))
-	defer m.Close()
+	m := mustLoad(b, tinyGGUF("llama"), Options{})
 	prompt := Prompt{[]int32{1}, m.NewSequence()}
 	defer prompt.Sequence.Close()
 	for b.Loop() {

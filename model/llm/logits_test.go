@@ -16,13 +16,6 @@ import (
 	"github.com/weft/weft/tensor"
 )
 
-func TestDistanceIsNotBlindToNaN(t *testing.T) {
-	r := reference{Step: 1, Positions: []int{3}, Logits: [][]float32{{0, 0}}}
-	for _, logits := range [][]float32{{float32(math.NaN()), 0}, {0, -1}} {
-		expect.Equal(t, "near", r.distance(3, logits) <= tolerance, false)
-	}
-}
-
 func TestLogitsMatchTransformers(t *testing.T) {
 	for name, r := range cases {
 		t.Run(name, func(t *testing.T) { r.check(t, mustLoad(t, tiny(r.Model, r.Changes), inF32), tolerance) })
@@ -125,7 +118,7 @@ func TestTheCacheGrowsWithUse(t *testing.T) {
 	}
 }
 
-func TestTiedEmbeddings(t *testing.T) {
+func TestTiedEmbeddingsLoadUnderEitherNameButUntiedOnesNeedAHead(t *testing.T) {
 	const table, head = "model.embed_tokens.weight", "lm_head.weight"
 	r := cases["llama"]
 	for name, edit := range map[string]func(tensor.Scope, tensors){

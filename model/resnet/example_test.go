@@ -6,18 +6,26 @@ import (
 	"log"
 	"os"
 
-	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/model/resnet"
 )
 
 func Example() {
 	// This model is a toy. For a real one, use hub.Open(ctx, "microsoft/resnet-50", hub.Options{}).
-	model := expect.Must(resnet.Load(os.DirFS("testdata/basic"), resnet.Options{}))
+	model, err := resnet.Load(os.DirFS("testdata/basic"), resnet.Options{})
+	if err != nil {
+		log.Panic(err)
+	}
 	defer model.Close()
-	file := expect.Must(os.Open("testdata/images/turned.jpg"))
+	file, err := os.Open("testdata/images/turned.jpg")
+	if err != nil {
+		log.Panic(err)
+	}
 	defer file.Close()
 
-	img := expect.Must(resnet.Decode(file))
+	img, err := resnet.Decode(file)
+	if err != nil {
+		log.Panic(err)
+	}
 	ranked, err := model.Classify(context.Background(), img)
 	if err != nil {
 		log.Panic(err)

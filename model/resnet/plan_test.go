@@ -1,7 +1,6 @@
 package resnet_test
 
 import (
-	"errors"
 	"image"
 	"os"
 	"testing"
@@ -9,7 +8,6 @@ import (
 	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/mockdevice"
 	"github.com/weft/weft/model/resnet"
-	"github.com/weft/weft/tensor"
 )
 
 func TestRepeatedCallsOnAGPUClassifyTheirOwnImages(t *testing.T) {
@@ -18,13 +16,8 @@ func TestRepeatedCallsOnAGPUClassifyTheirOwnImages(t *testing.T) {
 	for range 4 { // so that the plan is another image's
 		expect.Must(m.Classify(t.Context(), dot))
 	}
-	probabilities := make([]float32, len(m.Labels()))
-	for _, p := range expect.Must(m.Classify(t.Context(), picture("testdata/images/colour.png")))[0] {
-		probabilities[p.Class] = p.Probability
-	}
-	wantNear(t, s, tensor.From(s, probabilities, 1, len(probabilities)), "probabilities basic", 1e-6)
-	expect.Must(0, m.Close())
-	if _, err := m.Classify(t.Context(), dot); !errors.Is(err, resnet.ErrClosed) {
-		t.Errorf("a closed model gave the error %v", err)
-	}
+	wantColourRanking(t, s, m, expect.Must(m.Classify(t.Context(), picture("testdata/images/colour.png")))[0])
+	expect.NoError(t, m.Close())
+	_, err := m.Classify(t.Context(), dot)
+	expect.Error(t, err, resnet.ErrClosed)
 }

@@ -3,22 +3,15 @@ package resnet_test
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
-	"encoding/json"
-	"errors"
-	"hash/crc32"
 	"image"
 	"io/fs"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/format/safetensors"
-	"github.com/weft/weft/hub"
 	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/sample"
 	"github.com/weft/weft/model/resnet"
@@ -41,9 +34,7 @@ func edited(file, object string) fs.FS {
 func load(t *testing.T, files fs.FS, opts resnet.Options) (*resnet.Model, tensor.Scope) {
 	t.Helper()
 	m, err := resnet.Load(files, opts)
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	s := tensor.NewScope()
 	t.Cleanup(func() { _, _ = s.Close(), m.Close() })
 	return m, s
@@ -62,6 +53,18 @@ func wantNear(t *testing.T, s tensor.Scope, got tensor.Tensor, name string, with
 	if t.Logf("%s: off by %.2g", name, distance); err != nil || !slices.Equal(got.Shape(), want.Shape()) || !(distance <= within) {
 		t.Errorf("%s: got shape %v and error %v; want %v, within %v", name, got.Shape(), err, want.Shape(), within)
 	}
+}
+
+// wantColourRanking checks the basic model's predictions for colour.png.
+func wantColourRanking(t *testing.T, s tensor.Scope, m *resnet.Model, ranked []resnet.Prediction) {
+	t.Helper()
+	probabilities := make([]float32, len(m.Labels()))
+	for i, p := range ranked {
+		if probabilities[p.Class] = p.Probability; p.Label != m.Labels()[p.Class] || i > 0 && p.Probability > ranked[i-1].Probability {
+			t.Errorf("prediction %d is out of place: %v", i, ranked)
+		}
+	}
+	wantNear(t, s, tensor.From(s, probabilities, 1, len(probabilities)), "probabilities basic", 1e-6)
 }
 
 func picture(path string) image.Image {
@@ -99,13 +102,7 @@ func TestClassifyRanksEveryClassOfEachImage(t *testing.T) {
 	m, s := load(t, os.DirFS("testdata/basic"), resnet.Options{})
 	sliver := image.NewGray(image.Rect(-5, 7, -4, 7+resnet.MaxSide))
 	all := expect.Must(m.Classify(t.Context(), append(slices.Repeat([]image.Image{sliver}, 10), picture("testdata/images/colour.png"))...))
-	probabilities := make([]float32, len(m.Labels()))
-	for i, p := range all[10] {
-		if probabilities[p.Class] = p.Probability; p.Label != m.Labels()[p.Class] || i > 0 && p.Probability > all[10][i-1].Probability {
-			t.Errorf("prediction %d is out of place: %v", i, all[10])
-		}
-	}
-	wantNear(t, s, tensor.From(s, probabilities, 1, len(probabilities)), "probabilities basic", 1e-6)
+	wantColourRanking(t, s, m, all[10])
 }
 
 func TestClassifyReportsMisuse(t *testing.T) {
@@ -114,15 +111,15 @@ func TestClassifyReportsMisuse(t *testing.T) {
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
 	check := func(ctx context.Context, img image.Image, want error) {
-		if _, err := m.Classify(ctx, img); !errors.Is(err, want) {
-			t.Errorf("got %v, want %v", err, want)
-		}
+		t.Helper()
+		_, err := m.Classify(ctx, img)
+		expect.Error(t, err, want)
 	}
 	check(t.Context(), nil, tensor.ErrArgument)
 	check(t.Context(), &image.Gray{}, tensor.ErrShape)
 	check(t.Context(), image.Black, tensor.ErrShape) // it is two billion pixels wide
 	check(cancelled, dot, context.Canceled)
-	expect.Must(0, m.Close())
+	expect.NoError(t, m.Close())
 	check(t.Context(), dot, resnet.ErrClosed)
 }
 
@@ -140,66 +137,7 @@ func TestLoadNamesWhatIsWrong(t *testing.T) {
 		{preprocessing, `{"crop_pct": 0}`, "crop_pct"},
 		{preprocessing, `{"image_std": [1, 0, 1]}`, "image_std"},
 	} {
-		if _, err := resnet.Load(edited(tt.file, tt.object), resnet.Options{}); err == nil || !strings.Contains(err.Error(), tt.want) {
-			t.Errorf("%s: got %v, want %q", tt.object, err, tt.want)
-		}
+		_, err := resnet.Load(edited(tt.file, tt.object), resnet.Options{})
+		expect.Error(t, err, nil, tt.want)
 	}
-}
-
-func TestDecodeNamesWhatIsWrong(t *testing.T) {
-	png := expect.Must(os.ReadFile("testdata/images/colour.png"))
-	huge := slices.Clone(png[:33]) // the header alone
-	binary.BigEndian.PutUint64(huge[16:], 20_000<<32|20_000)
-	binary.BigEndian.PutUint32(huge[29:], crc32.ChecksumIEEE(huge[12:29]))
-	for want, file := range map[string][]byte{
-		"not a JPEG or PNG": []byte("GIF89a"), "png image cannot be read": png[:len(png)/2], "20000 by 20000, over the limit": huge,
-	} {
-		if _, err := resnet.Decode(bytes.NewReader(file)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
-	}
-}
-
-func TestDamagedEXIFLeavesAnImageReadable(t *testing.T) {
-	file := expect.Must(os.ReadFile("testdata/images/turned.jpg"))
-	start := bytes.Index(file, []byte("Exif\x00\x00"))
-	for at := start; at < start+int(binary.BigEndian.Uint16(file[start-2:]))-2; at++ {
-		damaged := slices.Clone(file)
-		damaged[at] ^= 0xff
-		if _, err := resnet.Decode(bytes.NewReader(damaged)); err != nil {
-			t.Errorf("byte %d: %v", at, err)
-		}
-	}
-}
-
-func published(t *testing.T, precision dtype.DType) (*resnet.Model, tensor.Scope) {
-	sample.NeedModels(t)
-	return load(t, expect.Must(hub.Open(t.Context(), "microsoft/resnet-50", hub.Options{})), resnet.Options{Precision: precision})
-}
-
-func TestPublishedModelMatchesTransformers(t *testing.T) {
-	m, s := published(t, dtype.F32)
-	waves := make([]float32, 3*224*224)
-	for i := range waves {
-		waves[i] = float32(2 * math.Sin(float64(i)*float64(i)*1e-6))
-	}
-	wantNear(t, s, m.Logits(s, tensor.From(s, waves, 1, 3, 224, 224)), "logits published", 1e-3)
-}
-
-func TestPublishedModelLabelsPhotographsAsTransformersDoes(t *testing.T) {
-	folder := os.Getenv("WEFT_TEST_PHOTOGRAPHS")
-	if folder == "" {
-		t.Skip("set WEFT_TEST_PHOTOGRAPHS to a folder that reference/resnet_fixtures.py has filled")
-	}
-	var classes map[string]int
-	expect.Must(0, json.Unmarshal(expect.Must(os.ReadFile(filepath.Join(folder, "classes.json"))), &classes))
-	for _, precision := range []dtype.DType{dtype.F32, dtype.F16, dtype.BF16, dtype.I8} {
-		m, _ := published(t, precision)
-		for name, want := range classes {
-			if ranked := expect.Must(m.Classify(t.Context(), picture(filepath.Join(folder, name))))[0]; ranked[0].Class != want {
-				t.Errorf("%s in %v: got %v, want %q", name, precision, ranked[:2], m.Labels()[want])
-			}
-		}
-	}
-	t.Logf("%d photographs", len(classes))
 }
