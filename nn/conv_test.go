@@ -1,15 +1,14 @@
 package nn_test
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/nn"
 	"github.com/weft/weft/tensor"
 )
@@ -70,9 +69,7 @@ func TestWindowOpsNameTheRuleThatIsBroken(t *testing.T) {
 		{tensor.ErrShape, "from 1 to 2^24", func() { nn.AdaptiveAvgPool(s, ones(1, 1, 4), 1<<30) }},
 	} {
 		tt.call()
-		if err := s.Err(); !errors.Is(err, tt.kind) || !strings.Contains(err.Error(), tt.rule) {
-			t.Errorf("got %v, want %v: %s", err, tt.kind, tt.rule)
-		}
+		expect.Error(t, s.Err(), tt.kind, tt.rule)
 		s.Reset()
 	}
 }

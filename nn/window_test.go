@@ -111,7 +111,7 @@ func (w *windowTrial) check(t *testing.T) [][]float32 {
 	return fused
 }
 
-func randomWindowTrial(seed uint64, slack ...int) windowTrial {
+func randomWindowTrial(seed uint64) windowTrial {
 	random := rand.New(rand.NewPCG(seed, 0))
 	pick := func(choices ...int) int { return choices[random.IntN(len(choices))] }
 	w := windowTrial{
@@ -120,7 +120,7 @@ func randomWindowTrial(seed uint64, slack ...int) windowTrial {
 	}
 	for range pick(1, 2, 2, 3) {
 		k, dilation := pick(1, 2, 3), pick(1, 1, 2)
-		w.size, w.kernel = append(w.size, (k-1)*dilation+pick(slack...)), append(w.kernel, k)
+		w.size, w.kernel = append(w.size, (k-1)*dilation+pick(1, 2, 4)), append(w.kernel, k)
 		w.stride, w.padding, w.dilation = append(w.stride, pick(1, 1, 2, 3)), append(w.padding, random.IntN(k)/2), append(w.dilation, dilation)
 	}
 	return w
@@ -128,7 +128,7 @@ func randomWindowTrial(seed uint64, slack ...int) windowTrial {
 
 func TestFusedWindowsAndTheirGradientsMatchTheComposites(t *testing.T) {
 	for seed := range uint64(expect.Amount(400)) {
-		w := randomWindowTrial(seed, 1, 2, 4)
+		w := randomWindowTrial(seed)
 		w.check(t)
 	}
 }
@@ -175,8 +175,8 @@ func TestALongConvolutionCanBeCancelled(t *testing.T) {
 	s := tensor.NewScope(tensor.WithDevice(device.CPU), tensor.WithContext(ctx))
 	defer s.Close()
 	x, w := tensor.Expand(s, tensor.Ones(s, dtype.F32), 1<<22, 64, 32, 32), tensor.Expand(s, tensor.Ones(s, dtype.F32), 1<<22, 64, 28, 28)
-	window, _ := backend.NewSliding([]int{5, 5}, nil, nil, nil)
-	_ = window.Fit([]int{32, 32}, window.Padding)
+	window := expect.Must(backend.NewSliding([]int{5, 5}, nil, nil, nil))
+	expect.NoError(t, window.Fit([]int{32, 32}, window.Padding))
 	if tensor.Fuse(s, backend.Params{Op: backend.ConvWeights, Sliding: window}, x, w); !errors.Is(s.Err(), context.DeadlineExceeded) {
 		t.Errorf("got %v", s.Err())
 	}

@@ -89,6 +89,10 @@ func TestALargeParameterIsUpdatedThroughout(t *testing.T) {
 		opt.Step(s, []Tensor{repeated(tensor.Select(s, torch("grads"), 0, step))})
 	}
 	near(t, s, p, torch("adamw"), 2e-6)
+}
+
+func TestClipNormCountsAllOfALargeGradient(t *testing.T) {
+	s, _ := open(t, device.CPU)
 	near(t, s, optim.ClipNorm(s, []Tensor{tensor.Ones(s, dtype.F32, 1301, 1301)}, 1), tensor.Scalar[float32](s, 1301), 1e-3)
 }
 

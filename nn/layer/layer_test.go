@@ -21,7 +21,7 @@ type (
 	Tensor = tensor.Tensor
 )
 
-func open(t *testing.T) Scope {
+func newScope(t *testing.T) Scope {
 	s := tensor.NewScope(tensor.WithDevice(device.CPU), tensor.WithSeed(1))
 	t.Cleanup(func() { s.Close() })
 	return s
@@ -45,7 +45,7 @@ func TestLayersMatchPyTorchUnderItsNames(t *testing.T) {
 	f, err := safetensors.Open("testdata/torch.safetensors", safetensors.Options{})
 	expect.NoError(t, err)
 	defer f.Close()
-	s := open(t)
+	s := newScope(t)
 	under := func(prefix string) map[string]Tensor {
 		found := map[string]Tensor{}
 		for _, name := range f.Names() {
@@ -96,7 +96,7 @@ func TestLayersMatchPyTorchUnderItsNames(t *testing.T) {
 }
 
 func TestBatchNormDoesNotTrainWhenNothingIsWatched(t *testing.T) {
-	s := open(t)
+	s := newScope(t)
 	l, x := layer.NewBatchNorm(s, 1), tensor.From(s, []float32{0.5, 1}, 2, 1)
 	near(t, s, "the result", l.Forward(s, x), x)
 	near(t, s, "the mean", l.RunningMean, tensor.Zeros(s, dtype.F32, 1))
@@ -118,7 +118,7 @@ func TestNamesFollowFieldsAndTags(t *testing.T) {
 		hidden  Tensor
 		teacher layer.Linear `weft:"-"`
 	}
-	s := open(t)
+	s := newScope(t)
 	one := func() Tensor { return tensor.Ones(s, dtype.F32, 1) }
 	m := &model{
 		inner: inner{one()}, LMHead: layer.Linear{Weight: one()}, Words: layer.Embedding{Weight: one()}, Cache: one(),
@@ -144,7 +144,7 @@ func TestALayerInAnUnexportedFieldIsAnError(t *testing.T) {
 
 // The bounds are those that PyTorch documents for each layer.
 func TestInitialValuesFillPyTorchsRanges(t *testing.T) {
-	s := open(t)
+	s := newScope(t)
 	for name, c := range map[string]struct {
 		values Tensor
 		bound  float64
@@ -157,7 +157,7 @@ func TestInitialValuesFillPyTorchsRanges(t *testing.T) {
 		values, err := tensor.Read[float32](s, c.values)
 		expect.NoError(t, err)
 		for _, extreme := range []float32{slices.Max(values), -slices.Min(values)} {
-			if share := float64(extreme) / c.bound; share < 0.99 || share > 1.000001 {
+			if share := float64(extreme) / c.bound; !(share >= 0.99 && share <= 1.000001) {
 				t.Errorf("%s reaches %v, want %v", name, extreme, c.bound)
 			}
 		}
@@ -165,7 +165,7 @@ func TestInitialValuesFillPyTorchsRanges(t *testing.T) {
 }
 
 func TestMistakesAreErrors(t *testing.T) {
-	s := open(t)
+	s := newScope(t)
 	for rule, call := range map[string]func(x Tensor){
 		"layer.NewLinear: a size is negative": func(x Tensor) { layer.NewLinear(s, -1, 2).Forward(s, x) },
 		"3 heads cannot share a width of 4":   func(x Tensor) { layer.NewAttention(s, 4, 3).Forward(s, x) },
@@ -178,9 +178,7 @@ func TestMistakesAreErrors(t *testing.T) {
 		"the zero Tensor":                     func(x Tensor) { layer.Linear{}.Forward(s, x) },
 	} {
 		call(tensor.Ones(s, dtype.F32, 2, 4))
-		if err := s.Err(); err == nil || !strings.Contains(err.Error(), rule) {
-			t.Errorf("got %v, want %q", err, rule)
-		}
+		expect.Error(t, s.Err(), nil, rule)
 		s.Reset()
 	}
 }
