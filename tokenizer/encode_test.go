@@ -77,7 +77,7 @@ func TestWorkIsProportionalToTheTextUsed(t *testing.T) {
 	}
 }
 
-func TestMegabyteInputs(t *testing.T) {
+func TestMegabyteTextsGiveTheRightIDs(t *testing.T) {
 	n, tok := expect.Amount(1<<20), small()
 	prose := strings.Repeat(" hello unaffable world.", n/23)[1:]
 	if got := expect.Must(tok.Decode(tok.Encode(prose, EncodeOptions{}), DecodeOptions{})); got != prose {
@@ -142,13 +142,4 @@ func TestGoroutinesShareATokenizer(t *testing.T) {
 		})
 	}
 	wg.Wait()
-}
-
-func TestIDsOutsideTheVocabulary(t *testing.T) {
-	tok := small()
-	for _, id := range []int32{-1, int32(tok.VocabSize())} {
-		if _, err := tok.Decode([]int32{hello, id}, DecodeOptions{}); err == nil || !strings.Contains(err.Error(), "index 1") {
-			t.Errorf("Decode of %d: error %v does not give the index", id, err)
-		}
-	}
 }

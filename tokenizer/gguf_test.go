@@ -16,7 +16,7 @@ import (
 )
 
 // WEFT_TEST_VOCAB names a folder of llama.cpp's vocabularies, each with its texts and their ids.
-func TestVocabulariesOfLlamaCpp(t *testing.T) {
+func TestVocabulariesOfLlamaCppGiveItsIDs(t *testing.T) {
 	folder := os.Getenv("WEFT_TEST_VOCAB")
 	if folder == "" {
 		t.Skip("set WEFT_TEST_VOCAB to a folder of ggml-vocab-*.gguf files")

@@ -30,9 +30,7 @@ func TestUnsupportedComponentsAreNamed(t *testing.T) {
 		{"decoder", `{"type":"CTC"}`, `decoder: type "CTC"`},
 	} {
 		_, err := Parse(smallFile(object{tt.section: []byte(tt.value)}))
-		if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), tt.want) {
-			t.Errorf("%s: got %v, want ErrUnsupported with %s", tt.value, err, tt.want)
-		}
+		expect.Error(t, err, errors.ErrUnsupported, tt.want)
 	}
 }
 
@@ -80,14 +78,10 @@ func TestBadFilesGiveTheCause(t *testing.T) {
 
 func TestLoadReportsMissingAndOversizedFiles(t *testing.T) {
 	dir := t.TempDir()
-	if _, err := Load(os.DirFS(dir)); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("missing: got %v, want ErrNotExist", err)
-	}
+	_, err := Load(os.DirFS(dir))
+	expect.Error(t, err, fs.ErrNotExist)
 	f := expect.Must(os.Create(filepath.Join(dir, fileName)))
-	if err := errors.Join(f.Truncate(maxFileBytes+1), f.Close()); err != nil {
-		t.Fatal(err)
-	}
-	var err error
+	expect.NoError(t, errors.Join(f.Truncate(maxFileBytes+1), f.Close()))
 	allocated := expect.Allocated(func() { _, err = Load(os.DirFS(dir)) })
 	expect.Error(t, err, nil, fileName, "limit of 128 MiB")
 	expect.Equal(t, "under 1 MB was allocated", allocated < 1e6, true)
@@ -97,21 +91,25 @@ func TestLoadReportsMissingAndOversizedFiles(t *testing.T) {
 
 func TestBOMAndCRLFMakeNoDifference(t *testing.T) {
 	saved := bytes.NewBufferString("\ufeff\r\n")
-	if err := json.Indent(saved, smallFile(nil), "", "\t"); err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, json.Indent(saved, smallFile(nil), "", "\t"))
 	data := bytes.ReplaceAll(saved.Bytes(), []byte("\n"), []byte("\r\n"))
 	tok := expect.Must(Load(fstest.MapFS{fileName: {Data: data}}))
 	fixture[[]reference]("variants.json")[0].check(t, tok, blockTexts(), "words")
+}
+
+// damaged returns a copy of a JSON file with one byte replaced.
+func damaged(rng *rand.Rand, clean []byte) []byte {
+	const damage = `{}[]",:\ 09-a`
+	data := slices.Clone(clean)
+	data[rng.IntN(len(data))] = damage[rng.IntN(len(damage))]
+	return data
 }
 
 func TestDamagedFilesFailOrStayInRange(t *testing.T) {
 	clean := smallFile(nil)
 	rng := rand.New(rand.NewPCG(1, 1))
 	for range expect.Amount(2000) {
-		data := slices.Clone(clean)
-		const damage = `{}[]",:\ 09-a`
-		data[rng.IntN(len(data))] = damage[rng.IntN(len(damage))]
+		data := damaged(rng, clean)
 		tok, err := Parse(data)
 		if err != nil {
 			continue

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"maps"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/sample"
 )
 
 // A reference is what reference/jinja_fixtures.py wrote.
@@ -19,10 +19,7 @@ type reference struct {
 	Cases     map[string]string
 }
 
-func fixture(t testing.TB) (want reference) {
-	expect.NoError(t, json.Unmarshal(must(os.ReadFile("testdata/cases.json")), &want))
-	return want
-}
+func fixture() reference { return sample.Read[reference]("testdata/cases.json") }
 
 func render(source string, variables []byte) (string, error) {
 	template, err := Parse(source)
@@ -33,7 +30,7 @@ func render(source string, variables []byte) (string, error) {
 }
 
 func TestOutputMatchesJinja2(t *testing.T) {
-	reference := fixture(t)
+	reference := fixture()
 	for source, want := range reference.Cases {
 		if got, err := render(source, reference.Variables); got != want || err != nil {
 			t.Errorf("%s\n got %q, %v\nwant %q", source, got, err, want)
@@ -97,7 +94,7 @@ func TestWorkIsBounded(t *testing.T) {
 }
 
 func TestDamagedTemplatesFailOrRunAlikeTwice(t *testing.T) {
-	reference, rng := fixture(t), rand.New(rand.NewPCG(1, 1))
+	reference, rng := fixture(), rand.New(rand.NewPCG(1, 1))
 	sources := slices.Sorted(maps.Keys(reference.Cases))
 	for range 20000 {
 		a, b := sources[rng.IntN(len(sources))], sources[rng.IntN(len(sources))]
@@ -110,7 +107,7 @@ func TestDamagedTemplatesFailOrRunAlikeTwice(t *testing.T) {
 }
 
 func FuzzAnyTemplateFailsOrRunsAlikeTwice(f *testing.F) {
-	reference := fixture(f)
+	reference := fixture()
 	for source := range reference.Cases {
 		f.Add(source)
 	}

@@ -17,9 +17,7 @@ const miniLM = "sentence-transformers/all-MiniLM-L6-v2"
 func published(tb testing.TB, name string) fs.FS {
 	sample.NeedModels(tb)
 	repo, err := hub.Open(tb.Context(), name, hub.Options{})
-	if err != nil {
-		tb.Fatal(err)
-	}
+	expect.NoError(tb, err)
 	return repo
 }
 
@@ -27,10 +25,31 @@ func TestPublishedModelsMatchHuggingFace(t *testing.T) {
 	for _, want := range fixture[[]reference]("models.json") {
 		t.Run(want.Name, func(t *testing.T) {
 			tok, err := Load(published(t, want.Name))
-			if err != nil {
-				t.Fatal(err)
-			}
+			expect.NoError(t, err)
 			want.check(t, tok, blockTexts(), "ids")
+		})
+	}
+}
+
+// megabyte joins pieces of the texts, in the order that reference/subword_fixtures.py does.
+func megabyte() string {
+	var b strings.Builder
+	for texts, state := subwordTexts(), 1; b.Len() < 1<<20; {
+		state = state * 48271 % (1<<31 - 1)
+		text := []rune(texts[state%len(texts)])
+		text = text[state/len(texts)%len(text):]
+		b.WriteString(string(text[:min(len(text), 12)]))
+	}
+	return b.String()
+}
+
+func TestPublishedSubwordModelsMatchHuggingFace(t *testing.T) {
+	for _, want := range fixture[[]reference]("subword_models.json") {
+		t.Run(want.Name, func(t *testing.T) {
+			tok := expect.Must(Load(published(t, want.Name)))
+			want.checkTexts(t, tok, subwordTexts())
+			want.checkSweep(t, tok, blockTexts(), "ids")
+			expect.Equal(t, "the digest of a megabyte's ids", digest([]string{megabyte()}, ways(tok)["ids"]), want.Megabyte)
 		})
 	}
 }
