@@ -3,7 +3,7 @@
 import transformers  # noqa: F401 (the cases use it)
 
 from .fixture import Case, Frozen, randn
-from .optim import adam  # noqa: F401
+from .fused_steps import adam  # noqa: F401
 
 CASES = [
     Case("dropout", "x * (uniform(4, 9) >= 0.25) / 0.75  # F.dropout(x, 0.25)", x=randn(4, 9)).timed(
