@@ -96,6 +96,11 @@ def qkv(queries: int, keys: int, heads: int = 4) -> dict[str, Tensor]:
     return {"q": randn(heads, queries, 4), "k": randn(2, keys, 4), "v": randn(2, keys, 3)}
 
 
+def cross() -> dict[str, Tensor]:
+    """Return queries, a context of another width, and their projections."""
+    return {"x": randn(3, 6), "context": randn(4, 5), "wq": w(6, 6), "wk": w(6, 5), "wv": w(6, 5), "wo": w(6, 6)}
+
+
 def int8(*shape: int) -> dict[str, Any]:
     """Return quantised weights."""
     return {"levels": ints(-127, 128, *shape, dtype=torch.int8), "scale": Frozen(2.0 ** -ints(7, 10, *shape[:-1]))}
@@ -217,12 +222,7 @@ CASES = [
     Case(
         "cross-attention with projections",
         "multihead(x, context, mask, q_proj_weight=wq, k_proj_weight=wk, v_proj_weight=wv, out_proj_weight=wo)[0]",
-        x=randn(3, 6),
-        context=randn(4, 5),
-        wq=w(6, 6),
-        wk=w(6, 5),
-        wv=w(6, 5),
-        wo=w(6, 6),
+        **cross(),
         mask=keep(1, 0, 1, 1),
         heads=2,
     ).timed(
@@ -237,12 +237,7 @@ CASES = [
     Case(
         "cross-attention returning its map",
         "multihead(x, context, mask, bias, q_proj_weight=wq, k_proj_weight=wk, v_proj_weight=wv, out_proj_weight=wo)",
-        x=randn(3, 6),
-        context=randn(4, 5),
-        wq=w(6, 6),
-        wk=w(6, 5),
-        wv=w(6, 5),
-        wo=w(6, 6),
+        **cross(),
         bias=randn(3, 4),
         mask=keep(1, 0, 1, 1),
         heads=2,

@@ -6,6 +6,8 @@ from .fixture import Case, Frozen, bools, distinct, ints, rand, randn, short
 
 INF = float("inf")
 EDGES = torch.tensor([-INF, -1, 0, 1, INF, float("nan")])
+TRUTHS = torch.tensor([False, True])
+DIVISORS = torch.tensor([-4, -1, 2, 3, 7])
 
 CASES = [
     Case("creation", "torch.full((rows, cols), 1.5).float()", rows=2, cols=3).timed("rows", "cols"),
@@ -58,24 +60,11 @@ CASES = [
     Case("arithmetic and logic: le", "torch.le(a, b)", a=EDGES[:, None], b=EDGES),
     Case("arithmetic and logic: gt", "torch.gt(a, b)", a=EDGES[:, None], b=EDGES),
     Case("arithmetic and logic: ge", "torch.ge(a, b)", a=EDGES[:, None], b=EDGES),
-    Case(
-        "arithmetic and logic: logical_and",
-        "torch.logical_and(a, b)",
-        a=torch.tensor([[False], [True]]),
-        b=torch.tensor([False, True]),
-    ).timed("rows cols"),
-    Case(
-        "arithmetic and logic: logical_or",
-        "torch.logical_or(a, b)",
-        a=torch.tensor([[False], [True]]),
-        b=torch.tensor([False, True]),
+    Case("arithmetic and logic: logical_and", "torch.logical_and(a, b)", a=TRUTHS[:, None], b=TRUTHS).timed(
+        "rows cols"
     ),
-    Case(
-        "arithmetic and logic: logical_xor",
-        "torch.logical_xor(a, b)",
-        a=torch.tensor([[False], [True]]),
-        b=torch.tensor([False, True]),
-    ),
+    Case("arithmetic and logic: logical_or", "torch.logical_or(a, b)", a=TRUTHS[:, None], b=TRUTHS),
+    Case("arithmetic and logic: logical_xor", "torch.logical_xor(a, b)", a=TRUTHS[:, None], b=TRUTHS),
     Case("arithmetic and logic: logical_not", "torch.logical_not(x)", x=EDGES),
     Case("arithmetic and logic: isnan", "torch.isnan(x)", x=EDGES).timed("rows cols"),
     Case("arithmetic and logic: isfinite", "torch.isfinite(x)", x=EDGES),
@@ -199,21 +188,16 @@ CASES = [
     ),
     Case("batched matmul and einsum: einsum trace", "torch.einsum('ii', a)", a=randn(4, 4)),
     Case("batched matmul and einsum: einsum diagonal", "torch.einsum('ibi->bi', a)", a=randn(3, 2, 3)),
-    Case(
-        "float64 and integers", "torch.remainder(a, b)", a=ints(-9, 10, 3, 5), b=torch.tensor([-4, -1, 2, 3, 7])
-    ).timed("rows cols", "cols in 1 9"),
+    Case("float64 and integers", "torch.remainder(a, b)", a=ints(-9, 10, 3, 5), b=DIVISORS).timed(
+        "rows cols", "cols in 1 9"
+    ),
     Case(
         "float64 and integers: i64 arithmetic",
         "a - b, a * b, -a, a.abs(), a.sign(), a.pow(3), torch.minimum(a, b), a < b",
         a=ints(-9, 10, 3, 5),
-        b=torch.tensor([-4, -1, 2, 3, 7]),
+        b=DIVISORS,
     ).timed("rows//2 cols//2", "cols//2"),
-    Case(
-        "float64 and integers: integers divide into f32",
-        "(a / b).float()",
-        a=ints(-9, 10, 3, 5),
-        b=torch.tensor([-4, -1, 2, 3, 7]),
-    ),
+    Case("float64 and integers: integers divide into f32", "(a / b).float()", a=ints(-9, 10, 3, 5), b=DIVISORS),
     Case(
         "float64 and integers: i32 reductions",
         "x.sum(1), x.prod(0), x.amax(1), x.argmin(0), x.cumsum(1), x.any(), x.all(0)",

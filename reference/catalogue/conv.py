@@ -1,11 +1,9 @@
 """Convolutions."""
 
 import torch
-from torchvision.ops import deform_conv2d
+from torchvision.ops import deform_conv2d  # noqa: F401 (the cases use it)
 
 from .fixture import Case, ints, rand, randn, short
-
-__all__ = ["CASES", "deform_conv2d"]
 
 
 def offsets(*shape: int) -> torch.Tensor:

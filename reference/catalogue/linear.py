@@ -4,53 +4,28 @@ import torch
 
 from .fixture import Case, Frozen, randn
 
+
+def narrow(dtype: str) -> Case:
+    """Return a case whose weights are stored in 16 bits."""
+    x, w = randn(3, 7), Frozen(randn(5, 7).to(getattr(torch, dtype)))
+    case = Case(f"linear: {dtype} weights", "F.linear(x, w.double(), b)", x=x, w=w, b=randn(5))
+    return case.timed("m d", "e d over d", "e", native="F.linear(x, w.float(), b)")
+
+
+def activated(variant: str, code: str) -> Case:
+    """Return a case of a linear layer and an activation."""
+    return Case(f"linear with fused activation{variant}", code, x=randn(3, 7), w=randn(5, 7, std=0.5), b=randn(5))
+
+
 CASES = [
     Case("linear", "F.linear(x, w, b)", x=randn(2, 3, 7), w=randn(5, 7), b=randn(5)).timed("m d", "e d over d", "e"),
-    Case(
-        "linear: float16 weights",
-        "F.linear(x, w.double(), b)",
-        x=randn(3, 7),
-        w=Frozen(randn(5, 7).to(torch.float16)),
-        b=randn(5),
-    ).timed("m d", "e d over d", "e", native="F.linear(x, w.float(), b)"),
-    Case(
-        "linear: bfloat16 weights",
-        "F.linear(x, w.double(), b)",
-        x=randn(3, 7),
-        w=Frozen(randn(5, 7).to(torch.bfloat16)),
-        b=randn(5),
-    ).timed("m d", "e d over d", "e", native="F.linear(x, w.float(), b)"),
-    Case(
-        "linear with fused activation", "F.gelu(F.linear(x, w, b))", x=randn(3, 7), w=randn(5, 7, std=0.5), b=randn(5)
-    ).timed("m d", "e d over d", "e"),
-    Case(
-        "linear with fused activation: relu",
-        "F.relu(F.linear(x, w, b))",
-        x=randn(3, 7),
-        w=randn(5, 7, std=0.5),
-        b=randn(5),
-    ).timed("m d", "e d over d", "e"),
-    Case(
-        "linear with fused activation: gelu (tanh)",
-        "F.gelu(F.linear(x, w, b), approximate='tanh')",
-        x=randn(3, 7),
-        w=randn(5, 7, std=0.5),
-        b=randn(5),
-    ),
-    Case(
-        "linear with fused activation: silu",
-        "F.silu(F.linear(x, w, b))",
-        x=randn(3, 7),
-        w=randn(5, 7, std=0.5),
-        b=randn(5),
-    ),
-    Case(
-        "linear with fused activation: quick gelu",
-        "y = F.linear(x, w, b); y * torch.sigmoid(1.702 * y)",
-        x=randn(3, 7),
-        w=randn(5, 7, std=0.5),
-        b=randn(5),
-    ),
+    narrow("float16"),
+    narrow("bfloat16"),
+    activated("", "F.gelu(F.linear(x, w, b))").timed("m d", "e d over d", "e"),
+    activated(": relu", "F.relu(F.linear(x, w, b))").timed("m d", "e d over d", "e"),
+    activated(": gelu (tanh)", "F.gelu(F.linear(x, w, b), approximate='tanh')"),
+    activated(": silu", "F.silu(F.linear(x, w, b))"),
+    activated(": quick gelu", "y = F.linear(x, w, b); y * torch.sigmoid(1.702 * y)"),
     Case("matmul", "torch.matmul(a, b)", a=randn(3, 7), b=randn(7, 5)).timed("m d", "d e"),
     Case(
         "batched matmul, B transposed",

@@ -33,6 +33,21 @@ def blocks(kind: GGML, rows: int, columns: int) -> Frozen:
     return Frozen(torch.cat(found).view(rows, -1), kind.name.lower())
 
 
+def block_cases(kind: GGML, columns: int) -> list[Case]:
+    """Return the cases that decode a block format, and multiply by it."""
+    exact, quick = f"dequantize(w, GGML.{kind.name})", f"decode(w, GGML.{kind.name})"
+    return [
+        Case(f"{kind.name} dequantise", exact, w=blocks(kind, 2, columns)).timed("e blocks", native=quick),
+        Case(
+            f"{kind.name} linear",
+            f"F.linear(x, {exact}.double(), b)",
+            x=randn(1, columns),
+            w=blocks(kind, 3, columns),
+            b=randn(3),
+        ).timed("m blocks", "e blocks", "e", setup=f"w = {quick}", native="F.linear(x, w, b)"),
+    ]
+
+
 CASES = [
     Case(
         "int8 weight quantiser",
@@ -68,34 +83,7 @@ CASES = [
         q=ints(-127, 128, 5, 7, dtype=torch.int8),
         scale=rand(5, lo=0.01, hi=0.02),
     ).timed("rows cols", "rows"),
-    Case("Q8_0 dequantise", "dequantize(w, GGML.Q8_0)", w=blocks(GGML.Q8_0, 2, 64)).timed(
-        "e blocks", native="decode(w, GGML.Q8_0)"
-    ),
-    Case(
-        "Q8_0 linear",
-        "F.linear(x, dequantize(w, GGML.Q8_0).double(), b)",
-        x=randn(1, 64),
-        w=blocks(GGML.Q8_0, 3, 64),
-        b=randn(3),
-    ).timed("m blocks", "e blocks", "e", setup="w = decode(w, GGML.Q8_0)", native="F.linear(x, w, b)"),
-    Case("Q4_K dequantise", "dequantize(w, GGML.Q4_K)", w=blocks(GGML.Q4_K, 2, 256)).timed(
-        "e blocks", native="decode(w, GGML.Q4_K)"
-    ),
-    Case(
-        "Q4_K linear",
-        "F.linear(x, dequantize(w, GGML.Q4_K).double(), b)",
-        x=randn(1, 256),
-        w=blocks(GGML.Q4_K, 3, 256),
-        b=randn(3),
-    ).timed("m blocks", "e blocks", "e", setup="w = decode(w, GGML.Q4_K)", native="F.linear(x, w, b)"),
-    Case("Q6_K dequantise", "dequantize(w, GGML.Q6_K)", w=blocks(GGML.Q6_K, 2, 256)).timed(
-        "e blocks", native="decode(w, GGML.Q6_K)"
-    ),
-    Case(
-        "Q6_K linear",
-        "F.linear(x, dequantize(w, GGML.Q6_K).double(), b)",
-        x=randn(1, 256),
-        w=blocks(GGML.Q6_K, 3, 256),
-        b=randn(3),
-    ).timed("m blocks", "e blocks", "e", setup="w = decode(w, GGML.Q6_K)", native="F.linear(x, w, b)"),
+    *block_cases(GGML.Q8_0, 64),
+    *block_cases(GGML.Q4_K, 256),
+    *block_cases(GGML.Q6_K, 256),
 ]
