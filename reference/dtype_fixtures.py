@@ -34,8 +34,7 @@ NARROW = {
     "f6_e3m2": (6, ml_dtypes.float6_e3m2fn),
     "f4_e2m1": (4, ml_dtypes.float4_e2m1fn),
 }
-GGUF = ["q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "q2_k", "q3_k", "q4_k", "q5_k", "q6_k"]
-GGUF += ["iq4_nl", "iq4_xs"]
+GGUF = ["q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "q2_k", "q3_k", "q4_k", "q5_k", "q6_k", "iq4_nl", "iq4_xs"]
 STRUCTS = {
     "q8_1": np.dtype([("d", "<f2"), ("s", "<f2"), ("qs", "i1", 32)]),
     "q8_k": np.dtype([("d", "<f4"), ("qs", "i1", 256), ("bsums", "<i2", 16)]),

@@ -16,6 +16,7 @@ from tokenizer_fixtures import (
     added,
     digest,
     expectations,
+    group_digests,
     ids,
     kind,
     sweep,
@@ -214,9 +215,7 @@ def variant(name: str, texts: list[str]) -> Json:
     tok = Tokenizer.from_str(json.dumps(VARIANTS[name]))
     case: Json = {"name": name, "sections": VARIANTS[name]} | expectations(tok, texts)
     if tok.pre_tokenizer:
-        lines = [words(tok, text) for text in texts]
-        groups = [lines[i : i + 50] for i in range(0, len(lines), 50)]
-        case["digests"]["words"] = [digest(group) for group in groups]
+        case["digests"]["words"] = group_digests(partial(words, tok), texts)
     return case | {"ids": []}
 
 

@@ -50,19 +50,7 @@ SCRIPTS = [
     (0x2000, 0x24FF), (0x3000, 0x33FF), (0x4E00, 0x4EFF), (0xAC00, 0xD7FF), (0xF900, 0xFFFF),
     (0x10000, 0x11FFF), (0x1D100, 0x1D7FF), (0x1F300, 0x1FAFF), (0xE000, 0x10FFFF),
 ]  # fmt: skip
-WORDS = [
-    "hello",
-    "world",
-    "un",
-    "##aff",
-    "##able",
-    "new",
-    "york",
-    "cat",
-    "do",
-    "not",
-    "'s",
-]
+WORDS = ["hello", "world", "un", "##aff", "##able", "new", "york", "cat", "do", "not", "'s"]
 LETTERS = (
     string.ascii_letters + string.digits + string.punctuation
     + "\u00e9\u00c9\u00df\u1ea1\u0301\u0307\u0323\u0338\u226e\u039f\u0394\u03a3\u03bf\u03b4"
@@ -190,6 +178,11 @@ def digest(lines: Iterable[str]) -> int:
     return zlib.crc32("".join(line + "\n" for line in lines).encode())
 
 
+def group_digests(describe: Callable[[str], str], texts: list[str]) -> list[int]:
+    """Digest what describe says of each group of texts."""
+    return [digest(map(describe, texts[i : i + GROUP])) for i in range(0, len(texts), GROUP)]
+
+
 def sweep(describe: Callable[[str], str]) -> list[int]:
     """Digest what describe says of each block of code points, alone and between letters."""
     digests = []
@@ -226,11 +219,10 @@ def expectations(tok: Tokenizer, texts: list[str]) -> Json:
     }
     if tok.normalizer and tok.pre_tokenizer:
         ways["words"] = lambda text: words(tok, text)
-    groups = [texts[i : i + GROUP] for i in range(0, len(texts), GROUP)]
     return {
         "size": tok.get_vocab_size(),
         "ids": [ids(tok, text) for text in TEXTS],
-        "digests": {way: [digest(map(f, group)) for group in groups] for way, f in ways.items()},
+        "digests": {way: group_digests(f, texts) for way, f in ways.items()},
     }
 
 
