@@ -2,6 +2,7 @@ package backendtest_test
 
 import (
 	"errors"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +16,16 @@ import (
 )
 
 func TestCPU(t *testing.T) { backendtest.Run(t, device.CPU) }
+
+// results runs the checks that a filter chooses, of which there must be some.
+func results(t *testing.T, d device.Device, filter string) map[string]error {
+	t.Helper()
+	all := maps.Collect(backendtest.Results(d, regexp.MustCompile(filter)))
+	if len(all) == 0 {
+		t.Fatalf("no check matches %s", filter)
+	}
+	return all
+}
 
 // The mocks ask the dispatcher for everything that a backend may ask for, and
 // put work off for as long as they may.
@@ -30,7 +41,7 @@ func TestAwkwardDevicesPass(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			d := mockdevice.Install(t, "mock", test.opts).Device(0)
-			for name, err := range backendtest.Results(d, regexp.MustCompile(test.filter)) {
+			for name, err := range results(t, d, test.filter) {
 				// A mock allocates to remember its work.
 				if err != nil && !errors.Is(err, backendtest.ErrSkipped) && !strings.Contains(name, "no heap allocation") {
 					t.Errorf("%s: %v", name, err)
@@ -45,19 +56,17 @@ func TestDecliningIsAFailureUnlessTheContractAllowsIt(t *testing.T) {
 		return in.Op == backend.Sort && slices.Contains([]dtype.DType{dtype.BF16, dtype.U16}, in.In[0].DType)
 	}
 	d := mockdevice.Install(t, "mock", mockdevice.Options{Decline: declines}).Device(0)
-	results := map[string]error{}
-	for name, err := range backendtest.Results(d, regexp.MustCompile(`^sort/tensor.Sort, values/(f32|bf16|u16)$`)) {
-		results[name[strings.LastIndex(name, "/")+1:]] = err
-	}
-	if len(results) != 3 || results["f32"] != nil || !errors.Is(results["u16"], backendtest.ErrSkipped) ||
-		!errors.Is(results["bf16"], errors.ErrUnsupported) || errors.Is(results["bf16"], backendtest.ErrSkipped) {
-		t.Errorf("got %v, want f32 to pass, bf16 to fail and u16 to be skipped", results)
+	const sort = "sort/tensor.Sort, values/"
+	got := results(t, d, "^"+sort+"(f32|bf16|u16)$")
+	if len(got) != 3 || got[sort+"f32"] != nil || !errors.Is(got[sort+"u16"], backendtest.ErrSkipped) ||
+		!errors.Is(got[sort+"bf16"], errors.ErrUnsupported) || errors.Is(got[sort+"bf16"], backendtest.ErrSkipped) {
+		t.Errorf("got %v, want f32 to pass, bf16 to fail and u16 to be skipped", got)
 	}
 }
 
 func TestADeviceThatDoesNothingFails(t *testing.T) {
 	d := mockdevice.Install(t, "mock", mockdevice.Options{Discard: true}).Device(0)
-	for name, err := range backendtest.Results(d, regexp.MustCompile(`^[a-z]+/(tensor|nn)\.[A-Za-z]+/f32$`)) {
+	for name, err := range results(t, d, `^[a-z]+/(tensor|nn)\.[A-Za-z]+/f32$`) {
 		if err == nil {
 			t.Errorf("%s passed", name)
 		}

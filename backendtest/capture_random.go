@@ -65,14 +65,20 @@ func agree(s scope, x tensor.Tensor, reference scope, y tensor.Tensor) error {
 	if err != nil {
 		return err
 	}
-	within := tolerance{relative: max(1e-4, pyTorchTolerances[y.DType()].relative), absolute: 1e-4}
 	want, err := tensor.Read[float32](reference, tensor.Cast(reference, y, dtype.F32))
+	if err != nil {
+		return err
+	}
+	if x.DType() != y.DType() || !slices.Equal(x.Shape(), y.Shape()) {
+		return fmt.Errorf("it is %v%v, want %v%v", x.DType(), x.Shape(), y.DType(), y.Shape())
+	}
+	within := tolerance{relative: max(1e-4, pyTorchTolerances[y.DType()].relative), absolute: 1e-4}
 	for i := range want {
 		if math.IsNaN(float64(want[i])) || !within.accepts(float64(got[i]), float64(want[i])) {
 			return fmt.Errorf("element %d is %v, want %v", i, got[i], want[i])
 		}
 	}
-	return err
+	return nil
 }
 
 func newRandomProgram(s scope, seed uint64) *randomProgram {

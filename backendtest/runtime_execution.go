@@ -166,6 +166,8 @@ func launchInGo(r *rig) {
 	grid := device.Grid{Blocks: [3]int{busyLen / block}, Threads: [3]int{block}}
 	if err := tensor.Launch(s, kernel, grid, x, float32(2)); err == nil || r.device == device.CPU {
 		isAll(r, s, tensor.AddScalar(s, x, 1), 2*busySteps+1)
+	} else {
+		r.refused("a kernel with only a Go form", err, errors.ErrUnsupported)
 	}
 	r.works()
 }
