@@ -51,6 +51,8 @@ import (
 // ErrSkipped is matched by the result of a check that does not apply to the device.
 var ErrSkipped = errors.New("skipped")
 
+func skipped(why error) error { return fmt.Errorf("%w: %w", ErrSkipped, why) }
+
 // Tester is the part of *testing.T that Run uses.
 type Tester[T any] interface {
 	Run(name string, f func(t T)) bool

@@ -2,7 +2,6 @@ package backendtest
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
@@ -20,18 +19,8 @@ var captureScenarios = []scenario{
 			y := nn.Dropout(c, nn.GELU(c, nn.Linear(c, x, x, tensor.Tensor{})), 0.5)
 			tensor.Sub(c.Into(x), nn.Softmax(c, y, -1), tensor.Mean(c, y))
 		})
-		const replays = 32
-		round := func() {
-			for range replays {
-				r.must(plan.Replay(s))
-			}
-		}
-		live, fewest := r.device.Usage().Live, uint64(math.MaxUint64)
-		for try := 0; try < 4 && fewest >= replays/2; try++ { // other goroutines may allocate
-			fewest = min(fewest, allocations(round))
-			r.must(s.Sync())
-		}
-		r.require(fewest < replays/2, "%d replays made %d allocations", replays, fewest)
+		live := r.device.Usage().Live
+		r.allocationFree(s, "Replay", func() { r.must(plan.Replay(s)) })
 		r.require(r.device.Usage().Live <= live, "replays took %d more bytes", r.device.Usage().Live-live)
 	}},
 	{"capture/a bad index is an error in the scope that replays", func(r *rig) {

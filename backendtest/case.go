@@ -194,7 +194,7 @@ func (c *opCase) run(d device.Device, name string, dt dtype.DType, passes []pass
 		for _, a := range t.arrangements(p.depth, int(seed)+i) {
 			err := t.try(a)
 			if errors.Is(err, errors.ErrUnsupported) && t.mayBeDeclined() {
-				return fmt.Errorf("%w: %w", ErrSkipped, err)
+				return skipped(err)
 			}
 			if err != nil {
 				return fmt.Errorf("%v, %s: %w", t, a.name, err)

@@ -54,26 +54,29 @@ type way struct {
 	name           string
 	layout         layout
 	unfused, taped bool
+	// everyDType says that it is tried in more than a case's first dtype.
+	everyDType bool
+	// needsGradients says that it is left out for a case that has none.
+	needsGradients bool
 }
 
-// The first two ways are tried in every dtype.
 var ways = []way{
-	{name: "dense, with gradients", taped: true},
-	{name: "dense"},
+	{name: "dense, with gradients", taped: true, everyDType: true, needsGradients: true},
+	{name: "dense", everyDType: true},
 	{name: "stepped, with any gradients", layout: stepped, taped: true},
-	{name: "transposed, with gradients", layout: transposed, taped: true},
+	{name: "transposed, with gradients", layout: transposed, taped: true, needsGradients: true},
 	{name: "without fusion", unfused: true, taped: true},
 }
 
 func (r *recital) check(thorough bool) error {
 	x := r.samples(r.Operands)
-	for i, w := range ways {
-		if i >= 2 && !thorough || w.taped && !w.unfused && w.layout != stepped && len(r.Gradients) == 0 {
+	for _, w := range ways {
+		if !w.everyDType && !thorough || w.needsGradients && len(r.Gradients) == 0 {
 			continue
 		}
 		results, grads, err := r.perform(w, x)
 		if errors.Is(err, errors.ErrUnsupported) && mayDecline(r.device, r.dtype) {
-			return fmt.Errorf("%w: %w", ErrSkipped, err)
+			return skipped(err)
 		}
 		if err == nil {
 			err = r.judge("result", results, r.Results, 1)
@@ -111,19 +114,13 @@ func (r *recital) operandOf(grad catalogue.Value) int {
 
 // perform makes the call, and returns its results and, if it is taped, its gradients.
 func (r *recital) perform(w way, samples []sample) (results, grads arrays, err error) {
-	opts := []tensor.Option{tensor.WithDevice(r.device), tensor.WithSeed(catalogue.Seed)}
-	if w.unfused {
-		opts = append(opts, tensor.WithoutFusion())
-	}
-	s := tensor.NewScope(opts...)
+	s := seededScope(r.device, w.unfused)
 	defer s.Close()
 
 	var x, watched tensors
 	for _, sample := range samples {
 		p := place(w.layout, sample.DType, sample.Shape)
-		memory := poison(sample.DType, p.total)
-		p.spread(memory, sample.bytes)
-		x = append(x, p.view(s, upload(s, sample.DType, memory)))
+		x = append(x, p.view(s, upload(s, sample.DType, p.amidPoison(sample.bytes))))
 	}
 	if w.taped {
 		for _, grad := range r.Gradients {

@@ -106,6 +106,13 @@ func (p placement) spread(memory, storage []byte) {
 	p.each(storage, memory, func(stored, placed []byte) { copy(placed, stored) })
 }
 
+// amidPoison returns all the memory, with dense storage in its places and poison in the rest.
+func (p placement) amidPoison(storage []byte) []byte {
+	memory := poison(p.dtype, p.total)
+	p.spread(memory, storage)
+	return memory
+}
+
 // collect is the reverse of spread.
 func (p placement) collect(memory []byte) []byte {
 	storage := make([]byte, ref.Count(p.cells)*p.dtype.Size())

@@ -74,12 +74,3 @@ var deviceScenarios = []scenario{
 		holds(r, s, y, 2+0x1p-39)
 	}},
 }
-
-// needPeers is peers for a scenario that makes no sense without one.
-func (r *rig) needPeers() []device.Device {
-	peers := r.peers()
-	if len(peers) == 0 {
-		r.skip(errors.New("it needs a second device"))
-	}
-	return peers
-}

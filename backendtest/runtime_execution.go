@@ -224,29 +224,29 @@ func issueWithoutAllocating(r *rig) {
 		{"Norm", fuse(backend.Norm, x, row)},
 		{"Attention", fuse(backend.Attention, x, x, x)},
 	} {
-		const ops = 32
-		round := func() {
-			for range ops {
-				c := s.Child()
-				op.issue(c)
-				c.Close()
-			}
-		}
-		// The first round fills the caches, and other goroutines may allocate during another.
-		fewest := allocations(round)
-		for try := 0; try < 3 && fewest >= ops/2; try++ {
-			r.must(s.Sync())
-			fewest = min(fewest, allocations(round))
-		}
-		r.must(s.Sync())
-		r.require(fewest < ops/2, "%d of %s made %d allocations", ops, op.name, fewest)
+		r.allocationFree(s, op.name, func() {
+			c := s.Child()
+			op.issue(c)
+			c.Close()
+		})
 	}
 }
 
-func allocations(f func()) uint64 {
+// allocationFree requires that f, which issues work in s, makes no heap allocation.
+// It has several tries, since the first fills the caches and other goroutines may allocate.
+func (r *rig) allocationFree(s scope, what string, f func()) {
+	const tries, calls = 4, 32
 	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	f()
-	runtime.ReadMemStats(&after)
-	return after.Mallocs - before.Mallocs
+	for range tries {
+		runtime.ReadMemStats(&before)
+		for range calls {
+			f()
+		}
+		runtime.ReadMemStats(&after)
+		r.must(s.Sync())
+		if after.Mallocs-before.Mallocs < calls/2 {
+			return
+		}
+	}
+	r.stop(fmt.Errorf("%d of %s made %d allocations", calls, what, after.Mallocs-before.Mallocs))
 }

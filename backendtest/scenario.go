@@ -81,7 +81,7 @@ func (r *rig) optional(err error) {
 	r.must(err)
 }
 
-func (r *rig) skip(why error) { panic(verdict{fmt.Errorf("%w: %w", ErrSkipped, why)}) }
+func (r *rig) skip(why error) { panic(verdict{skipped(why)}) }
 
 func (r *rig) afterwards(cleanup func()) { r.cleanups = append(r.cleanups, cleanup) }
 
@@ -99,10 +99,10 @@ func (r *rig) stream(d device.Device) *device.Stream {
 	return stream
 }
 
-// peers returns the CPU and another device of the same kind, if they are not the rig's own.
-func (r *rig) peers() (peers []device.Device) {
+// needPeers returns the CPU, and another device of the rig's kind if there is one. On the CPU it skips the scenario.
+func (r *rig) needPeers() []device.Device {
 	if r.device == device.CPU {
-		return nil
+		r.skip(errors.New("it needs a second device"))
 	}
 	sibling, err := device.Parse(fmt.Sprint(r.device.Kind(), ":", r.device.Index()^1))
 	if err == nil && sibling.Available() == nil {

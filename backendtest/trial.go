@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weft/weft/backendtest/internal/catalogue"
 	"github.com/weft/weft/backendtest/internal/ref"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
@@ -15,7 +16,15 @@ import (
 )
 
 // scopeSeed keys the random stream of every trial. Both of its words matter.
-const scopeSeed = 0x299f31d0a4093822
+const scopeSeed = catalogue.Seed
+
+func seededScope(d device.Device, unfused bool) scope {
+	opts := []tensor.Option{tensor.WithDevice(d), tensor.WithSeed(scopeSeed)}
+	if unfused {
+		opts = append(opts, tensor.WithoutFusion())
+	}
+	return tensor.NewScope(opts...)
+}
 
 // A trial is a case at one size and in one dtype, with its operands made up.
 type trial struct {
@@ -107,9 +116,7 @@ func (t *trial) broadcast(a arrangement) *trial {
 	for i, x := range t.samples {
 		if x.Present() {
 			p := place(t.layoutOf(a, i), x.DType, x.Shape)
-			memory := poison(x.DType, p.total)
-			p.spread(memory, x.bytes)
-			b.samples[i] = newSample(x.DType, x.Shape, p.collect(memory))
+			b.samples[i] = newSample(x.DType, x.Shape, p.collect(p.amidPoison(x.bytes)))
 		}
 	}
 	b.sum.repeated = true
@@ -131,11 +138,7 @@ type arena struct {
 
 // execute makes the call, and returns the result's dense storage.
 func (t *trial) execute(a arrangement, samples []sample) (result []byte, err error) {
-	opts := []tensor.Option{tensor.WithDevice(t.device), tensor.WithSeed(scopeSeed)}
-	if a.unfused {
-		opts = append(opts, tensor.WithoutFusion())
-	}
-	s := tensor.NewScope(opts...)
+	s := seededScope(t.device, a.unfused)
 	defer s.Close()
 
 	want := t.expected
@@ -149,8 +152,7 @@ func (t *trial) execute(a arrangement, samples []sample) (result []byte, err err
 		if i == over {
 			p.total = max(p.total, out.total)
 		}
-		memory := poison(sample.DType, p.total)
-		p.spread(memory, sample.bytes)
+		memory := p.amidPoison(sample.bytes)
 		arenas[i] = arena{upload(s, sample.DType, memory), memory}
 		if x[i] = p.view(s, arenas[i].tensor); a.packed && t.in[i].isWeight {
 			x[i] = tensor.Pack(s, x[i])

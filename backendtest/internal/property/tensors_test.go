@@ -135,10 +135,7 @@ func (a *arbitrary) strided(s Scope, dt dtype.DType, shape []int, values []float
 }
 
 func (a *arbitrary) dense(s Scope, dt dtype.DType, shape []int, given []float64) Tensor {
-	n := 1
-	for _, size := range shape {
-		n *= size
-	}
+	n := ref.Count(shape)
 	if dt.IsCoded() {
 		return tensor.FromBytes(s, make([]byte, dt.Bytes(n)), dt, shape...)
 	}
