@@ -230,3 +230,32 @@ func known(axes string, values ...float64) reference {
 		return arg(axes).holding(values...).array(x[0].DType, nil, nil)
 	}
 }
+
+// channelsLast returns a variation on a case whose images lie so in memory.
+func channelsLast(c opCase) opCase {
+	return c.but("channels last", func(last *opCase) {
+		last.types = c.types[:1]
+		last.call = func(s scope, x tensors) tensor.Tensor {
+			child, rank := s.Child(), x[0].Rank()
+			x = slices.Clone(x)
+			for i := range x {
+				if x[i].Rank() == rank && !c.in[i].isWeight {
+					pixels := tensor.Clone(child, tensor.Permute(child, x[i], append([]int{0, 2, 3, 4}[:rank-1], 1)...))
+					x[i] = tensor.Permute(child, pixels, []int{0, -1, 1, 2, 3}[:rank]...)
+				}
+			}
+			return c.call(s, x)
+		}
+	})
+}
+
+// gradientOf returns the gradient by operand i of a call, whose result's gradient is the last operand.
+func gradientOf(f call, i int) call {
+	return func(s scope, x tensors) tensor.Tensor {
+		c, last := s.Child(), len(x)-1
+		x = slices.Clone(x)
+		x[i] = tensor.Scale(c, x[i], 1) // a broadcast tensor cannot be watched
+		tensor.Watch(c, x[i])
+		return tensor.Clone(s, tensor.GradFrom(c, f(c, x[:last]), x[last], x[i])[0])
+	}
+}

@@ -19,9 +19,9 @@ var attentionSizes = []string{
 	"b=1 h=3 g=1 q=19 k=7 d=5 e=33", "b=1 h=2 q=37 k=70 d=32 e=32",
 }
 
-// attentionOperands are those of one case. The zero operand stands for a
+// inputs are those of one case. The zero operand stands for a
 // random q, k or v, and for any other that is absent.
-type attentionOperands struct{ q, k, v, mask, bias, offsets, keyOffsets operand }
+type inputs struct{ q, k, v, mask, bias, offsets, keyOffsets operand }
 
 var (
 	queries = arg("b h q d").within(-2, 2)
@@ -29,7 +29,7 @@ var (
 	values  = arg("b g k e")
 )
 
-func (in attentionOperands) list() operands {
+func (in inputs) list() operands {
 	list := operands{in.q, in.k, in.v, in.mask.of(dtype.Bool), in.bias, in.offsets.of(dtype.I32), in.keyOffsets.of(dtype.I32)}
 	for i, usual := range (operands{queries, keys, values, absent, absent, absent, absent}) {
 		if list[i].axes == "" {
@@ -40,7 +40,7 @@ func (in attentionOperands) list() operands {
 }
 
 // attention runs at the given sizes, or at attentionSizes if there are none.
-func attention(name string, opts nn.AttentionOptions, in attentionOperands, sizes ...string) opCase {
+func attention(name string, opts settings, in inputs, sizes ...string) opCase {
 	c := opCase{
 		name: "nn.Attention, " + name, types: narrow, in: in.list(), sizes: attentionSizes, nonEmpty: "g", fused: true,
 		call: func(s scope, x tensors) tensor.Tensor {
@@ -65,10 +65,7 @@ func attention(name string, opts nn.AttentionOptions, in attentionOperands, size
 // offsets is an operand that holds the edges of segments.
 func offsets(edges ...float64) operand { return arg(strconv.Itoa(len(edges))).holding(edges...) }
 
-type (
-	settings = nn.AttentionOptions
-	inputs   = attentionOperands
-)
+type settings = nn.AttentionOptions
 
 func attentionCases() []opCase {
 	causal := settings{Causal: true}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/weft/weft/backendtest/internal/ref"
 	"github.com/weft/weft/dtype"
@@ -12,45 +11,6 @@ import (
 	"github.com/weft/weft/nn"
 	"github.com/weft/weft/tensor"
 )
-
-func spelled(sizes []int) string { return strings.Trim(fmt.Sprint(sizes), "[]") }
-
-// perAxis spells out a setting that has one value for all axes, or none.
-func perAxis(given []int, usual, rank int) []int {
-	if len(given) == 0 {
-		given = []int{usual}
-	}
-	return slices.Repeat(given, rank/len(given))
-}
-
-// channelsLast returns a variation on a case whose images lie so in memory.
-func channelsLast(c opCase) opCase {
-	return c.but("channels last", func(last *opCase) {
-		last.types = c.types[:1]
-		last.call = func(s scope, x tensors) tensor.Tensor {
-			child, rank := s.Child(), x[0].Rank()
-			x = slices.Clone(x)
-			for i := range x {
-				if x[i].Rank() == rank && !c.in[i].isWeight {
-					pixels := tensor.Clone(child, tensor.Permute(child, x[i], append([]int{0, 2, 3, 4}[:rank-1], 1)...))
-					x[i] = tensor.Permute(child, pixels, []int{0, -1, 1, 2, 3}[:rank]...)
-				}
-			}
-			return c.call(s, x)
-		}
-	})
-}
-
-// gradientOf returns the gradient by operand i of a call, whose result's gradient is the last operand.
-func gradientOf(f call, i int) call {
-	return func(s scope, x tensors) tensor.Tensor {
-		c, last := s.Child(), len(x)-1
-		x = slices.Clone(x)
-		x[i] = tensor.Scale(c, x[i], 1) // a broadcast tensor cannot be watched
-		tensor.Watch(c, x[i])
-		return tensor.Clone(s, tensor.GradFrom(c, f(c, x[:last]), x[last], x[i])[0])
-	}
-}
 
 // A convolution is one arrangement of windows. Its sizes name b images, c
 // channels in and o out, and then cg and og in a group.
@@ -64,7 +24,7 @@ type convolution struct {
 func (v convolution) slide() ref.Slide {
 	rank := len(v.size)
 	w := ref.Slide{Size: v.size, Groups: cmp.Or(v.Groups, 1)}
-	w.Window = ref.Window{Kernel: v.kernel, Stride: perAxis(v.Stride, 1, rank), Padding: perAxis(v.Padding, 0, rank), Dilation: perAxis(v.Dilation, 1, rank)}
+	w.Window = fullWindow(rank, v.kernel, v.Stride, v.Padding, v.Dilation)
 	padded := slices.Clone(v.size)
 	for axis := range v.PaddingAfter {
 		padded[axis] += v.PaddingAfter[axis] - w.Padding[axis]

@@ -7,8 +7,10 @@ import (
 	"github.com/weft/weft/tensor"
 )
 
+// complexes are the dtypes that transforms take.
+var complexes = types{dtype.F32, dtype.F64}
+
 func fftCases() []opCase {
-	complexes := types{dtype.F32, dtype.F64}
 	transform := func(name string, op func(scope, tensor.Tensor) tensor.Tensor, inverse bool, sizes ...string) opCase {
 		c := opCase{
 			name: name, types: complexes, in: operands{arg("m n 2")}, sizes: sizes, nonEmpty: "n",
@@ -45,7 +47,6 @@ func fftCases() []opCase {
 }
 
 func spectrumCases() []opCase {
-	complexes := types{dtype.F32, dtype.F64}
 	rfft := opCase{
 		name: "tensor.RFFT", types: complexes, in: operands{arg("m n")}, nonEmpty: "n", terms: "n", fused: true,
 		sizes: []string{"m=3 n=16", "n=1", "n=2", "n=6", "n=9", "n=34", "m=19 n=64", "m=4 n=42", "m=17 n=400", "m=18 n=15", "m=9 n=19", "m=5 n=46"},

@@ -78,14 +78,16 @@ func indexCases() (cases []opCase) {
 		return float64([]int{24 - at[0], at[0] - 17, 40, at[0] - 60}[at[0]/20])
 	}), arg("m k")}
 	cases = append(cases, indexSelect("the last axis", nil, 1).with("in runs", copied, "m=9 n=41 k=77", inRuns[:2]...))
-	for i, op := range []func(scope, tensor.Tensor, int, tensor.Tensor, tensor.Tensor) tensor.Tensor{tensor.IndexCopy, tensor.IndexAdd} {
-		c := []opCase{scatter("slices", nil, 1), scatterAdd("slices", nil, 1)}[i].with("in runs", copied, "m=9 n=41 k=77", inRuns...)
+	bySlices := func(name string, op func(scope, tensor.Tensor, int, tensor.Tensor, tensor.Tensor) tensor.Tensor, byElements opCase) opCase {
+		byElements.name = name
+		c := byElements.with("in runs", copied, "m=9 n=41 k=77", inRuns...)
 		c.call = func(s scope, x tensors) tensor.Tensor { return op(s, x[0], 1, x[1], x[2]) }
 		c.want = func(x arrays) ref.Array {
-			return ref.Scatter(x[0], 1, ref.Generate(dtype.I64, x[2].Shape, func(at []int) float64 { return x[1].Data[at[1]] }), x[2], i == 1)
+			return byElements.want(arrays{x[0], ref.Generate(dtype.I64, x[2].Shape, func(at []int) float64 { return x[1].Data[at[1]] }), x[2]})
 		}
-		cases = append(cases, c)
+		return c
 	}
+	cases = append(cases, bySlices("tensor.IndexCopy", tensor.IndexCopy, scatter("", nil, 1)), bySlices("tensor.IndexAdd", tensor.IndexAdd, scatterAdd("", nil, 1)))
 	selected := indexSelect("rows", plain, 0, arg("n m"), index("k", dtype.I64))
 	return append(append(cases, outOfRange(embedding, 0)...),
 		selected, embedding,

@@ -12,16 +12,6 @@ import (
 	"github.com/weft/weft/tensor"
 )
 
-// specials returns the values that elementwise kernels get wrong, with both signs:
-// zeros, ties, the edges of exp's range, and numbers too large to have a fraction.
-func specials() []float64 {
-	values := []float64{nan}
-	for _, v := range []float64{0, 1e-20, 1e-4, 0.49999997, 0.5, 1, 1.5, 2, 2.5, 3, 10, 20, 87, 88.5, 89, 105, 1e4, 8388607.5, 1e10, 3e38, inf} {
-		values = append(values, v, -v)
-	}
-	return values
-}
-
 // pairs returns two operands that hold every pair of the values.
 func pairs(values []float64) operands {
 	axes := strconv.Itoa(len(values)) + " " + strconv.Itoa(len(values))

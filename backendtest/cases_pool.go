@@ -18,12 +18,12 @@ func poolCase(name string, size []int, f call, want func(x ref.Array) ref.Array)
 
 // pooled returns the cases of one arrangement of windows, of which there are so many along each axis.
 func pooled(name string, opts nn.PoolOptions, size, positions []int) []opCase {
-	rank, stride := len(size), opts.Stride
+	stride := opts.Stride
 	if stride == nil {
 		stride = opts.Kernel
 	}
 	w := ref.Slide{Size: size, Positions: positions}
-	w.Window = ref.Window{Kernel: perAxis(opts.Kernel, 1, rank), Stride: perAxis(stride, 1, rank), Padding: perAxis(opts.Padding, 0, rank), Dilation: perAxis(opts.Dilation, 1, rank)}
+	w.Window = fullWindow(len(size), opts.Kernel, stride, opts.Padding, opts.Dilation)
 	with := func(op func(scope, tensor.Tensor, nn.PoolOptions) tensor.Tensor) call {
 		return func(s scope, x tensors) tensor.Tensor { return op(s, x[0], opts) }
 	}

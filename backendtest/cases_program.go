@@ -33,14 +33,13 @@ func programCases() []opCase {
 	for i := range formula.MaxParams {
 		params = append(params, float64(i%3+1))
 	}
-	const terms = formula.MaxParams
 	var longest formula.Expr
-	for i := range terms {
-		longest = formula.Arg(i % formula.MaxArgs).Mul(formula.Param(i % formula.MaxParams)).Sub(longest)
+	for i := range params {
+		longest = formula.Arg(i % formula.MaxArgs).Mul(formula.Param(i)).Sub(longest)
 	}
 	alternating := func(v []float64) (sum float64) {
-		for i := range terms {
-			sum = v[i%formula.MaxArgs]*params[i%formula.MaxParams] - sum
+		for i := range params {
+			sum = v[i%formula.MaxArgs]*params[i] - sum
 		}
 		return sum
 	}

@@ -27,21 +27,6 @@ func total(dt dtype.DType) dtype.DType {
 
 func position(dtype.DType) dtype.DType { return dtype.I64 }
 
-// sprinkled puts special values in an operand [8, n]: NaN first, last, twice
-// and not at all, infinities of both signs, and rows that are all infinite.
-func sprinkled(at, shape []int, v float64) float64 {
-	row, i, last := at[0], at[1], shape[1]-1
-	switch {
-	case row == 0 && i == 0, row == 1 && i == last, row == 2 && (i == last/2 || i == last-1):
-		return nan
-	case row == 2 && i == last/3, row == 3 && (i == 1 || i == last), row == 5 && i == 3, row == 7:
-		return inf
-	case row == 4 && (i == 2 || i == last-2), row == 5 && i == last-3, row == 6:
-		return -inf
-	}
-	return v
-}
-
 // A reduction is an op that replaces axes by one value.
 type reduction struct {
 	name   string

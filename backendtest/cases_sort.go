@@ -51,18 +51,18 @@ func sortCases() (cases []opCase) {
 	columns.types, columns.in = copied, operands{arg("n 2 m").among(1, 2, 3, 4, 5)}
 	cases = append(cases, ties, columns, columns.with("scalar", f32Only, "", arg("")))
 
-	top := greatest(5)
+	top := topK(5)
 	top.large = []string{"m=2 n=50021", "m=1 n=70001", "m=67 n=1031"}
-	return append(cases, top, greatest(100).with("most of a row", f32Only, "", arg("2 131")),
-		greatest(70).with("ties", copied, "", arg("2 2111").among(0, 1, 1, 1, 1, 1, 1, 1)),
-		greatest(40).with("special values", floats, "", arg("3 1300").edited(sprinkled)),
-		greatest(3).with("more NaNs than places", floats, "", arg("2 1500").among(nan, inf, 0, 0, 0, 1, 1, 1)),
-		greatest(7).with("a short row of special values", floats, "", arg("9 29").among(nan, inf, -0x1p63, -inf, -inf, -inf, -inf, -inf, 0, minusZero)),
-		greatest(9).with("nearly all -Inf", floats, "", arg("2 1500").edited(replacing(1, before(1496), -inf))))
+	return append(cases, top, topK(100).with("most of a row", f32Only, "", arg("2 131")),
+		topK(70).with("ties", copied, "", arg("2 2111").among(0, 1, 1, 1, 1, 1, 1, 1)),
+		topK(40).with("special values", floats, "", arg("3 1300").edited(sprinkled)),
+		topK(3).with("more NaNs than places", floats, "", arg("2 1500").among(nan, inf, 0, 0, 0, 1, 1, 1)),
+		topK(7).with("a short row of special values", floats, "", arg("9 29").among(nan, inf, -0x1p63, -inf, -inf, -inf, -inf, -inf, 0, minusZero)),
+		topK(9).with("nearly all -Inf", floats, "", arg("2 1500").edited(replacing(1, before(1496), -inf))))
 }
 
-// greatest checks the positions that TopK finds, from which it gathers its values.
-func greatest(k int) opCase {
+// topK checks the positions that TopK finds, from which it gathers its values.
+func topK(k int) opCase {
 	return opCase{
 		name: fmt.Sprint("tensor.TopK, ", k), types: numbers, in: operands{arg("m n")}, sizes: []string{"m=3 n=37", "n=5", "n=300"},
 		nonEmpty: "n", fused: true, noDestination: true,

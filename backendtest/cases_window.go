@@ -1,7 +1,9 @@
 package backendtest
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/weft/weft/backendtest/internal/ref"
 	"github.com/weft/weft/tensor"
@@ -9,8 +11,7 @@ import (
 
 // windowed returns the cases of Unfold and Fold for one window over axes of the given sizes.
 func windowed(name string, w tensor.Window, sizes ...int) []opCase {
-	rank := len(sizes)
-	full := ref.Window{Kernel: w.Kernel, Stride: perAxis(w.Stride, 1, rank), Padding: perAxis(w.Padding, 0, rank), Dilation: perAxis(w.Dilation, 1, rank)}
+	full := fullWindow(len(sizes), w.Kernel, w.Stride, w.Padding, w.Dilation)
 	image := func(shape []int) operands { return operands{arg("b c " + spelled(shape))} }
 	return []opCase{
 		{
@@ -40,4 +41,19 @@ func windowCases() []opCase {
 		windowed("every setting", window{Kernel: []int{2, 3}, Stride: []int{2, 3}, Padding: []int{1, 2}, Dilation: []int{3, 2}, Fill: 7}, 8, 11),
 		windowed("three axes", window{Kernel: []int{2, 1, 3}, Stride: []int{1, 2, 2}, Padding: []int{1, 0, 1}, Dilation: []int{2, 1, 1}}, 3, 4, 5),
 	)
+}
+
+func spelled(sizes []int) string { return strings.Trim(fmt.Sprint(sizes), "[]") }
+
+// perAxis spells out a setting that has one value for all axes, or none.
+func perAxis(given []int, usual, rank int) []int {
+	if len(given) == 0 {
+		given = []int{usual}
+	}
+	return slices.Repeat(given, rank/len(given))
+}
+
+// fullWindow returns a window over so many axes, with the usual value for each setting that is not given.
+func fullWindow(rank int, kernel, stride, padding, dilation []int) ref.Window {
+	return ref.Window{Kernel: perAxis(kernel, 1, rank), Stride: perAxis(stride, 1, rank), Padding: perAxis(padding, 0, rank), Dilation: perAxis(dilation, 1, rank)}
 }

@@ -81,6 +81,31 @@ func from(first int) func(int) bool { return func(i int) bool { return i >= firs
 
 func before(end int) func(int) bool { return func(i int) bool { return i < end } }
 
+// specials returns the values that elementwise kernels get wrong, with both signs:
+// zeros, ties, the edges of exp's range, and numbers too large to have a fraction.
+func specials() []float64 {
+	values := []float64{nan}
+	for _, v := range []float64{0, 1e-20, 1e-4, 0.49999997, 0.5, 1, 1.5, 2, 2.5, 3, 10, 20, 87, 88.5, 89, 105, 1e4, 8388607.5, 1e10, 3e38, inf} {
+		values = append(values, v, -v)
+	}
+	return values
+}
+
+// sprinkled puts special values in an operand [8, n]: NaN first, last, twice
+// and not at all, infinities of both signs, and rows that are all infinite.
+func sprinkled(at, shape []int, v float64) float64 {
+	row, i, last := at[0], at[1], shape[1]-1
+	switch {
+	case row == 0 && i == 0, row == 1 && i == last, row == 2 && (i == last/2 || i == last-1):
+		return nan
+	case row == 2 && i == last/3, row == 3 && (i == 1 || i == last), row == 5 && i == 3, row == 7:
+		return inf
+	case row == 4 && (i == 2 || i == last-2), row == 5 && i == last-3, row == 6:
+		return -inf
+	}
+	return v
+}
+
 // A sample is the dense storage of an operand, and the values that it holds.
 type sample struct {
 	ref.Array
