@@ -147,11 +147,3 @@ func Norm(x, scale, shift Array, eps float64, centre bool) Array {
 		}
 	})
 }
-
-// Dot is the inner product of two runs of one length.
-func Dot(a, b []float64) (sum float64) {
-	for i, v := range a {
-		sum += v * b[i]
-	}
-	return sum
-}
