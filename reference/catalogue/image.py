@@ -5,7 +5,6 @@ from torchvision.transforms.functional import normalize  # noqa: F401 (the cases
 
 from .fixture import Case, ints, rand
 
-
 CASES = [
     Case("channel normalise", "normalize(x, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])", x=rand(2, 3, 4, 5)).timed(
         "n 3 6*h 6*w"

@@ -3,7 +3,6 @@
 from .fixture import Case, Frozen, randn
 from .fused_steps import adam, sgd  # noqa: F401 (the cases use them)
 
-
 CASES = [
     Case(
         "SGD with momentum",
