@@ -24,7 +24,7 @@ var floors = [][]string{
 	{"backend", "dtype", "formula"},
 	{"backend/"},
 	{"device", "internal/engine"},
-	{"tensor", "internal/mockdevice", "internal/compose", "internal/stopwatch"},
+	{"tensor", "internal/mockdevice", "internal/compose", "internal/stopwatch", "internal/tensortest"},
 	{"nn", "optim", "audio", "vision", "diffusion", "format"},
 	{"model", "tokenizer", "hub", "internal/transformer"},
 	{"backendtest"},

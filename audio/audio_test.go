@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/audio"
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/tensortest"
 	"github.com/weft/weft/tensor"
 )
 
@@ -18,10 +19,7 @@ func TestISTFTUndoesSTFT(t *testing.T) {
 		x := tensor.Normal(s, 2, 9*n+1)
 		opts := audio.STFTOptions{Window: audio.HannWindow(s, dtype.F32, n, audio.WindowOptions{}), Normalized: n%4 == 0}
 		back := audio.ISTFT(s, audio.STFT(s, x, n, opts), n, x.Dim(1), opts)
-		worst, err := tensor.Item[float32](s, tensor.Max(s, tensor.Abs(s, tensor.Sub(s, back, x))))
-		if err != nil || !(worst < 1e-5) {
-			t.Errorf("frames of %d: off by %v, %v", n, worst, err)
-		}
+		tensortest.Near(t, s, fmt.Sprint("the signal from frames of ", n), back, x, 1e-5)
 	}
 }
 

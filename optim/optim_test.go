@@ -11,6 +11,7 @@ import (
 	"github.com/weft/weft/format/safetensors"
 	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/mockdevice"
+	"github.com/weft/weft/internal/tensortest"
 	"github.com/weft/weft/optim"
 	"github.com/weft/weft/tensor"
 )
@@ -29,12 +30,10 @@ func open(t *testing.T, d device.Device) (Scope, func(string) Tensor) {
 	return s, func(name string) Tensor { return f.Tensor(s, name) }
 }
 
+// near broadcasts want.
 func near(t *testing.T, s Scope, got, want Tensor, tolerance float64) {
 	t.Helper()
-	worst, err := tensor.Item[float32](s, tensor.Max(s, tensor.Abs(s, tensor.Sub(s, tensor.Cast(s, got, dtype.F32), want))))
-	if err != nil || !(float64(worst) <= tolerance) {
-		t.Errorf("got %v, want %v (%v)", got, want, err)
-	}
+	tensortest.Near(t, s, "a tensor", got, tensor.Expand(s, want, got.Shape()...), tolerance)
 }
 
 var rate = optim.Constant(0.1)

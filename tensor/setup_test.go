@@ -9,6 +9,7 @@ import (
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/mockdevice"
+	"github.com/weft/weft/internal/tensortest"
 	"github.com/weft/weft/tensor"
 )
 
@@ -33,9 +34,7 @@ func install(t *testing.T) *mockdevice.Backend {
 
 // open returns a root scope that is closed when the test ends.
 func open(t *testing.T, d device.Device, opts ...tensor.Option) Scope {
-	s := tensor.NewScope(append(opts, tensor.WithDevice(d))...)
-	t.Cleanup(func() { s.Close() })
-	return s
+	return tensortest.Scope(t, append(opts, tensor.WithDevice(d))...)
 }
 
 // onEach runs a test on the CPU, on a mock GPU, and on one that has only what a

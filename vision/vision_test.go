@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/tensortest"
 	"github.com/weft/weft/nn"
 	"github.com/weft/weft/tensor"
 	"github.com/weft/weft/vision"
@@ -85,8 +86,5 @@ func TestDeformConvOfManyBandsIsAShiftedConv(t *testing.T) {
 	x, w, bias := tensor.Normal(s, 2, 20, 23, 21), tensor.Normal(s, 6, 10, 3, 3), tensor.Normal(s, 6)
 	got := vision.DeformConv(s, x, tensor.Ones(s, dtype.F32, 2, 5*18, 23, 21), w, bias, vision.DeformConvOptions{Padding: []int{1}})
 	want := nn.Conv(s, x, w, bias, nn.ConvOptions{PaddingAfter: []int{2}, Groups: 2})
-	worst, err := tensor.Read[float32](s, tensor.Max(s, tensor.Abs(s, tensor.Sub(s, got, want))))
-	if err != nil || !(worst[0] < 1e-4) {
-		t.Errorf("the greatest difference is %v, with error %v", worst, err)
-	}
+	tensortest.Near(t, s, "the result", got, want, 1e-4)
 }

@@ -12,14 +12,13 @@ import (
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/tensortest"
 	"github.com/weft/weft/nn"
 	"github.com/weft/weft/tensor"
 )
 
 func newScope(t testing.TB, opts ...tensor.Option) tensor.Scope {
-	s := tensor.NewScope(append(opts, tensor.WithDevice(device.CPU), tensor.WithSeed(1))...)
-	t.Cleanup(func() { s.Close() })
-	return s
+	return tensortest.Scope(t, append(opts, tensor.WithDevice(device.CPU), tensor.WithSeed(1))...)
 }
 
 func read(t *testing.T, s tensor.Scope, x tensor.Tensor) []float32 {

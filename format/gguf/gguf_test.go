@@ -18,6 +18,7 @@ import (
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/tensortest"
 	"github.com/weft/weft/nn"
 	"github.com/weft/weft/tensor"
 )
@@ -26,9 +27,7 @@ import (
 const fromPython = "testdata/all.gguf"
 
 func newScope(t *testing.T) tensor.Scope {
-	s := tensor.NewScope(tensor.WithDevice(device.CPU))
-	t.Cleanup(func() { s.Close() })
-	return s
+	return tensortest.Scope(t, tensor.WithDevice(device.CPU))
 }
 
 func open(t *testing.T, name string) *File {

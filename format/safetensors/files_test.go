@@ -9,6 +9,7 @@ import (
 	"testing/fstest"
 
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/tensortest"
 	"github.com/weft/weft/tensor"
 )
 
@@ -28,7 +29,7 @@ func temporary(t *testing.T) string { return filepath.Join(t.TempDir(), "w.safet
 // saveVectors saves one F32 tensor for each slice, and returns the file's name.
 func saveVectors(t *testing.T, name string, vectors map[string][]float32) string {
 	t.Helper()
-	s := newScope(t)
+	s := tensortest.Scope(t)
 	tensors := map[string]tensor.Tensor{}
 	for key, values := range vectors {
 		tensors[key] = tensor.From(s, values)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/tensortest"
 )
 
 // checkpoint writes two shards, a stray third file and an index, and returns the index's name.
@@ -26,7 +27,7 @@ const goodIndex = `{"metadata": {"total_size": 8}, "weight_map": {"w": "1.safete
 func wantCheckpoint(t *testing.T, f *File) {
 	t.Helper()
 	defer f.Close()
-	s := newScope(t)
+	s := tensortest.Scope(t)
 	defer s.Close()
 	if !slices.Equal(f.Names(), []string{"b", "w"}) {
 		t.Errorf("the tensors are %v", f.Names())

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/tensortest"
 	"github.com/weft/weft/tensor"
 )
 
@@ -65,7 +66,7 @@ func TestLoadedTensorsAreReadOnly(t *testing.T) {
 }
 
 func TestTensorFillsADestination(t *testing.T) {
-	s := newScope(t)
+	s := tensortest.Scope(t)
 	dst := tensor.Zeros(s, dtype.F32, 2, 3)
 	open(t, torchFile, Options{}).Tensor(s.Into(dst), "f32")
 	wantValues(t, s, dst, 1, 2, 4, 8, 16, 64)

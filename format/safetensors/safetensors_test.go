@@ -16,6 +16,7 @@ import (
 
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/tensortest"
 )
 
 // torchFile comes from reference/safetensors_fixtures.py.
@@ -100,7 +101,7 @@ func TestUnalignedDataIsExactOnTheScopesDevice(t *testing.T) {
 	data := append([]byte{7, 8, 9}, dtype.AsBytes([]float32{1.5, -2})...)
 	for padding := range 8 {
 		f := open(t, writeFile(t, temporary(t), encode(header+strings.Repeat(" ", padding), data...)), Options{})
-		s := newScope(t)
+		s := tensortest.Scope(t)
 		b := f.Tensor(s, "b")
 		if b.Device() != s.Device() {
 			t.Errorf("the tensor is on %v, want %v", b.Device(), s.Device())
@@ -189,7 +190,7 @@ func TestMissingThingsAreNamed(t *testing.T) {
 	_, err = OpenModel(nil, Options{})
 	expect.Error(t, err, nil, "nil")
 
-	s := newScope(t)
+	s := tensortest.Scope(t)
 	x := open(t, torchFile, Options{}).Tensor(s, "absent")
 	if x.IsZero() || !errors.Is(s.Err(), ErrNoTensor) {
 		t.Errorf("got %v", s.Err())

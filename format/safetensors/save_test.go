@@ -12,6 +12,7 @@ import (
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/mishap"
+	"github.com/weft/weft/internal/tensortest"
 	"github.com/weft/weft/tensor"
 )
 
@@ -19,7 +20,7 @@ var update = flag.Bool("update", false, "rewrite testdata/weft.safetensors, whic
 
 func TestSavesTheBytesThatPythonWasShownToRead(t *testing.T) {
 	const checked = "testdata/weft.safetensors"
-	f, s := open(t, torchFile, Options{}), newScope(t)
+	f, s := open(t, torchFile, Options{}), tensortest.Scope(t)
 	tensors := map[string]tensor.Tensor{}
 	for _, name := range f.Names() {
 		tensors[name] = f.Tensor(s, name)
@@ -41,7 +42,7 @@ func TestSavesTheBytesThatPythonWasShownToRead(t *testing.T) {
 
 func TestSavesViewsInRowMajorOrder(t *testing.T) {
 	const long = 1<<21 + 5 // more than is written at once
-	s, name := newScope(t), temporary(t)
+	s, name := tensortest.Scope(t), temporary(t)
 	x := tensor.From(s, []float32{1, 2, 3, 4, 5, 6}, 2, 3)
 	counting := make([]int32, long)
 	for i := range counting {
@@ -73,14 +74,14 @@ func TestFailedSaveLeavesTheOldFileAndNothingElse(t *testing.T) {
 	}{
 		{"zero", "", func(tensor.Scope) tensor.Tensor { return tensor.Tensor{} }, "zero Tensor"},
 		{"failed", "", func(s tensor.Scope) tensor.Tensor { return tensor.Reshape(s, one(s), 2) }, "tensor.Reshape"},
-		{"failed elsewhere", "", func(s tensor.Scope) tensor.Tensor { return tensor.Reshape(newScope(t), one(s), 2) }, "tensor.Reshape"},
+		{"failed elsewhere", "", func(s tensor.Scope) tensor.Tensor { return tensor.Reshape(tensortest.Scope(t), one(s), 2) }, "tensor.Reshape"},
 		{"freed", "", func(s tensor.Scope) tensor.Tensor { x := one(s); tensor.Free(x); return x }, "after it was freed"},
 		{"blocks", "", func(s tensor.Scope) tensor.Tensor { return tensor.FromBytes(s, make([]byte, 34), dtype.Q8_0, 32) }, "has no q8_0"},
 		{"__metadata__", "", one, "reserved"},
 		{"\xff", "", one, "not UTF-8"},
 		{"w", "\xff", one, `metadata "note"`},
 	} {
-		s, name := newScope(t), writeFile(t, temporary(t), []byte("old"))
+		s, name := tensortest.Scope(t), writeFile(t, temporary(t), []byte("old"))
 		err := Save(s, name, map[string]tensor.Tensor{"first": one(s), tt.name: tt.make(s)}, map[string]string{"note": tt.note})
 		expect.Error(t, err, nil, tt.want)
 		if files := expect.Must(os.ReadDir(filepath.Dir(name))); len(files) != 1 || string(expect.Must(os.ReadFile(name))) != "old" {
@@ -90,7 +91,7 @@ func TestFailedSaveLeavesTheOldFileAndNothingElse(t *testing.T) {
 }
 
 func TestSaveRefusesAFolderOrAMissingOne(t *testing.T) {
-	s := newScope(t)
+	s := tensortest.Scope(t)
 	expect.Error(t, Save(s, t.TempDir(), nil, nil), nil, "not a regular file")
 	expect.Error(t, Save(s, filepath.Join(t.TempDir(), "absent", "w"), nil, nil), nil, "absent")
 }
@@ -101,7 +102,7 @@ func TestSaveKeepsAnOldFilesPermissions(t *testing.T) {
 	}
 	name := writeFile(t, temporary(t), nil)
 	expect.NoError(t, os.Chmod(name, 0o640))
-	expect.NoError(t, Save(newScope(t), name, nil, nil))
+	expect.NoError(t, Save(tensortest.Scope(t), name, nil, nil))
 	if mode := expect.Must(os.Stat(name)).Mode(); mode != 0o640 || len(open(t, name, Options{}).Names()) != 0 {
 		t.Errorf("the mode is %v", mode)
 	}

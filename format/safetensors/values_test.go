@@ -6,19 +6,13 @@ import (
 
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/dtype"
+	"github.com/weft/weft/internal/tensortest"
 	"github.com/weft/weft/tensor"
 
 	_ "github.com/weft/weft/backend/all" // for WEFT_DEVICE
 )
 
-// newScope is on the device that WEFT_DEVICE names, unless an option says otherwise.
-func newScope(t *testing.T, opts ...tensor.Option) tensor.Scope {
-	s := tensor.NewScope(opts...)
-	t.Cleanup(func() { s.Close() })
-	return s
-}
-
-func cpuScope(t *testing.T) tensor.Scope { return newScope(t, tensor.WithDevice(device.CPU)) }
+func cpuScope(t *testing.T) tensor.Scope { return tensortest.Scope(t, tensor.WithDevice(device.CPU)) }
 
 func wantValues(t *testing.T, s tensor.Scope, x tensor.Tensor, want ...float32) {
 	t.Helper()

@@ -178,7 +178,7 @@ func TestGoroutinesShareAModel(t *testing.T) {
 }
 
 func TestDecodingAllocatesNothingPerToken(t *testing.T) {
-	if isRaceBuild {
+	if expect.Race {
 		t.Skip("the race detector allocates")
 	}
 	for _, name := range architectures {

@@ -13,6 +13,7 @@ import (
 	"github.com/weft/weft/format/safetensors"
 	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/sample"
+	"github.com/weft/weft/internal/tensortest"
 	"github.com/weft/weft/tensor"
 
 	_ "github.com/weft/weft/backend/all" // for WEFT_DEVICE
@@ -46,9 +47,7 @@ func tinyGGUF(name string) fstest.MapFS {
 type tensors = map[string]tensor.Tensor
 
 func onCPU(t *testing.T) tensor.Scope {
-	s := tensor.NewScope(tensor.WithDevice(device.CPU))
-	t.Cleanup(func() { s.Close() })
-	return s
+	return tensortest.Scope(t, tensor.WithDevice(device.CPU))
 }
 
 // withWeights returns files with their tensors edited.

@@ -14,6 +14,7 @@ import (
 	"github.com/weft/weft/format/safetensors"
 	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/sample"
+	"github.com/weft/weft/internal/tensortest"
 	"github.com/weft/weft/model/resnet"
 	"github.com/weft/weft/tensor"
 
@@ -46,13 +47,9 @@ func expected(s tensor.Scope, name string) tensor.Tensor {
 	return file.Tensor(s, name)
 }
 
-func wantNear(t *testing.T, s tensor.Scope, got tensor.Tensor, name string, within float32) {
+func wantNear(t *testing.T, s tensor.Scope, got tensor.Tensor, name string, within float64) {
 	t.Helper()
-	want := expected(s, name)
-	distance, err := tensor.Item[float32](s, tensor.Max(s, tensor.Abs(s, tensor.Sub(s, got, want))))
-	if t.Logf("%s: off by %.2g", name, distance); err != nil || !slices.Equal(got.Shape(), want.Shape()) || !(distance <= within) {
-		t.Errorf("%s: got shape %v and error %v; want %v, within %v", name, got.Shape(), err, want.Shape(), within)
-	}
+	tensortest.Near(t, s, name, got, expected(s, name), within)
 }
 
 // wantColourRanking checks the basic model's predictions for colour.png.
@@ -73,7 +70,7 @@ func picture(path string) image.Image {
 
 func TestLogitsMatchTransformers(t *testing.T) {
 	for _, name := range []string{"bottleneck", "basic", "early"} {
-		for dt, within := range map[dtype.DType]float32{dtype.Invalid: 1e-5, dtype.F16: 5e-3, dtype.BF16: 5e-2, dtype.I8: 5e-2} {
+		for dt, within := range map[dtype.DType]float64{dtype.Invalid: 1e-5, dtype.F16: 5e-3, dtype.BF16: 5e-2, dtype.I8: 5e-2} {
 			m, s := load(t, os.DirFS("testdata/"+name), resnet.Options{Precision: dt})
 			wantNear(t, s, m.Logits(s, expected(s, "input")), "logits "+name, within)
 		}
@@ -83,7 +80,7 @@ func TestLogitsMatchTransformers(t *testing.T) {
 func TestPixelsMatchPillow(t *testing.T) {
 	m, s := load(t, os.DirFS("testdata/bottleneck"), resnet.Options{})
 	for _, path := range expect.Must(filepath.Glob("testdata/images/*")) {
-		var within float32 = 1e-6
+		var within float64 = 1e-6
 		if filepath.Ext(path) == ".jpg" { // decoders may differ by a level or two of 255
 			within = 2.5 / 255 / 0.224
 		}

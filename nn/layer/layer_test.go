@@ -11,6 +11,7 @@ import (
 	"github.com/weft/weft/dtype"
 	"github.com/weft/weft/format/safetensors"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/tensortest"
 	"github.com/weft/weft/nn"
 	"github.com/weft/weft/nn/layer"
 	"github.com/weft/weft/tensor"
@@ -22,17 +23,12 @@ type (
 )
 
 func newScope(t *testing.T) Scope {
-	s := tensor.NewScope(tensor.WithDevice(device.CPU), tensor.WithSeed(1))
-	t.Cleanup(func() { s.Close() })
-	return s
+	return tensortest.Scope(t, tensor.WithDevice(device.CPU), tensor.WithSeed(1))
 }
 
 func near(t *testing.T, s Scope, what string, got, want Tensor) {
 	t.Helper()
-	worst, err := tensor.Item[float32](s, tensor.Cast(s, tensor.Max(s, tensor.Abs(s, tensor.Sub(s, got, want))), dtype.F32))
-	if err != nil || !slices.Equal(got.Shape(), want.Shape()) || !(worst <= 2e-5) {
-		t.Errorf("%s is %v, want %v (%v)", what, got, want, err)
-	}
+	tensortest.Near(t, s, what, got, want, 2e-5)
 }
 
 type crossAttention struct{ layer.Attention }
