@@ -121,6 +121,10 @@ func (p *product[T]) Task(task int, local *pool.Local) {
 	if finishes && p.in.Program != nil {
 		ev.start(p.engine, local, p.in.Program, nil, epilogueTile)
 	}
+	if p.m <= fewRows && p.packed.first != nil {
+		first := p.packed.from(p.words(p.start), columns*p.columns.each/p.panelWidth()).first
+		local.Streams(uintptr(first), p.n/p.panelWidth()*p.packed.next)
+	}
 	w.rowLo, w.rowHi = p.rows.bounds(rows)
 	for matrix, end := p.matrices.bounds(matrices); matrix < end; matrix++ {
 		p.batch.Offsets(matrix, &w.offsets)

@@ -58,7 +58,7 @@ func (b *blockProduct) run(e *engine[float32]) error {
 	b.product, b.kernels, b.streams = p, layout.Blocks, p.m <= streamPasses*set.StreamRows
 	if p.rows = (split{p.m, p.m}); b.streams {
 		b.height = ceilDiv(p.m, ceilDiv(p.m, set.StreamRows))
-		p.columns = split{p.n, roundUp(ceilDiv(streamTask, w.DType.Bytes(p.k)), set.Lanes)}
+		b.shareStream()
 	} else {
 		b.height = set.Rows
 		b.sharePanels()
@@ -114,9 +114,9 @@ func (b *blockProduct) Task(task int, local *pool.Local) {
 	}
 	var w productWork[float32]
 	panel, part := task/b.rows.tasks(), task%b.rows.tasks()
-	if b.streams {
+	if b.streams && kernel.Coded.Halves {
 		panel = task/2 + task%2*b.firstHalf()
-	} else if b.byRows {
+	} else if !b.streams && b.byRows {
 		panel, part = task%b.columns.tasks(), task/b.columns.tasks()
 	}
 	w.rowLo, w.rowHi = b.rows.bounds(part)
@@ -125,6 +125,7 @@ func (b *blockProduct) Task(task int, local *pool.Local) {
 	memory := pool.Take[float32](local, 2*tile)
 	w.edge = &memory[tile]
 	if b.streams {
+		local.Streams(uintptr(bandOf(&b.in.In[1], w.columnLo, 0)), b.in.In[1].DType.Bytes(b.n*b.k))
 		b.stream(&w)
 	} else {
 		lines := pool.Take[float32](local, min(b.k, expandedDepth)/kernel.RunLength*kernel.MaxRunLines*b.columns.each)

@@ -1,6 +1,9 @@
 package cpu
 
-import "github.com/weft/weft/backend/cpu/internal/kernel"
+import (
+	"github.com/weft/weft/backend/cpu/internal/kernel"
+	"github.com/weft/weft/backend/cpu/internal/pool"
+)
 
 const (
 	// streamPasses is the most passes over the weights that are faster than expanding them.
@@ -11,8 +14,18 @@ const (
 	streamLead = 2 << 10
 )
 
-// firstHalf counts the tasks of the first half of the weights. A core reads two streams from memory
-// faster than one, so tasks take turns between the halves, and both are prefetched at half the pace.
+// shareStream cuts the weights into tasks. Memory idles between those, so they are
+// long, except that halves are prefetched a task ahead, which the cache must hold.
+func (b *blockProduct) shareStream() {
+	rowBytes, size := b.in.In[1].DType.Bytes(b.k), streamTask
+	if !kernel.Coded.Halves {
+		size = min(max(b.n*rowBytes/(4*pool.Threads()), size), 16*size)
+	}
+	b.columns = split{b.n, roundUp(ceilDiv(size, rowBytes), kernel.Coded.Lanes)}
+}
+
+// firstHalf counts the tasks of the first half of the weights. If kernel.Coded.Halves,
+// tasks take turns between the halves, and both are prefetched at half the pace.
 func (b *blockProduct) firstHalf() int { return ceilDiv(b.columns.tasks(), 2) }
 
 // farStreams returns where prefetching is in each half, at a column of the task that starts at lo.
@@ -31,7 +44,10 @@ func (b *blockProduct) stream(w *productWork[float32]) {
 	blocks := b.k / weights.DType.BlockLen()
 	for column := w.columnLo; column < w.columnHi; column += lanes {
 		band, whole := bandOf(weights, column, 0), column+lanes <= b.n
-		first, second := b.farStreams(w.columnLo, column)
+		var first, second uintptr
+		if kernel.Coded.Halves {
+			first, second = b.farStreams(w.columnLo, column)
+		}
 		for row := 0; row < b.m; row += b.height {
 			records, rows := b.records(row, 0)
 			final := b.target(w, row, column, false)

@@ -23,11 +23,16 @@ func codedRows(t Target) int {
 
 func streamRows(t Target) int { return t.Registers() / 8 }
 
+// streamsHalves says whether weights are read from two far-apart places. Zen 3 reads two streams faster
+// than one. That takes two prefetches for each line, which cost Zen 5 an eighth of its bandwidth.
+func streamsHalves(t Target) bool { return t.Name() == AVX2().Name() }
+
 func codedKernels(t Target) []kernel {
 	kernels := []kernel{
 		{slot: "Coded.Lanes", value: strconv.Itoa(t.Lanes())},
 		{slot: "Coded.Rows", value: strconv.Itoa(codedRows(t))},
 		{slot: "Coded.StreamRows", value: strconv.Itoa(streamRows(t))},
+		{slot: "Coded.Halves", value: strconv.FormatBool(streamsHalves(t))},
 		{slot: "Coded.Vectors", value: strconv.Itoa(codedVectors)},
 		{slot: "Coded.SignedBias", value: strconv.Itoa(t.SignedBias())},
 		{name: "peakInt8", slot: "PeakInt8", signature: "n int", describe: func(m Machine, _ int) {
@@ -68,9 +73,13 @@ func storeResults(m Machine, rows, vectors int, result func(row, v int) Vec) {
 	m.Return()
 }
 
-// prefetchStreams is called for each line of a block. It brings a later line of w into
-// the L1 cache, and one of the two far streams, which each move at half the pace, into the L2.
-func prefetchStreams(m Machine, w Int, far [2]Int, line int) {
+// prefetch is called for each line of a block. It brings a later line of w into the L1 cache
+// and, for halves, one of the two far streams, which each move at half the pace, into the L2.
+func (f coding) prefetch(m Machine, w Int, far []Int, line int) {
+	if !f.halves {
+		m.PrefetchNear(w.At(line + 8<<10))
+		return
+	}
 	m.PrefetchNear(w.At(line + 2<<10))
 	if line%(2*cacheLine) == 0 {
 		m.Prefetch(far[0].At(line / 2))
@@ -83,7 +92,10 @@ func prefetchStreams(m Machine, w Int, far [2]Int, line int) {
 // less, and share the words that they read.
 func (f coding) stream(m Machine, rows, bundle int) {
 	w, record, totals := m.Arg("w"), m.Arg("records"), zeros(m, 1, rows)[0]
-	far := [2]Int{m.Arg("first"), m.Arg("second")}
+	var far []Int
+	if f.halves {
+		far = []Int{m.Arg("first"), m.Arg("second")}
+	}
 	block := func() packedBlock { return f.at(m, w) }
 	bundle = min(bundle, f.runs, 2*f.groups) // so many runs share a word
 	m.While(m.Arg("blocks"), 1, func() {
@@ -97,7 +109,7 @@ func (f coding) stream(m Machine, rows, bundle int) {
 				}
 				for step := group * runSteps / f.groups; step < (group+1)*runSteps/f.groups; step++ {
 					for ; line < size*(first*runSteps+bundle*(step+1))/(f.runs*runSteps); line += cacheLine {
-						prefetchStreams(m, w, far, line)
+						f.prefetch(m, w, far, line)
 					}
 					b := block()
 					for run := range bundle {
@@ -127,8 +139,9 @@ func (f coding) stream(m Machine, rows, bundle int) {
 		}
 		m.Advance(record, f.runs*rows*f.recordSize)
 		m.Advance(w, size)
-		m.Advance(far[0], size/2)
-		m.Advance(far[1], size/2)
+		for _, at := range far {
+			m.Advance(at, size/2)
+		}
 	})
 	storeResults(m, rows, 1, func(row, _ int) Vec { return totals[row] })
 }

@@ -20,11 +20,12 @@ type coding struct {
 	*blockFormat
 	bias            int // what the stored codes exceed the weights by
 	short, hasSigns bool
+	halves          bool // as streamsHalves says
 	recordSize      int
 }
 
 func (f *blockFormat) on(t Target) coding {
-	c := coding{blockFormat: f, bias: f.zero, short: t.ShortTallies(), recordSize: recordSigns}
+	c := coding{blockFormat: f, bias: f.zero, short: t.ShortTallies(), halves: streamsHalves(t), recordSize: recordSigns}
 	if f.signed {
 		c.bias, c.hasSigns = t.SignedBias(), c.short
 	}

@@ -23,7 +23,7 @@ type Blocks struct {
 	// Round turns a row of activations into records, stride bytes apart.
 	Round func(blocks int, records unsafe.Pointer, stride int, x *float32)
 	// Stream, indexed by the rows less one, reads packed blocks, for Lanes columns.
-	// It prefetches half as many bytes from each of first and second.
+	// If Coded.Halves, it prefetches half as many bytes from each of first and second.
 	Stream [MaxRows]func(blocks int, records, w unsafe.Pointer, first, second uintptr, c *float32, ldc int, add *float32, ldadd int)
 	// Expand writes packed blocks to one vector of each line of a tile's weights.
 	Expand func(blocks int, dst, w unsafe.Pointer)
@@ -39,6 +39,8 @@ type Blocks struct {
 var Coded struct {
 	// A Tile has Rows rows of Vectors vectors, and a Stream up to StreamRows rows.
 	Lanes, Rows, Vectors, StreamRows int
+	// Halves says that a thread should take turns between the halves of the weights, since it reads two streams faster than one.
+	Halves bool
 	// SignedBias is what packing adds to each of Q8_0's bytes.
 	SignedBias byte
 

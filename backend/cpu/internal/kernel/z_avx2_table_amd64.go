@@ -318,6 +318,7 @@ func installAVX2() {
 	Coded.Lanes = 8
 	Coded.Rows = 4
 	Coded.StreamRows = 2
+	Coded.Halves = true
 	Coded.Vectors = 2
 	Coded.SignedBias = 0
 	PeakInt8 = peakInt8AVX2

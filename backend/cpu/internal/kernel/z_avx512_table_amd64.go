@@ -451,6 +451,7 @@ func installAVX512() {
 	Coded.Lanes = 16
 	Coded.Rows = 6
 	Coded.StreamRows = 4
+	Coded.Halves = false
 	Coded.Vectors = 2
 	Coded.SignedBias = 128
 	PeakInt8 = peakInt8AVX512

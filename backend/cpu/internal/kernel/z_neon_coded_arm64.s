@@ -502,19 +502,15 @@ TEXT ·stream1Q80NEON(SB), NOSPLIT, $0-72
 	MOVD w+16(FP), R0
 	MOVD records+8(FP), R1
 	WORD $0x6f00e400 // movi v0.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
 	WORD $0x6f00e401 // movi v1.2d, #0
 	ADD $36, R1, R27
 	WORD $0x4d40cb62 // ld1r {v2.4s}, [x27]
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3cc08003 // ldur q3, [x0, #8]
 	WORD $0x3dc00024 // ldr q4, [x1]
 	WORD $0x4f84e062 // sdot v2.4s, v3.16b, v4.4b[0]
@@ -522,7 +518,7 @@ loop1:
 	WORD $0x4fa4e062 // sdot v2.4s, v3.16b, v4.4b[1]
 	WORD $0x3cc28003 // ldur q3, [x0, #40]
 	WORD $0x4f84e862 // sdot v2.4s, v3.16b, v4.4b[2]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3cc38003 // ldur q3, [x0, #56]
 	WORD $0x4fa4e862 // sdot v2.4s, v3.16b, v4.4b[3]
 	WORD $0x3cc48003 // ldur q3, [x0, #72]
@@ -532,9 +528,7 @@ loop1:
 	WORD $0x4fa4e062 // sdot v2.4s, v3.16b, v4.4b[1]
 	WORD $0x3cc68003 // ldur q3, [x0, #104]
 	WORD $0x4f84e862 // sdot v2.4s, v3.16b, v4.4b[2]
-	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
-	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
+	WORD $0xf9904000 // prfm pldl1keep, [x0, #8320]
 	WORD $0x3cc78003 // ldur q3, [x0, #120]
 	WORD $0x4fa4e862 // sdot v2.4s, v3.16b, v4.4b[3]
 	WORD $0xfd400003 // ldr d3, [x0]
@@ -545,12 +539,10 @@ loop1:
 	WORD $0x4f821020 // fmla v0.4s, v1.4s, v2.s[0]
 	ADD $44, R1
 	ADD $136, R0
-	ADD $68, R2
-	ADD $68, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -567,10 +559,8 @@ TEXT ·stream2Q80NEON(SB), NOSPLIT, $0-72
 	MOVD records+8(FP), R1
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -580,9 +570,7 @@ loop1:
 	WORD $0x4d40cb64 // ld1r {v4.4s}, [x27]
 	ADD $80, R1, R27
 	WORD $0x4d40cb65 // ld1r {v5.4s}, [x27]
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3cc08006 // ldur q6, [x0, #8]
 	WORD $0x3dc00027 // ldr q7, [x1]
 	WORD $0x4f87e0c4 // sdot v4.4s, v6.16b, v7.4b[0]
@@ -594,7 +582,7 @@ loop1:
 	WORD $0x3cc28006 // ldur q6, [x0, #40]
 	WORD $0x4f87e8c4 // sdot v4.4s, v6.16b, v7.4b[2]
 	WORD $0x4f88e8c5 // sdot v5.4s, v6.16b, v8.4b[2]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3cc38006 // ldur q6, [x0, #56]
 	WORD $0x4fa7e8c4 // sdot v4.4s, v6.16b, v7.4b[3]
 	WORD $0x4fa8e8c5 // sdot v5.4s, v6.16b, v8.4b[3]
@@ -609,9 +597,7 @@ loop1:
 	WORD $0x3cc68006 // ldur q6, [x0, #104]
 	WORD $0x4f87e8c4 // sdot v4.4s, v6.16b, v7.4b[2]
 	WORD $0x4f88e8c5 // sdot v5.4s, v6.16b, v8.4b[2]
-	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
-	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
+	WORD $0xf9904000 // prfm pldl1keep, [x0, #8320]
 	WORD $0x3cc78006 // ldur q6, [x0, #120]
 	WORD $0x4fa7e8c4 // sdot v4.4s, v6.16b, v7.4b[3]
 	WORD $0x4fa8e8c5 // sdot v5.4s, v6.16b, v8.4b[3]
@@ -627,12 +613,10 @@ loop1:
 	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
 	ADD $88, R1
 	ADD $136, R0
-	ADD $68, R2
-	ADD $68, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -655,10 +639,8 @@ TEXT ·stream3Q80NEON(SB), NOSPLIT, $0-72
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -671,9 +653,7 @@ loop1:
 	WORD $0x4d40cb67 // ld1r {v7.4s}, [x27]
 	ADD $124, R1, R27
 	WORD $0x4d40cb68 // ld1r {v8.4s}, [x27]
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3cc08009 // ldur q9, [x0, #8]
 	WORD $0x3dc0002a // ldr q10, [x1]
 	WORD $0x4f8ae126 // sdot v6.4s, v9.16b, v10.4b[0]
@@ -689,7 +669,7 @@ loop1:
 	WORD $0x4f8ae926 // sdot v6.4s, v9.16b, v10.4b[2]
 	WORD $0x4f8be927 // sdot v7.4s, v9.16b, v11.4b[2]
 	WORD $0x4f8ce928 // sdot v8.4s, v9.16b, v12.4b[2]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3cc38009 // ldur q9, [x0, #56]
 	WORD $0x4faae926 // sdot v6.4s, v9.16b, v10.4b[3]
 	WORD $0x4fabe927 // sdot v7.4s, v9.16b, v11.4b[3]
@@ -709,9 +689,7 @@ loop1:
 	WORD $0x4f8ae926 // sdot v6.4s, v9.16b, v10.4b[2]
 	WORD $0x4f8be927 // sdot v7.4s, v9.16b, v11.4b[2]
 	WORD $0x4f8ce928 // sdot v8.4s, v9.16b, v12.4b[2]
-	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
-	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
+	WORD $0xf9904000 // prfm pldl1keep, [x0, #8320]
 	WORD $0x3cc78009 // ldur q9, [x0, #120]
 	WORD $0x4faae926 // sdot v6.4s, v9.16b, v10.4b[3]
 	WORD $0x4fabe927 // sdot v7.4s, v9.16b, v11.4b[3]
@@ -732,12 +710,10 @@ loop1:
 	WORD $0x4f8310a2 // fmla v2.4s, v5.4s, v3.s[0]
 	ADD $132, R1
 	ADD $136, R0
-	ADD $68, R2
-	ADD $68, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -766,10 +742,8 @@ TEXT ·stream4Q80NEON(SB), NOSPLIT, $0-72
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -785,9 +759,7 @@ loop1:
 	WORD $0x4d40cb6a // ld1r {v10.4s}, [x27]
 	ADD $168, R1, R27
 	WORD $0x4d40cb6b // ld1r {v11.4s}, [x27]
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3cc0800c // ldur q12, [x0, #8]
 	WORD $0x3dc0002d // ldr q13, [x1]
 	WORD $0x4f8de188 // sdot v8.4s, v12.16b, v13.4b[0]
@@ -807,7 +779,7 @@ loop1:
 	WORD $0x4f8ee989 // sdot v9.4s, v12.16b, v14.4b[2]
 	WORD $0x4f8fe98a // sdot v10.4s, v12.16b, v15.4b[2]
 	WORD $0x4f90e98b // sdot v11.4s, v12.16b, v16.4b[2]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3cc3800c // ldur q12, [x0, #56]
 	WORD $0x4fade988 // sdot v8.4s, v12.16b, v13.4b[3]
 	WORD $0x4faee989 // sdot v9.4s, v12.16b, v14.4b[3]
@@ -832,9 +804,7 @@ loop1:
 	WORD $0x4f8ee989 // sdot v9.4s, v12.16b, v14.4b[2]
 	WORD $0x4f8fe98a // sdot v10.4s, v12.16b, v15.4b[2]
 	WORD $0x4f90e98b // sdot v11.4s, v12.16b, v16.4b[2]
-	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
-	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
+	WORD $0xf9904000 // prfm pldl1keep, [x0, #8320]
 	WORD $0x3cc7800c // ldur q12, [x0, #120]
 	WORD $0x4fade988 // sdot v8.4s, v12.16b, v13.4b[3]
 	WORD $0x4faee989 // sdot v9.4s, v12.16b, v14.4b[3]
@@ -860,12 +830,10 @@ loop1:
 	WORD $0x4f8410e3 // fmla v3.4s, v7.4s, v4.s[0]
 	ADD $176, R1
 	ADD $136, R0
-	ADD $68, R2
-	ADD $68, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -1331,19 +1299,15 @@ TEXT ·stream1Q40NEON(SB), NOSPLIT, $0-72
 	MOVD w+16(FP), R0
 	MOVD records+8(FP), R1
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	ADD $36, R1, R27
 	WORD $0x4d40cb63 // ld1r {v3.4s}, [x27]
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3cc08004 // ldur q4, [x0, #8]
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x3dc00025 // ldr q5, [x1]
@@ -1370,7 +1334,7 @@ loop1:
 	WORD $0x4f3c0484 // sshr v4.4s, v4.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x4f85e883 // sdot v3.4s, v4.16b, v5.4b[2]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3cc38004 // ldur q4, [x0, #56]
 	WORD $0x4f3c0484 // sshr v4.4s, v4.4s, #4
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
@@ -1383,12 +1347,10 @@ loop1:
 	WORD $0x4f831041 // fmla v1.4s, v2.4s, v3.s[0]
 	ADD $44, R1
 	ADD $72, R0
-	ADD $36, R2
-	ADD $36, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -1407,10 +1369,8 @@ TEXT ·stream2Q40NEON(SB), NOSPLIT, $0-72
 	MOVD records+8(FP), R1
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1420,9 +1380,7 @@ loop1:
 	WORD $0x4d40cb65 // ld1r {v5.4s}, [x27]
 	ADD $80, R1, R27
 	WORD $0x4d40cb66 // ld1r {v6.4s}, [x27]
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3cc08007 // ldur q7, [x0, #8]
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x3dc00028 // ldr q8, [x1]
@@ -1458,7 +1416,7 @@ loop1:
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4f88e8e5 // sdot v5.4s, v7.16b, v8.4b[2]
 	WORD $0x4f89e8e6 // sdot v6.4s, v7.16b, v9.4b[2]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3cc38007 // ldur q7, [x0, #56]
 	WORD $0x4f3c04e7 // sshr v7.4s, v7.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
@@ -1476,12 +1434,10 @@ loop1:
 	WORD $0x4f831082 // fmla v2.4s, v4.4s, v3.s[0]
 	ADD $88, R1
 	ADD $72, R0
-	ADD $36, R2
-	ADD $36, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -1506,10 +1462,8 @@ TEXT ·stream3Q40NEON(SB), NOSPLIT, $0-72
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1522,9 +1476,7 @@ loop1:
 	WORD $0x4d40cb68 // ld1r {v8.4s}, [x27]
 	ADD $124, R1, R27
 	WORD $0x4d40cb69 // ld1r {v9.4s}, [x27]
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3cc0800a // ldur q10, [x0, #8]
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x3dc0002b // ldr q11, [x1]
@@ -1569,7 +1521,7 @@ loop1:
 	WORD $0x4f8be947 // sdot v7.4s, v10.16b, v11.4b[2]
 	WORD $0x4f8ce948 // sdot v8.4s, v10.16b, v12.4b[2]
 	WORD $0x4f8de949 // sdot v9.4s, v10.16b, v13.4b[2]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3cc3800a // ldur q10, [x0, #56]
 	WORD $0x4f3c054a // sshr v10.4s, v10.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
@@ -1592,12 +1544,10 @@ loop1:
 	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
 	ADD $132, R1
 	ADD $72, R0
-	ADD $36, R2
-	ADD $36, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -1628,10 +1578,8 @@ TEXT ·stream4Q40NEON(SB), NOSPLIT, $0-72
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -1647,9 +1595,7 @@ loop1:
 	WORD $0x4d40cb6b // ld1r {v11.4s}, [x27]
 	ADD $168, R1, R27
 	WORD $0x4d40cb6c // ld1r {v12.4s}, [x27]
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3cc0800d // ldur q13, [x0, #8]
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x3dc0002e // ldr q14, [x1]
@@ -1703,7 +1649,7 @@ loop1:
 	WORD $0x4f8fe9aa // sdot v10.4s, v13.16b, v15.4b[2]
 	WORD $0x4f90e9ab // sdot v11.4s, v13.16b, v16.4b[2]
 	WORD $0x4f91e9ac // sdot v12.4s, v13.16b, v17.4b[2]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3cc3800d // ldur q13, [x0, #56]
 	WORD $0x4f3c05ad // sshr v13.4s, v13.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
@@ -1731,12 +1677,10 @@ loop1:
 	WORD $0x4f851104 // fmla v4.4s, v8.4s, v5.s[0]
 	ADD $176, R1
 	ADD $72, R0
-	ADD $36, R2
-	ADD $36, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -2255,19 +2199,15 @@ TEXT ·stream1Q50NEON(SB), NOSPLIT, $0-72
 	MOVD w+16(FP), R0
 	MOVD records+8(FP), R1
 	WORD $0x6f00e404 // movi v4.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
 	WORD $0x6f00e405 // movi v5.2d, #0
 	ADD $36, R1, R27
 	WORD $0x4d40cb66 // ld1r {v6.4s}, [x27]
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3cc08007 // ldur q7, [x0, #8]
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4ea19ce7 // mul v7.4s, v7.4s, v1.4s
@@ -2315,7 +2255,7 @@ loop1:
 	WORD $0x4ea71d07 // orr v7.16b, v8.16b, v7.16b
 	WORD $0x3dc00428 // ldr q8, [x1, #16]
 	WORD $0x4f88e0e6 // sdot v6.4s, v7.16b, v8.4b[0]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3cc08007 // ldur q7, [x0, #8]
 	WORD $0x4f2c04e7 // sshr v7.4s, v7.4s, #20
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
@@ -2354,12 +2294,10 @@ loop1:
 	WORD $0x4f8610a4 // fmla v4.4s, v5.4s, v6.s[0]
 	ADD $44, R1
 	ADD $88, R0
-	ADD $44, R2
-	ADD $44, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -2381,10 +2319,8 @@ TEXT ·stream2Q50NEON(SB), NOSPLIT, $0-72
 	MOVD records+8(FP), R1
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -2394,9 +2330,7 @@ loop1:
 	WORD $0x4d40cb68 // ld1r {v8.4s}, [x27]
 	ADD $80, R1, R27
 	WORD $0x4d40cb69 // ld1r {v9.4s}, [x27]
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3cc0800a // ldur q10, [x0, #8]
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4ea19d4a // mul v10.4s, v10.4s, v1.4s
@@ -2451,7 +2385,7 @@ loop1:
 	WORD $0x4f8be148 // sdot v8.4s, v10.16b, v11.4b[0]
 	WORD $0x3cc3c02c // ldur q12, [x1, #60]
 	WORD $0x4f8ce149 // sdot v9.4s, v10.16b, v12.4b[0]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3cc0800a // ldur q10, [x0, #8]
 	WORD $0x4f2c054a // sshr v10.4s, v10.4s, #20
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
@@ -2497,12 +2431,10 @@ loop1:
 	WORD $0x4f8610e5 // fmla v5.4s, v7.4s, v6.s[0]
 	ADD $88, R1
 	ADD $88, R0
-	ADD $44, R2
-	ADD $44, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -2530,10 +2462,8 @@ TEXT ·stream3Q50NEON(SB), NOSPLIT, $0-72
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -2546,9 +2476,7 @@ loop1:
 	WORD $0x4d40cb6b // ld1r {v11.4s}, [x27]
 	ADD $124, R1, R27
 	WORD $0x4d40cb6c // ld1r {v12.4s}, [x27]
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3cc0800d // ldur q13, [x0, #8]
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4ea19dad // mul v13.4s, v13.4s, v1.4s
@@ -2610,7 +2538,7 @@ loop1:
 	WORD $0x4f8fe1ab // sdot v11.4s, v13.16b, v15.4b[0]
 	WORD $0x3cc68030 // ldur q16, [x1, #104]
 	WORD $0x4f90e1ac // sdot v12.4s, v13.16b, v16.4b[0]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3cc0800d // ldur q13, [x0, #8]
 	WORD $0x4f2c05ad // sshr v13.4s, v13.4s, #20
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
@@ -2663,12 +2591,10 @@ loop1:
 	WORD $0x4f871126 // fmla v6.4s, v9.4s, v7.s[0]
 	ADD $132, R1
 	ADD $88, R0
-	ADD $44, R2
-	ADD $44, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -2702,10 +2628,8 @@ TEXT ·stream4Q50NEON(SB), NOSPLIT, $0-72
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -2721,9 +2645,7 @@ loop1:
 	WORD $0x4d40cb6e // ld1r {v14.4s}, [x27]
 	ADD $168, R1, R27
 	WORD $0x4d40cb6f // ld1r {v15.4s}, [x27]
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3cc08010 // ldur q16, [x0, #8]
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4ea19e10 // mul v16.4s, v16.4s, v1.4s
@@ -2792,7 +2714,7 @@ loop1:
 	WORD $0x4f93e20e // sdot v14.4s, v16.16b, v19.4b[0]
 	WORD $0x3cc94034 // ldur q20, [x1, #148]
 	WORD $0x4f94e20f // sdot v15.4s, v16.16b, v20.4b[0]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3cc08010 // ldur q16, [x0, #8]
 	WORD $0x4f2c0610 // sshr v16.4s, v16.4s, #20
 	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
@@ -2852,12 +2774,10 @@ loop1:
 	WORD $0x4f881167 // fmla v7.4s, v11.4s, v8.s[0]
 	ADD $176, R1
 	ADD $88, R0
-	ADD $44, R2
-	ADD $44, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -3951,19 +3871,15 @@ TEXT ·stream1Q4KNEON(SB), NOSPLIT, $0-72
 	MOVD w+16(FP), R0
 	MOVD records+8(FP), R1
 	WORD $0x6f00e404 // movi v4.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3dc01008 // ldr q8, [x0, #64]
 	WORD $0x4e201d09 // and v9.16b, v8.16b, v0.16b
 	WORD $0x3dc0002a // ldr q10, [x1]
@@ -3984,7 +3900,7 @@ loop1:
 	WORD $0x4f3c0508 // sshr v8.4s, v8.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4f89e907 // sdot v7.4s, v8.16b, v9.4b[2]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3dc01c08 // ldr q8, [x0, #112]
 	WORD $0x4e201d0b // and v11.16b, v8.16b, v0.16b
 	WORD $0x4faae966 // sdot v6.4s, v11.16b, v10.4b[3]
@@ -4011,9 +3927,7 @@ loop1:
 	WORD $0x4f3c0508 // sshr v8.4s, v8.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4f89e907 // sdot v7.4s, v8.16b, v9.4b[2]
-	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
-	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
+	WORD $0xf9904000 // prfm pldl1keep, [x0, #8320]
 	WORD $0x3dc02c08 // ldr q8, [x0, #176]
 	WORD $0x4e201d0b // and v11.16b, v8.16b, v0.16b
 	WORD $0x4faae966 // sdot v6.4s, v11.16b, v10.4b[3]
@@ -4064,7 +3978,7 @@ loop1:
 	WORD $0x4f3c0508 // sshr v8.4s, v8.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4fa9e107 // sdot v7.4s, v8.16b, v9.4b[1]
-	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
+	WORD $0xf9906000 // prfm pldl1keep, [x0, #8384]
 	WORD $0x3dc03808 // ldr q8, [x0, #224]
 	WORD $0x4e201d0b // and v11.16b, v8.16b, v0.16b
 	WORD $0x4f8ae966 // sdot v6.4s, v11.16b, v10.4b[2]
@@ -4091,9 +4005,7 @@ loop1:
 	WORD $0x4f3c0508 // sshr v8.4s, v8.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4fa9e107 // sdot v7.4s, v8.16b, v9.4b[1]
-	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
-	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
+	WORD $0xf9908000 // prfm pldl1keep, [x0, #8448]
 	WORD $0x3dc04808 // ldr q8, [x0, #288]
 	WORD $0x4e201d0b // and v11.16b, v8.16b, v0.16b
 	WORD $0x4f8ae966 // sdot v6.4s, v11.16b, v10.4b[2]
@@ -4146,7 +4058,7 @@ loop1:
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x3ccdc029 // ldur q9, [x1, #220]
 	WORD $0x4f89e107 // sdot v7.4s, v8.16b, v9.4b[0]
-	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
+	WORD $0xf990a000 // prfm pldl1keep, [x0, #8512]
 	WORD $0x3dc05408 // ldr q8, [x0, #336]
 	WORD $0x4e201d0b // and v11.16b, v8.16b, v0.16b
 	WORD $0x4faae166 // sdot v6.4s, v11.16b, v10.4b[1]
@@ -4173,9 +4085,7 @@ loop1:
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x3ccec029 // ldur q9, [x1, #236]
 	WORD $0x4f89e107 // sdot v7.4s, v8.16b, v9.4b[0]
-	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
-	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
+	WORD $0xf990c000 // prfm pldl1keep, [x0, #8576]
 	WORD $0x3dc06408 // ldr q8, [x0, #400]
 	WORD $0x4e201d0b // and v11.16b, v8.16b, v0.16b
 	WORD $0x4faae166 // sdot v6.4s, v11.16b, v10.4b[1]
@@ -4238,7 +4148,7 @@ loop1:
 	WORD $0x4f8710c5 // fmla v5.4s, v6.4s, v7.s[0]
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
+	WORD $0xf990e000 // prfm pldl1keep, [x0, #8640]
 	WORD $0x3dc07008 // ldr q8, [x0, #448]
 	WORD $0x4e201d09 // and v9.16b, v8.16b, v0.16b
 	ADD $264, R1, R27
@@ -4267,9 +4177,7 @@ loop1:
 	WORD $0x4f3c0508 // sshr v8.4s, v8.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4fa9e907 // sdot v7.4s, v8.16b, v9.4b[3]
-	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
-	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
+	WORD $0xf9910000 // prfm pldl1keep, [x0, #8704]
 	WORD $0x3dc08008 // ldr q8, [x0, #512]
 	WORD $0x4e201d09 // and v9.16b, v8.16b, v0.16b
 	ADD $280, R1, R27
@@ -4345,12 +4253,10 @@ loop1:
 	WORD $0x4f8610a4 // fmla v4.4s, v5.4s, v6.s[0]
 	ADD $352, R1
 	ADD $576, R0
-	ADD $288, R2
-	ADD $288, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -4372,10 +4278,8 @@ TEXT ·stream2Q4KNEON(SB), NOSPLIT, $0-72
 	MOVD records+8(FP), R1
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -4385,9 +4289,7 @@ loop1:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3dc0100c // ldr q12, [x0, #64]
 	WORD $0x4e201d8d // and v13.16b, v12.16b, v0.16b
 	WORD $0x3dc0002e // ldr q14, [x1]
@@ -4416,7 +4318,7 @@ loop1:
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f8de98a // sdot v10.4s, v12.16b, v13.4b[2]
 	WORD $0x4f90e98b // sdot v11.4s, v12.16b, v16.4b[2]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3dc01c0c // ldr q12, [x0, #112]
 	WORD $0x4e201d91 // and v17.16b, v12.16b, v0.16b
 	WORD $0x4faeea28 // sdot v8.4s, v17.16b, v14.4b[3]
@@ -4453,9 +4355,7 @@ loop1:
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4f8de98a // sdot v10.4s, v12.16b, v13.4b[2]
 	WORD $0x4f90e98b // sdot v11.4s, v12.16b, v16.4b[2]
-	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
-	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
+	WORD $0xf9904000 // prfm pldl1keep, [x0, #8320]
 	WORD $0x3dc02c0c // ldr q12, [x0, #176]
 	WORD $0x4e201d91 // and v17.16b, v12.16b, v0.16b
 	WORD $0x4faeea28 // sdot v8.4s, v17.16b, v14.4b[3]
@@ -4526,7 +4426,7 @@ loop1:
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4fade18a // sdot v10.4s, v12.16b, v13.4b[1]
 	WORD $0x4fb0e18b // sdot v11.4s, v12.16b, v16.4b[1]
-	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
+	WORD $0xf9906000 // prfm pldl1keep, [x0, #8384]
 	WORD $0x3dc0380c // ldr q12, [x0, #224]
 	WORD $0x4e201d91 // and v17.16b, v12.16b, v0.16b
 	WORD $0x4f8eea28 // sdot v8.4s, v17.16b, v14.4b[2]
@@ -4565,9 +4465,7 @@ loop1:
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4fade18a // sdot v10.4s, v12.16b, v13.4b[1]
 	WORD $0x4fb0e18b // sdot v11.4s, v12.16b, v16.4b[1]
-	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
-	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
+	WORD $0xf9908000 // prfm pldl1keep, [x0, #8448]
 	WORD $0x3dc0480c // ldr q12, [x0, #288]
 	WORD $0x4e201d91 // and v17.16b, v12.16b, v0.16b
 	WORD $0x4f8eea28 // sdot v8.4s, v17.16b, v14.4b[2]
@@ -4641,7 +4539,7 @@ loop1:
 	ADD $484, R1, R27
 	WORD $0x3dc00370 // ldr q16, [x27]
 	WORD $0x4f90e18b // sdot v11.4s, v12.16b, v16.4b[0]
-	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
+	WORD $0xf990a000 // prfm pldl1keep, [x0, #8512]
 	WORD $0x3dc0540c // ldr q12, [x0, #336]
 	WORD $0x4e201d91 // and v17.16b, v12.16b, v0.16b
 	WORD $0x4faee228 // sdot v8.4s, v17.16b, v14.4b[1]
@@ -4681,9 +4579,7 @@ loop1:
 	ADD $500, R1, R27
 	WORD $0x3dc00370 // ldr q16, [x27]
 	WORD $0x4f90e18b // sdot v11.4s, v12.16b, v16.4b[0]
-	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
-	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
+	WORD $0xf990c000 // prfm pldl1keep, [x0, #8576]
 	WORD $0x3dc0640c // ldr q12, [x0, #400]
 	WORD $0x4e201d91 // and v17.16b, v12.16b, v0.16b
 	WORD $0x4faee228 // sdot v8.4s, v17.16b, v14.4b[1]
@@ -4762,7 +4658,7 @@ loop1:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
+	WORD $0xf990e000 // prfm pldl1keep, [x0, #8640]
 	WORD $0x3dc0700c // ldr q12, [x0, #448]
 	WORD $0x4e201d8d // and v13.16b, v12.16b, v0.16b
 	WORD $0x3dc0842e // ldr q14, [x1, #528]
@@ -4802,9 +4698,7 @@ loop1:
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	WORD $0x4fade98a // sdot v10.4s, v12.16b, v13.4b[3]
 	WORD $0x4fb0e98b // sdot v11.4s, v12.16b, v16.4b[3]
-	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
-	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
+	WORD $0xf9910000 // prfm pldl1keep, [x0, #8704]
 	WORD $0x3dc0800c // ldr q12, [x0, #512]
 	WORD $0x4e201d8d // and v13.16b, v12.16b, v0.16b
 	WORD $0x3dc0882e // ldr q14, [x1, #544]
@@ -4901,12 +4795,10 @@ loop1:
 	WORD $0x4f8610e5 // fmla v5.4s, v7.4s, v6.s[0]
 	ADD $704, R1
 	ADD $576, R0
-	ADD $288, R2
-	ADD $288, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -4934,10 +4826,8 @@ TEXT ·stream3Q4KNEON(SB), NOSPLIT, $0-72
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -4950,9 +4840,7 @@ loop1:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3dc01010 // ldr q16, [x0, #64]
 	WORD $0x4e201e11 // and v17.16b, v16.16b, v0.16b
 	WORD $0x3dc00032 // ldr q18, [x1]
@@ -4989,7 +4877,7 @@ loop1:
 	WORD $0x4f91ea0d // sdot v13.4s, v16.16b, v17.4b[2]
 	WORD $0x4f95ea0e // sdot v14.4s, v16.16b, v21.4b[2]
 	WORD $0x4f96ea0f // sdot v15.4s, v16.16b, v22.4b[2]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3dc01c10 // ldr q16, [x0, #112]
 	WORD $0x4e201e17 // and v23.16b, v16.16b, v0.16b
 	WORD $0x4fb2eaea // sdot v10.4s, v23.16b, v18.4b[3]
@@ -5036,9 +4924,7 @@ loop1:
 	WORD $0x4f91ea0d // sdot v13.4s, v16.16b, v17.4b[2]
 	WORD $0x4f95ea0e // sdot v14.4s, v16.16b, v21.4b[2]
 	WORD $0x4f96ea0f // sdot v15.4s, v16.16b, v22.4b[2]
-	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
-	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
+	WORD $0xf9904000 // prfm pldl1keep, [x0, #8320]
 	WORD $0x3dc02c10 // ldr q16, [x0, #176]
 	WORD $0x4e201e17 // and v23.16b, v16.16b, v0.16b
 	WORD $0x4fb2eaea // sdot v10.4s, v23.16b, v18.4b[3]
@@ -5130,7 +5016,7 @@ loop1:
 	WORD $0x4fb1e20d // sdot v13.4s, v16.16b, v17.4b[1]
 	WORD $0x4fb5e20e // sdot v14.4s, v16.16b, v21.4b[1]
 	WORD $0x4fb6e20f // sdot v15.4s, v16.16b, v22.4b[1]
-	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
+	WORD $0xf9906000 // prfm pldl1keep, [x0, #8384]
 	WORD $0x3dc03810 // ldr q16, [x0, #224]
 	WORD $0x4e201e17 // and v23.16b, v16.16b, v0.16b
 	WORD $0x4f92eaea // sdot v10.4s, v23.16b, v18.4b[2]
@@ -5182,9 +5068,7 @@ loop1:
 	WORD $0x4fb1e20d // sdot v13.4s, v16.16b, v17.4b[1]
 	WORD $0x4fb5e20e // sdot v14.4s, v16.16b, v21.4b[1]
 	WORD $0x4fb6e20f // sdot v15.4s, v16.16b, v22.4b[1]
-	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
-	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
+	WORD $0xf9908000 // prfm pldl1keep, [x0, #8448]
 	WORD $0x3dc04810 // ldr q16, [x0, #288]
 	WORD $0x4e201e17 // and v23.16b, v16.16b, v0.16b
 	WORD $0x4f92eaea // sdot v10.4s, v23.16b, v18.4b[2]
@@ -5277,7 +5161,7 @@ loop1:
 	ADD $748, R1, R27
 	WORD $0x3dc00376 // ldr q22, [x27]
 	WORD $0x4f96e20f // sdot v15.4s, v16.16b, v22.4b[0]
-	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
+	WORD $0xf990a000 // prfm pldl1keep, [x0, #8512]
 	WORD $0x3dc05410 // ldr q16, [x0, #336]
 	WORD $0x4e201e17 // and v23.16b, v16.16b, v0.16b
 	WORD $0x4fb2e2ea // sdot v10.4s, v23.16b, v18.4b[1]
@@ -5328,9 +5212,7 @@ loop1:
 	ADD $764, R1, R27
 	WORD $0x3dc00376 // ldr q22, [x27]
 	WORD $0x4f96e20f // sdot v15.4s, v16.16b, v22.4b[0]
-	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
-	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
+	WORD $0xf990c000 // prfm pldl1keep, [x0, #8576]
 	WORD $0x3dc06410 // ldr q16, [x0, #400]
 	WORD $0x4e201e17 // and v23.16b, v16.16b, v0.16b
 	WORD $0x4fb2e2ea // sdot v10.4s, v23.16b, v18.4b[1]
@@ -5425,7 +5307,7 @@ loop1:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
+	WORD $0xf990e000 // prfm pldl1keep, [x0, #8640]
 	WORD $0x3dc07010 // ldr q16, [x0, #448]
 	WORD $0x4e201e11 // and v17.16b, v16.16b, v0.16b
 	ADD $792, R1, R27
@@ -5477,9 +5359,7 @@ loop1:
 	WORD $0x4fb1ea0d // sdot v13.4s, v16.16b, v17.4b[3]
 	WORD $0x4fb5ea0e // sdot v14.4s, v16.16b, v21.4b[3]
 	WORD $0x4fb6ea0f // sdot v15.4s, v16.16b, v22.4b[3]
-	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
-	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
+	WORD $0xf9910000 // prfm pldl1keep, [x0, #8704]
 	WORD $0x3dc08010 // ldr q16, [x0, #512]
 	WORD $0x4e201e11 // and v17.16b, v16.16b, v0.16b
 	ADD $808, R1, R27
@@ -5598,12 +5478,10 @@ loop1:
 	WORD $0x4f871126 // fmla v6.4s, v9.4s, v7.s[0]
 	ADD $1056, R1
 	ADD $576, R0
-	ADD $288, R2
-	ADD $288, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -5637,10 +5515,8 @@ TEXT ·stream4Q4KNEON(SB), NOSPLIT, $0-72
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -5656,9 +5532,7 @@ loop1:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x6f00e412 // movi v18.2d, #0
 	WORD $0x6f00e413 // movi v19.2d, #0
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3dc01014 // ldr q20, [x0, #64]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	WORD $0x3dc00036 // ldr q22, [x1]
@@ -5705,7 +5579,7 @@ loop1:
 	WORD $0x4f9aea91 // sdot v17.4s, v20.16b, v26.4b[2]
 	WORD $0x4f9bea92 // sdot v18.4s, v20.16b, v27.4b[2]
 	WORD $0x4f9cea93 // sdot v19.4s, v20.16b, v28.4b[2]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3dc01c14 // ldr q20, [x0, #112]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x4fb6ebac // sdot v12.4s, v29.16b, v22.4b[3]
@@ -5764,9 +5638,7 @@ loop1:
 	WORD $0x4f9aea91 // sdot v17.4s, v20.16b, v26.4b[2]
 	WORD $0x4f9bea92 // sdot v18.4s, v20.16b, v27.4b[2]
 	WORD $0x4f9cea93 // sdot v19.4s, v20.16b, v28.4b[2]
-	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
-	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
+	WORD $0xf9904000 // prfm pldl1keep, [x0, #8320]
 	WORD $0x3dc02c14 // ldr q20, [x0, #176]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x4fb6ebac // sdot v12.4s, v29.16b, v22.4b[3]
@@ -5877,7 +5749,7 @@ loop1:
 	WORD $0x4fbae291 // sdot v17.4s, v20.16b, v26.4b[1]
 	WORD $0x4fbbe292 // sdot v18.4s, v20.16b, v27.4b[1]
 	WORD $0x4fbce293 // sdot v19.4s, v20.16b, v28.4b[1]
-	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
+	WORD $0xf9906000 // prfm pldl1keep, [x0, #8384]
 	WORD $0x3dc03814 // ldr q20, [x0, #224]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x4f96ebac // sdot v12.4s, v29.16b, v22.4b[2]
@@ -5940,9 +5812,7 @@ loop1:
 	WORD $0x4fbae291 // sdot v17.4s, v20.16b, v26.4b[1]
 	WORD $0x4fbbe292 // sdot v18.4s, v20.16b, v27.4b[1]
 	WORD $0x4fbce293 // sdot v19.4s, v20.16b, v28.4b[1]
-	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
-	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
+	WORD $0xf9908000 // prfm pldl1keep, [x0, #8448]
 	WORD $0x3dc04814 // ldr q20, [x0, #288]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x4f96ebac // sdot v12.4s, v29.16b, v22.4b[2]
@@ -6055,7 +5925,7 @@ loop1:
 	ADD $1012, R1, R27
 	WORD $0x3dc0037c // ldr q28, [x27]
 	WORD $0x4f9ce293 // sdot v19.4s, v20.16b, v28.4b[0]
-	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
+	WORD $0xf990a000 // prfm pldl1keep, [x0, #8512]
 	WORD $0x3dc05414 // ldr q20, [x0, #336]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x4fb6e3ac // sdot v12.4s, v29.16b, v22.4b[1]
@@ -6118,9 +5988,7 @@ loop1:
 	ADD $1028, R1, R27
 	WORD $0x3dc0037c // ldr q28, [x27]
 	WORD $0x4f9ce293 // sdot v19.4s, v20.16b, v28.4b[0]
-	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
-	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
+	WORD $0xf990c000 // prfm pldl1keep, [x0, #8576]
 	WORD $0x3dc06414 // ldr q20, [x0, #400]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x4fb6e3ac // sdot v12.4s, v29.16b, v22.4b[1]
@@ -6231,7 +6099,7 @@ loop1:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x6f00e412 // movi v18.2d, #0
 	WORD $0x6f00e413 // movi v19.2d, #0
-	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
+	WORD $0xf990e000 // prfm pldl1keep, [x0, #8640]
 	WORD $0x3dc07014 // ldr q20, [x0, #448]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	WORD $0x3dc10836 // ldr q22, [x1, #1056]
@@ -6294,9 +6162,7 @@ loop1:
 	WORD $0x4fbaea91 // sdot v17.4s, v20.16b, v26.4b[3]
 	WORD $0x4fbbea92 // sdot v18.4s, v20.16b, v27.4b[3]
 	WORD $0x4fbcea93 // sdot v19.4s, v20.16b, v28.4b[3]
-	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
-	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
+	WORD $0xf9910000 // prfm pldl1keep, [x0, #8704]
 	WORD $0x3dc08014 // ldr q20, [x0, #512]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	WORD $0x3dc10c36 // ldr q22, [x1, #1072]
@@ -6436,12 +6302,10 @@ loop1:
 	WORD $0x4f881167 // fmla v7.4s, v11.4s, v8.s[0]
 	ADD $1408, R1
 	ADD $576, R0
-	ADD $288, R2
-	ADD $288, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -7785,19 +7649,15 @@ TEXT ·stream1Q5KNEON(SB), NOSPLIT, $0-72
 	MOVD w+16(FP), R0
 	MOVD records+8(FP), R1
 	WORD $0x6f00e405 // movi v5.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0x6f00e408 // movi v8.2d, #0
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3dc03009 // ldr q9, [x0, #192]
 	WORD $0x4e201d2a // and v10.16b, v9.16b, v0.16b
 	WORD $0x3dc0100b // ldr q11, [x0, #64]
@@ -7826,7 +7686,7 @@ loop1:
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
 	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
 	WORD $0x4faae128 // sdot v8.4s, v9.16b, v10.4b[1]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3dc03809 // ldr q9, [x0, #224]
 	WORD $0x4e201d2b // and v11.16b, v9.16b, v0.16b
 	WORD $0x3dc0180d // ldr q13, [x0, #96]
@@ -7868,9 +7728,7 @@ loop1:
 	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	WORD $0x3cc3c02a // ldur q10, [x1, #60]
 	WORD $0x4f8ae128 // sdot v8.4s, v9.16b, v10.4b[0]
-	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
-	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
+	WORD $0xf9904000 // prfm pldl1keep, [x0, #8320]
 	WORD $0x3dc04409 // ldr q9, [x0, #272]
 	WORD $0x4e201d2b // and v11.16b, v9.16b, v0.16b
 	WORD $0x3dc0240d // ldr q13, [x0, #144]
@@ -7940,7 +7798,7 @@ loop1:
 	WORD $0x4f8810e6 // fmla v6.4s, v7.4s, v8.s[0]
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0x6f00e408 // movi v8.2d, #0
-	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
+	WORD $0xf9906000 // prfm pldl1keep, [x0, #8384]
 	WORD $0x3dc05009 // ldr q9, [x0, #320]
 	WORD $0x4e201d2a // and v10.16b, v9.16b, v0.16b
 	WORD $0x3dc0100b // ldr q11, [x0, #64]
@@ -7982,9 +7840,7 @@ loop1:
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
 	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
 	WORD $0x4f8ae928 // sdot v8.4s, v9.16b, v10.4b[2]
-	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
-	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
+	WORD $0xf9908000 // prfm pldl1keep, [x0, #8448]
 	WORD $0x3dc05c09 // ldr q9, [x0, #368]
 	WORD $0x4e201d2b // and v11.16b, v9.16b, v0.16b
 	WORD $0x3dc01c0d // ldr q13, [x0, #112]
@@ -8026,7 +7882,7 @@ loop1:
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
 	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
 	WORD $0x4faae128 // sdot v8.4s, v9.16b, v10.4b[1]
-	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
+	WORD $0xf990a000 // prfm pldl1keep, [x0, #8512]
 	WORD $0x3dc06809 // ldr q9, [x0, #416]
 	WORD $0x4e201d2b // and v11.16b, v9.16b, v0.16b
 	WORD $0x3dc0280d // ldr q13, [x0, #160]
@@ -8099,9 +7955,7 @@ loop1:
 	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
 	WORD $0x3ccdc02a // ldur q10, [x1, #220]
 	WORD $0x4f8ae128 // sdot v8.4s, v9.16b, v10.4b[0]
-	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
-	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
+	WORD $0xf990c000 // prfm pldl1keep, [x0, #8576]
 	WORD $0x3dc07409 // ldr q9, [x0, #464]
 	WORD $0x4e201d2b // and v11.16b, v9.16b, v0.16b
 	WORD $0x3dc0140d // ldr q13, [x0, #80]
@@ -8138,7 +7992,7 @@ loop1:
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
 	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
 	WORD $0x4faae928 // sdot v8.4s, v9.16b, v10.4b[3]
-	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
+	WORD $0xf990e000 // prfm pldl1keep, [x0, #8640]
 	WORD $0x3dc08009 // ldr q9, [x0, #512]
 	WORD $0x4e201d2a // and v10.16b, v9.16b, v0.16b
 	WORD $0x3dc0200b // ldr q11, [x0, #128]
@@ -8177,9 +8031,7 @@ loop1:
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
 	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
 	WORD $0x4f8ae928 // sdot v8.4s, v9.16b, v10.4b[2]
-	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
-	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
+	WORD $0xf9910000 // prfm pldl1keep, [x0, #8704]
 	WORD $0x3dc08c09 // ldr q9, [x0, #560]
 	WORD $0x4e201d2b // and v11.16b, v9.16b, v0.16b
 	WORD $0x3dc02c0d // ldr q13, [x0, #176]
@@ -8266,7 +8118,7 @@ loop1:
 	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
 	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
 	WORD $0x4faae128 // sdot v8.4s, v9.16b, v10.4b[1]
-	WORD $0xf9852000 // prfm pldl1keep, [x0, #2624]
+	WORD $0xf9912000 // prfm pldl1keep, [x0, #8768]
 	WORD $0x3dc09809 // ldr q9, [x0, #608]
 	WORD $0x4e201d2b // and v11.16b, v9.16b, v0.16b
 	WORD $0x3dc0180d // ldr q13, [x0, #96]
@@ -8310,9 +8162,7 @@ loop1:
 	ADD $324, R1, R27
 	WORD $0x3dc0036a // ldr q10, [x27]
 	WORD $0x4f8ae128 // sdot v8.4s, v9.16b, v10.4b[0]
-	WORD $0xf9854000 // prfm pldl1keep, [x0, #2688]
-	WORD $0xf980a042 // prfm pldl2keep, [x2, #320]
-	WORD $0xf980a062 // prfm pldl2keep, [x3, #320]
+	WORD $0xf9914000 // prfm pldl1keep, [x0, #8832]
 	WORD $0x3dc0a409 // ldr q9, [x0, #656]
 	WORD $0x4e201d2b // and v11.16b, v9.16b, v0.16b
 	WORD $0x3dc0240d // ldr q13, [x0, #144]
@@ -8399,12 +8249,10 @@ loop1:
 	WORD $0x4f8710c5 // fmla v5.4s, v6.4s, v7.s[0]
 	ADD $352, R1
 	ADD $704, R0
-	ADD $352, R2
-	ADD $352, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -8427,10 +8275,8 @@ TEXT ·stream2Q5KNEON(SB), NOSPLIT, $0-72
 	MOVD records+8(FP), R1
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -8440,9 +8286,7 @@ loop1:
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
 	WORD $0x6f00e40c // movi v12.2d, #0
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3dc0300d // ldr q13, [x0, #192]
 	WORD $0x4e201dae // and v14.16b, v13.16b, v0.16b
 	WORD $0x3dc0100f // ldr q15, [x0, #64]
@@ -8477,7 +8321,7 @@ loop1:
 	WORD $0x4eb21dad // orr v13.16b, v13.16b, v18.16b
 	WORD $0x4faee1ab // sdot v11.4s, v13.16b, v14.4b[1]
 	WORD $0x4fafe1ac // sdot v12.4s, v13.16b, v15.4b[1]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3dc0380d // ldr q13, [x0, #224]
 	WORD $0x4e201db2 // and v18.16b, v13.16b, v0.16b
 	WORD $0x3dc01813 // ldr q19, [x0, #96]
@@ -8527,9 +8371,7 @@ loop1:
 	WORD $0x4f8ee1ab // sdot v11.4s, v13.16b, v14.4b[0]
 	WORD $0x3cc9402f // ldur q15, [x1, #148]
 	WORD $0x4f8fe1ac // sdot v12.4s, v13.16b, v15.4b[0]
-	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
-	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
+	WORD $0xf9904000 // prfm pldl1keep, [x0, #8320]
 	WORD $0x3dc0440d // ldr q13, [x0, #272]
 	WORD $0x4e201db2 // and v18.16b, v13.16b, v0.16b
 	WORD $0x3dc02413 // ldr q19, [x0, #144]
@@ -8615,7 +8457,7 @@ loop1:
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
 	WORD $0x6f00e40c // movi v12.2d, #0
-	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
+	WORD $0xf9906000 // prfm pldl1keep, [x0, #8384]
 	WORD $0x3dc0500d // ldr q13, [x0, #320]
 	WORD $0x4e201dae // and v14.16b, v13.16b, v0.16b
 	WORD $0x3dc0100f // ldr q15, [x0, #64]
@@ -8667,9 +8509,7 @@ loop1:
 	WORD $0x4eb21dad // orr v13.16b, v13.16b, v18.16b
 	WORD $0x4f8ee9ab // sdot v11.4s, v13.16b, v14.4b[2]
 	WORD $0x4f8fe9ac // sdot v12.4s, v13.16b, v15.4b[2]
-	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
-	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
+	WORD $0xf9908000 // prfm pldl1keep, [x0, #8448]
 	WORD $0x3dc05c0d // ldr q13, [x0, #368]
 	WORD $0x4e201db2 // and v18.16b, v13.16b, v0.16b
 	WORD $0x3dc01c13 // ldr q19, [x0, #112]
@@ -8721,7 +8561,7 @@ loop1:
 	WORD $0x4eb21dad // orr v13.16b, v13.16b, v18.16b
 	WORD $0x4faee1ab // sdot v11.4s, v13.16b, v14.4b[1]
 	WORD $0x4fafe1ac // sdot v12.4s, v13.16b, v15.4b[1]
-	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
+	WORD $0xf990a000 // prfm pldl1keep, [x0, #8512]
 	WORD $0x3dc0680d // ldr q13, [x0, #416]
 	WORD $0x4e201db2 // and v18.16b, v13.16b, v0.16b
 	WORD $0x3dc02813 // ldr q19, [x0, #160]
@@ -8815,9 +8655,7 @@ loop1:
 	ADD $484, R1, R27
 	WORD $0x3dc0036f // ldr q15, [x27]
 	WORD $0x4f8fe1ac // sdot v12.4s, v13.16b, v15.4b[0]
-	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
-	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
+	WORD $0xf990c000 // prfm pldl1keep, [x0, #8576]
 	WORD $0x3dc0740d // ldr q13, [x0, #464]
 	WORD $0x4e201db2 // and v18.16b, v13.16b, v0.16b
 	WORD $0x3dc01413 // ldr q19, [x0, #80]
@@ -8860,7 +8698,7 @@ loop1:
 	WORD $0x4eb01dad // orr v13.16b, v13.16b, v16.16b
 	WORD $0x4faee9ab // sdot v11.4s, v13.16b, v14.4b[3]
 	WORD $0x4fafe9ac // sdot v12.4s, v13.16b, v15.4b[3]
-	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
+	WORD $0xf990e000 // prfm pldl1keep, [x0, #8640]
 	WORD $0x3dc0800d // ldr q13, [x0, #512]
 	WORD $0x4e201dae // and v14.16b, v13.16b, v0.16b
 	WORD $0x3dc0200f // ldr q15, [x0, #128]
@@ -8910,9 +8748,7 @@ loop1:
 	WORD $0x4eb21dad // orr v13.16b, v13.16b, v18.16b
 	WORD $0x4f8ee9ab // sdot v11.4s, v13.16b, v14.4b[2]
 	WORD $0x4f8fe9ac // sdot v12.4s, v13.16b, v15.4b[2]
-	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
-	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
+	WORD $0xf9910000 // prfm pldl1keep, [x0, #8704]
 	WORD $0x3dc08c0d // ldr q13, [x0, #560]
 	WORD $0x4e201db2 // and v18.16b, v13.16b, v0.16b
 	WORD $0x3dc02c13 // ldr q19, [x0, #176]
@@ -9018,7 +8854,7 @@ loop1:
 	WORD $0x4eb21dad // orr v13.16b, v13.16b, v18.16b
 	WORD $0x4faee1ab // sdot v11.4s, v13.16b, v14.4b[1]
 	WORD $0x4fafe1ac // sdot v12.4s, v13.16b, v15.4b[1]
-	WORD $0xf9852000 // prfm pldl1keep, [x0, #2624]
+	WORD $0xf9912000 // prfm pldl1keep, [x0, #8768]
 	WORD $0x3dc0980d // ldr q13, [x0, #608]
 	WORD $0x4e201db2 // and v18.16b, v13.16b, v0.16b
 	WORD $0x3dc01813 // ldr q19, [x0, #96]
@@ -9071,9 +8907,7 @@ loop1:
 	ADD $676, R1, R27
 	WORD $0x3dc0036f // ldr q15, [x27]
 	WORD $0x4f8fe1ac // sdot v12.4s, v13.16b, v15.4b[0]
-	WORD $0xf9854000 // prfm pldl1keep, [x0, #2688]
-	WORD $0xf980a042 // prfm pldl2keep, [x2, #320]
-	WORD $0xf980a062 // prfm pldl2keep, [x3, #320]
+	WORD $0xf9914000 // prfm pldl1keep, [x0, #8832]
 	WORD $0x3dc0a40d // ldr q13, [x0, #656]
 	WORD $0x4e201db2 // and v18.16b, v13.16b, v0.16b
 	WORD $0x3dc02413 // ldr q19, [x0, #144]
@@ -9176,12 +9010,10 @@ loop1:
 	WORD $0x4f871106 // fmla v6.4s, v8.4s, v7.s[0]
 	ADD $704, R1
 	ADD $704, R0
-	ADD $352, R2
-	ADD $352, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -9210,10 +9042,8 @@ TEXT ·stream3Q5KNEON(SB), NOSPLIT, $0-72
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -9226,9 +9056,7 @@ loop1:
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
 	WORD $0x6f00e410 // movi v16.2d, #0
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3dc03011 // ldr q17, [x0, #192]
 	WORD $0x4e201e32 // and v18.16b, v17.16b, v0.16b
 	WORD $0x3dc01013 // ldr q19, [x0, #64]
@@ -9269,7 +9097,7 @@ loop1:
 	WORD $0x4fb2e22e // sdot v14.4s, v17.16b, v18.4b[1]
 	WORD $0x4fb3e22f // sdot v15.4s, v17.16b, v19.4b[1]
 	WORD $0x4fb7e230 // sdot v16.4s, v17.16b, v23.4b[1]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3dc03811 // ldr q17, [x0, #224]
 	WORD $0x4e201e38 // and v24.16b, v17.16b, v0.16b
 	WORD $0x3dc01819 // ldr q25, [x0, #96]
@@ -9327,9 +9155,7 @@ loop1:
 	WORD $0x4f93e22f // sdot v15.4s, v17.16b, v19.4b[0]
 	WORD $0x3ccec037 // ldur q23, [x1, #236]
 	WORD $0x4f97e230 // sdot v16.4s, v17.16b, v23.4b[0]
-	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
-	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
+	WORD $0xf9904000 // prfm pldl1keep, [x0, #8320]
 	WORD $0x3dc04411 // ldr q17, [x0, #272]
 	WORD $0x4e201e38 // and v24.16b, v17.16b, v0.16b
 	WORD $0x3dc02419 // ldr q25, [x0, #144]
@@ -9431,7 +9257,7 @@ loop1:
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
 	WORD $0x6f00e410 // movi v16.2d, #0
-	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
+	WORD $0xf9906000 // prfm pldl1keep, [x0, #8384]
 	WORD $0x3dc05011 // ldr q17, [x0, #320]
 	WORD $0x4e201e32 // and v18.16b, v17.16b, v0.16b
 	WORD $0x3dc01013 // ldr q19, [x0, #64]
@@ -9494,9 +9320,7 @@ loop1:
 	WORD $0x4f92ea2e // sdot v14.4s, v17.16b, v18.4b[2]
 	WORD $0x4f93ea2f // sdot v15.4s, v17.16b, v19.4b[2]
 	WORD $0x4f97ea30 // sdot v16.4s, v17.16b, v23.4b[2]
-	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
-	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
+	WORD $0xf9908000 // prfm pldl1keep, [x0, #8448]
 	WORD $0x3dc05c11 // ldr q17, [x0, #368]
 	WORD $0x4e201e38 // and v24.16b, v17.16b, v0.16b
 	WORD $0x3dc01c19 // ldr q25, [x0, #112]
@@ -9559,7 +9383,7 @@ loop1:
 	WORD $0x4fb2e22e // sdot v14.4s, v17.16b, v18.4b[1]
 	WORD $0x4fb3e22f // sdot v15.4s, v17.16b, v19.4b[1]
 	WORD $0x4fb7e230 // sdot v16.4s, v17.16b, v23.4b[1]
-	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
+	WORD $0xf990a000 // prfm pldl1keep, [x0, #8512]
 	WORD $0x3dc06811 // ldr q17, [x0, #416]
 	WORD $0x4e201e38 // and v24.16b, v17.16b, v0.16b
 	WORD $0x3dc02819 // ldr q25, [x0, #160]
@@ -9672,9 +9496,7 @@ loop1:
 	ADD $748, R1, R27
 	WORD $0x3dc00377 // ldr q23, [x27]
 	WORD $0x4f97e230 // sdot v16.4s, v17.16b, v23.4b[0]
-	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
-	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
+	WORD $0xf990c000 // prfm pldl1keep, [x0, #8576]
 	WORD $0x3dc07411 // ldr q17, [x0, #464]
 	WORD $0x4e201e38 // and v24.16b, v17.16b, v0.16b
 	WORD $0x3dc01419 // ldr q25, [x0, #80]
@@ -9723,7 +9545,7 @@ loop1:
 	WORD $0x4fb2ea2e // sdot v14.4s, v17.16b, v18.4b[3]
 	WORD $0x4fb3ea2f // sdot v15.4s, v17.16b, v19.4b[3]
 	WORD $0x4fb7ea30 // sdot v16.4s, v17.16b, v23.4b[3]
-	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
+	WORD $0xf990e000 // prfm pldl1keep, [x0, #8640]
 	WORD $0x3dc08011 // ldr q17, [x0, #512]
 	WORD $0x4e201e32 // and v18.16b, v17.16b, v0.16b
 	WORD $0x3dc02013 // ldr q19, [x0, #128]
@@ -9782,9 +9604,7 @@ loop1:
 	WORD $0x4f92ea2e // sdot v14.4s, v17.16b, v18.4b[2]
 	WORD $0x4f93ea2f // sdot v15.4s, v17.16b, v19.4b[2]
 	WORD $0x4f97ea30 // sdot v16.4s, v17.16b, v23.4b[2]
-	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
-	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
+	WORD $0xf9910000 // prfm pldl1keep, [x0, #8704]
 	WORD $0x3dc08c11 // ldr q17, [x0, #560]
 	WORD $0x4e201e38 // and v24.16b, v17.16b, v0.16b
 	WORD $0x3dc02c19 // ldr q25, [x0, #176]
@@ -9910,7 +9730,7 @@ loop1:
 	WORD $0x4fb2e22e // sdot v14.4s, v17.16b, v18.4b[1]
 	WORD $0x4fb3e22f // sdot v15.4s, v17.16b, v19.4b[1]
 	WORD $0x4fb7e230 // sdot v16.4s, v17.16b, v23.4b[1]
-	WORD $0xf9852000 // prfm pldl1keep, [x0, #2624]
+	WORD $0xf9912000 // prfm pldl1keep, [x0, #8768]
 	WORD $0x3dc09811 // ldr q17, [x0, #608]
 	WORD $0x4e201e38 // and v24.16b, v17.16b, v0.16b
 	WORD $0x3dc01819 // ldr q25, [x0, #96]
@@ -9973,9 +9793,7 @@ loop1:
 	ADD $1028, R1, R27
 	WORD $0x3dc00377 // ldr q23, [x27]
 	WORD $0x4f97e230 // sdot v16.4s, v17.16b, v23.4b[0]
-	WORD $0xf9854000 // prfm pldl1keep, [x0, #2688]
-	WORD $0xf980a042 // prfm pldl2keep, [x2, #320]
-	WORD $0xf980a062 // prfm pldl2keep, [x3, #320]
+	WORD $0xf9914000 // prfm pldl1keep, [x0, #8832]
 	WORD $0x3dc0a411 // ldr q17, [x0, #656]
 	WORD $0x4e201e38 // and v24.16b, v17.16b, v0.16b
 	WORD $0x3dc02419 // ldr q25, [x0, #144]
@@ -10094,12 +9912,10 @@ loop1:
 	WORD $0x4f881147 // fmla v7.4s, v10.4s, v8.s[0]
 	ADD $1056, R1
 	ADD $704, R0
-	ADD $352, R2
-	ADD $352, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -10133,10 +9949,8 @@ TEXT ·stream4Q5KNEON(SB), NOSPLIT, $0-72
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD first+24(FP), R3
-	MOVD second+32(FP), R4
-	MOVD blocks+0(FP), R5
-	SUBS $1, R5
+	MOVD blocks+0(FP), R3
+	SUBS $1, R3
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -10152,9 +9966,7 @@ loop1:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x6f00e412 // movi v18.2d, #0
 	WORD $0x6f00e413 // movi v19.2d, #0
-	WORD $0xf9840020 // prfm pldl1keep, [x1, #2048]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
-	WORD $0xf9800082 // prfm pldl2keep, [x4]
+	WORD $0xf9900020 // prfm pldl1keep, [x1, #8192]
 	WORD $0x3dc03034 // ldr q20, [x1, #192]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	WORD $0x3dc01036 // ldr q22, [x1, #64]
@@ -10203,7 +10015,7 @@ loop1:
 	WORD $0x4fb6e291 // sdot v17.4s, v20.16b, v22.4b[1]
 	WORD $0x4fbbe292 // sdot v18.4s, v20.16b, v27.4b[1]
 	WORD $0x4fbce293 // sdot v19.4s, v20.16b, v28.4b[1]
-	WORD $0xf9842020 // prfm pldl1keep, [x1, #2112]
+	WORD $0xf9902020 // prfm pldl1keep, [x1, #8256]
 	WORD $0x3dc03834 // ldr q20, [x1, #224]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x3dc0183e // ldr q30, [x1, #96]
@@ -10271,9 +10083,7 @@ loop1:
 	ADD $324, R2, R27
 	WORD $0x3dc0037c // ldr q28, [x27]
 	WORD $0x4f9ce293 // sdot v19.4s, v20.16b, v28.4b[0]
-	WORD $0xf9844020 // prfm pldl1keep, [x1, #2176]
-	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
-	WORD $0xf9802082 // prfm pldl2keep, [x4, #64]
+	WORD $0xf9904020 // prfm pldl1keep, [x1, #8320]
 	WORD $0x3dc04434 // ldr q20, [x1, #272]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x3dc0243e // ldr q30, [x1, #144]
@@ -10391,7 +10201,7 @@ loop1:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x6f00e412 // movi v18.2d, #0
 	WORD $0x6f00e413 // movi v19.2d, #0
-	WORD $0xf9846020 // prfm pldl1keep, [x1, #2240]
+	WORD $0xf9906020 // prfm pldl1keep, [x1, #8384]
 	WORD $0x3dc05034 // ldr q20, [x1, #320]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	WORD $0x3dc01036 // ldr q22, [x1, #64]
@@ -10463,9 +10273,7 @@ loop1:
 	WORD $0x4f96ea91 // sdot v17.4s, v20.16b, v22.4b[2]
 	WORD $0x4f9bea92 // sdot v18.4s, v20.16b, v27.4b[2]
 	WORD $0x4f9cea93 // sdot v19.4s, v20.16b, v28.4b[2]
-	WORD $0xf9848020 // prfm pldl1keep, [x1, #2304]
-	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
-	WORD $0xf9804082 // prfm pldl2keep, [x4, #128]
+	WORD $0xf9908020 // prfm pldl1keep, [x1, #8448]
 	WORD $0x3dc05c34 // ldr q20, [x1, #368]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x3dc01c3e // ldr q30, [x1, #112]
@@ -10537,7 +10345,7 @@ loop1:
 	WORD $0x4fb6e291 // sdot v17.4s, v20.16b, v22.4b[1]
 	WORD $0x4fbbe292 // sdot v18.4s, v20.16b, v27.4b[1]
 	WORD $0x4fbce293 // sdot v19.4s, v20.16b, v28.4b[1]
-	WORD $0xf984a020 // prfm pldl1keep, [x1, #2368]
+	WORD $0xf990a020 // prfm pldl1keep, [x1, #8512]
 	WORD $0x3dc06834 // ldr q20, [x1, #416]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x3dc0283e // ldr q30, [x1, #160]
@@ -10670,9 +10478,7 @@ loop1:
 	ADD $1012, R2, R27
 	WORD $0x3dc0037c // ldr q28, [x27]
 	WORD $0x4f9ce293 // sdot v19.4s, v20.16b, v28.4b[0]
-	WORD $0xf984c020 // prfm pldl1keep, [x1, #2432]
-	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
-	WORD $0xf9806082 // prfm pldl2keep, [x4, #192]
+	WORD $0xf990c020 // prfm pldl1keep, [x1, #8576]
 	WORD $0x3dc07434 // ldr q20, [x1, #464]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x3dc0143e // ldr q30, [x1, #80]
@@ -10727,7 +10533,7 @@ loop1:
 	WORD $0x4fb6ea91 // sdot v17.4s, v20.16b, v22.4b[3]
 	WORD $0x4fbbea92 // sdot v18.4s, v20.16b, v27.4b[3]
 	WORD $0x4fbcea93 // sdot v19.4s, v20.16b, v28.4b[3]
-	WORD $0xf984e020 // prfm pldl1keep, [x1, #2496]
+	WORD $0xf990e020 // prfm pldl1keep, [x1, #8640]
 	WORD $0x3dc08034 // ldr q20, [x1, #512]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	WORD $0x3dc02036 // ldr q22, [x1, #128]
@@ -10796,9 +10602,7 @@ loop1:
 	WORD $0x4f96ea91 // sdot v17.4s, v20.16b, v22.4b[2]
 	WORD $0x4f9bea92 // sdot v18.4s, v20.16b, v27.4b[2]
 	WORD $0x4f9cea93 // sdot v19.4s, v20.16b, v28.4b[2]
-	WORD $0xf9850020 // prfm pldl1keep, [x1, #2560]
-	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
-	WORD $0xf9808082 // prfm pldl2keep, [x4, #256]
+	WORD $0xf9910020 // prfm pldl1keep, [x1, #8704]
 	WORD $0x3dc08c34 // ldr q20, [x1, #560]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x3dc02c3e // ldr q30, [x1, #176]
@@ -10947,7 +10751,7 @@ loop1:
 	WORD $0x4fb6e291 // sdot v17.4s, v20.16b, v22.4b[1]
 	WORD $0x4fbbe292 // sdot v18.4s, v20.16b, v27.4b[1]
 	WORD $0x4fbce293 // sdot v19.4s, v20.16b, v28.4b[1]
-	WORD $0xf9852020 // prfm pldl1keep, [x1, #2624]
+	WORD $0xf9912020 // prfm pldl1keep, [x1, #8768]
 	WORD $0x3dc09834 // ldr q20, [x1, #608]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x3dc0183e // ldr q30, [x1, #96]
@@ -11019,9 +10823,7 @@ loop1:
 	ADD $1380, R2, R27
 	WORD $0x3dc0037c // ldr q28, [x27]
 	WORD $0x4f9ce293 // sdot v19.4s, v20.16b, v28.4b[0]
-	WORD $0xf9854020 // prfm pldl1keep, [x1, #2688]
-	WORD $0xf980a062 // prfm pldl2keep, [x3, #320]
-	WORD $0xf980a082 // prfm pldl2keep, [x4, #320]
+	WORD $0xf9914020 // prfm pldl1keep, [x1, #8832]
 	WORD $0x3dc0a434 // ldr q20, [x1, #656]
 	WORD $0x4e201e9d // and v29.16b, v20.16b, v0.16b
 	WORD $0x3dc0243e // ldr q30, [x1, #144]
@@ -11160,12 +10962,10 @@ loop1:
 	WORD $0x4f881167 // fmla v7.4s, v11.4s, v8.s[0]
 	ADD $1408, R2
 	ADD $704, R1
-	ADD $352, R3
-	ADD $352, R4
-	SUBS $1, R5
+	SUBS $1, R3
 	BGE loop1
 done2:
-	ADD $1, R5
+	ADD $1, R3
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -12586,10 +12386,8 @@ TEXT ·stream1Q6KNEON(SB), NOSPLIT, $0-72
 	MOVD w+16(FP), R0
 	MOVD records+8(FP), R1
 	WORD $0x6f00e402 // movi v2.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -12602,9 +12400,7 @@ loop1:
 	WORD $0x4d40cb66 // ld1r {v6.4s}, [x27]
 	ADD $168, R1, R27
 	WORD $0x4d40cb67 // ld1r {v7.4s}, [x27]
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3cc08008 // ldur q8, [x0, #8]
 	WORD $0x4e201d09 // and v9.16b, v8.16b, v0.16b
 	ADD $520, R0, R27
@@ -12634,7 +12430,7 @@ loop1:
 	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
 	WORD $0x3cc84029 // ldur q9, [x1, #132]
 	WORD $0x4f89e107 // sdot v7.4s, v8.16b, v9.4b[0]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3cc18008 // ldur q8, [x0, #24]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
 	ADD $536, R0, R27
@@ -12660,9 +12456,7 @@ loop1:
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
 	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
 	WORD $0x4fa9e107 // sdot v7.4s, v8.16b, v9.4b[1]
-	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
-	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
+	WORD $0xf9904000 // prfm pldl1keep, [x0, #8320]
 	WORD $0x3cc28008 // ldur q8, [x0, #40]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
 	ADD $552, R0, R27
@@ -12688,7 +12482,7 @@ loop1:
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
 	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
 	WORD $0x4f89e907 // sdot v7.4s, v8.16b, v9.4b[2]
-	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
+	WORD $0xf9906000 // prfm pldl1keep, [x0, #8384]
 	WORD $0x3cc38008 // ldur q8, [x0, #56]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
 	ADD $568, R0, R27
@@ -12752,9 +12546,7 @@ loop1:
 	WORD $0x4d40cb66 // ld1r {v6.4s}, [x27]
 	ADD $172, R1, R27
 	WORD $0x4d40cb67 // ld1r {v7.4s}, [x27]
-	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
-	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
+	WORD $0xf9908000 // prfm pldl1keep, [x0, #8448]
 	WORD $0x3cc48008 // ldur q8, [x0, #72]
 	WORD $0x4e201d09 // and v9.16b, v8.16b, v0.16b
 	ADD $584, R0, R27
@@ -12809,7 +12601,7 @@ loop1:
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
 	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
 	WORD $0x4fa9e107 // sdot v7.4s, v8.16b, v9.4b[1]
-	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
+	WORD $0xf990a000 // prfm pldl1keep, [x0, #8512]
 	WORD $0x3cc68008 // ldur q8, [x0, #104]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
 	ADD $616, R0, R27
@@ -12835,9 +12627,7 @@ loop1:
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
 	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
 	WORD $0x4f89e907 // sdot v7.4s, v8.16b, v9.4b[2]
-	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
-	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
+	WORD $0xf990c000 // prfm pldl1keep, [x0, #8576]
 	WORD $0x3cc78008 // ldur q8, [x0, #120]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
 	ADD $632, R0, R27
@@ -12901,7 +12691,7 @@ loop1:
 	WORD $0x4d40cb66 // ld1r {v6.4s}, [x27]
 	ADD $344, R1, R27
 	WORD $0x4d40cb67 // ld1r {v7.4s}, [x27]
-	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
+	WORD $0xf990e000 // prfm pldl1keep, [x0, #8640]
 	ADD $264, R0, R27
 	WORD $0x3dc00368 // ldr q8, [x27]
 	WORD $0x4e201d09 // and v9.16b, v8.16b, v0.16b
@@ -12935,9 +12725,7 @@ loop1:
 	ADD $308, R1, R27
 	WORD $0x3dc00369 // ldr q9, [x27]
 	WORD $0x4f89e107 // sdot v7.4s, v8.16b, v9.4b[0]
-	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
-	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
+	WORD $0xf9910000 // prfm pldl1keep, [x0, #8704]
 	ADD $280, R0, R27
 	WORD $0x3dc00368 // ldr q8, [x27]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
@@ -12965,7 +12753,7 @@ loop1:
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
 	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
 	WORD $0x4fa9e107 // sdot v7.4s, v8.16b, v9.4b[1]
-	WORD $0xf9852000 // prfm pldl1keep, [x0, #2624]
+	WORD $0xf9912000 // prfm pldl1keep, [x0, #8768]
 	ADD $296, R0, R27
 	WORD $0x3dc00368 // ldr q8, [x27]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
@@ -13058,9 +12846,7 @@ loop1:
 	WORD $0x4d40cb66 // ld1r {v6.4s}, [x27]
 	ADD $348, R1, R27
 	WORD $0x4d40cb67 // ld1r {v7.4s}, [x27]
-	WORD $0xf9854000 // prfm pldl1keep, [x0, #2688]
-	WORD $0xf980a042 // prfm pldl2keep, [x2, #320]
-	WORD $0xf980a062 // prfm pldl2keep, [x3, #320]
+	WORD $0xf9914000 // prfm pldl1keep, [x0, #8832]
 	ADD $328, R0, R27
 	WORD $0x3dc00368 // ldr q8, [x27]
 	WORD $0x4e201d09 // and v9.16b, v8.16b, v0.16b
@@ -13094,7 +12880,7 @@ loop1:
 	ADD $324, R1, R27
 	WORD $0x3dc00369 // ldr q9, [x27]
 	WORD $0x4f89e107 // sdot v7.4s, v8.16b, v9.4b[0]
-	WORD $0xf9856000 // prfm pldl1keep, [x0, #2752]
+	WORD $0xf9916000 // prfm pldl1keep, [x0, #8896]
 	ADD $344, R0, R27
 	WORD $0x3dc00368 // ldr q8, [x27]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
@@ -13122,9 +12908,7 @@ loop1:
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
 	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
 	WORD $0x4fa9e107 // sdot v7.4s, v8.16b, v9.4b[1]
-	WORD $0xf9858000 // prfm pldl1keep, [x0, #2816]
-	WORD $0xf980c042 // prfm pldl2keep, [x2, #384]
-	WORD $0xf980c062 // prfm pldl2keep, [x3, #384]
+	WORD $0xf9918000 // prfm pldl1keep, [x0, #8960]
 	ADD $360, R0, R27
 	WORD $0x3dc00368 // ldr q8, [x27]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
@@ -13152,7 +12936,7 @@ loop1:
 	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
 	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
 	WORD $0x4f89e907 // sdot v7.4s, v8.16b, v9.4b[2]
-	WORD $0xf985a000 // prfm pldl1keep, [x0, #2880]
+	WORD $0xf991a000 // prfm pldl1keep, [x0, #9024]
 	ADD $376, R0, R27
 	WORD $0x3dc00368 // ldr q8, [x27]
 	WORD $0x4e201d0a // and v10.16b, v8.16b, v0.16b
@@ -13214,12 +12998,10 @@ loop1:
 	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
 	ADD $352, R1
 	ADD $840, R0
-	ADD $420, R2
-	ADD $420, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -13239,10 +13021,8 @@ TEXT ·stream2Q6KNEON(SB), NOSPLIT, $0-72
 	MOVD records+8(FP), R1
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -13264,9 +13044,7 @@ loop1:
 	WORD $0x4d40cb6c // ld1r {v12.4s}, [x27]
 	ADD $344, R1, R27
 	WORD $0x4d40cb6d // ld1r {v13.4s}, [x27]
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3cc0800e // ldur q14, [x0, #8]
 	WORD $0x4e201dcf // and v15.16b, v14.16b, v0.16b
 	ADD $520, R0, R27
@@ -13306,7 +13084,7 @@ loop1:
 	ADD $308, R1, R27
 	WORD $0x3dc00370 // ldr q16, [x27]
 	WORD $0x4f90e1cd // sdot v13.4s, v14.16b, v16.4b[0]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3cc1800e // ldur q14, [x0, #24]
 	WORD $0x4e201dd7 // and v23.16b, v14.16b, v0.16b
 	ADD $536, R0, R27
@@ -13336,9 +13114,7 @@ loop1:
 	WORD $0x4eb71dce // orr v14.16b, v14.16b, v23.16b
 	WORD $0x4fafe1cc // sdot v12.4s, v14.16b, v15.4b[1]
 	WORD $0x4fb0e1cd // sdot v13.4s, v14.16b, v16.4b[1]
-	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
-	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
+	WORD $0xf9904000 // prfm pldl1keep, [x0, #8320]
 	WORD $0x3cc2800e // ldur q14, [x0, #40]
 	WORD $0x4e201dd7 // and v23.16b, v14.16b, v0.16b
 	ADD $552, R0, R27
@@ -13368,7 +13144,7 @@ loop1:
 	WORD $0x4eb71dce // orr v14.16b, v14.16b, v23.16b
 	WORD $0x4f8fe9cc // sdot v12.4s, v14.16b, v15.4b[2]
 	WORD $0x4f90e9cd // sdot v13.4s, v14.16b, v16.4b[2]
-	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
+	WORD $0xf9906000 // prfm pldl1keep, [x0, #8384]
 	WORD $0x3cc3800e // ldur q14, [x0, #56]
 	WORD $0x4e201dd7 // and v23.16b, v14.16b, v0.16b
 	ADD $568, R0, R27
@@ -13452,9 +13228,7 @@ loop1:
 	WORD $0x4d40cb6c // ld1r {v12.4s}, [x27]
 	ADD $348, R1, R27
 	WORD $0x4d40cb6d // ld1r {v13.4s}, [x27]
-	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
-	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
+	WORD $0xf9908000 // prfm pldl1keep, [x0, #8448]
 	WORD $0x3cc4800e // ldur q14, [x0, #72]
 	WORD $0x4e201dcf // and v15.16b, v14.16b, v0.16b
 	ADD $584, R0, R27
@@ -13523,7 +13297,7 @@ loop1:
 	WORD $0x4eb71dce // orr v14.16b, v14.16b, v23.16b
 	WORD $0x4fafe1cc // sdot v12.4s, v14.16b, v15.4b[1]
 	WORD $0x4fb0e1cd // sdot v13.4s, v14.16b, v16.4b[1]
-	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
+	WORD $0xf990a000 // prfm pldl1keep, [x0, #8512]
 	WORD $0x3cc6800e // ldur q14, [x0, #104]
 	WORD $0x4e201dd7 // and v23.16b, v14.16b, v0.16b
 	ADD $616, R0, R27
@@ -13553,9 +13327,7 @@ loop1:
 	WORD $0x4eb71dce // orr v14.16b, v14.16b, v23.16b
 	WORD $0x4f8fe9cc // sdot v12.4s, v14.16b, v15.4b[2]
 	WORD $0x4f90e9cd // sdot v13.4s, v14.16b, v16.4b[2]
-	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
-	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
+	WORD $0xf990c000 // prfm pldl1keep, [x0, #8576]
 	WORD $0x3cc7800e // ldur q14, [x0, #120]
 	WORD $0x4e201dd7 // and v23.16b, v14.16b, v0.16b
 	ADD $632, R0, R27
@@ -13639,7 +13411,7 @@ loop1:
 	WORD $0x4d40cb6c // ld1r {v12.4s}, [x27]
 	ADD $696, R1, R27
 	WORD $0x4d40cb6d // ld1r {v13.4s}, [x27]
-	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
+	WORD $0xf990e000 // prfm pldl1keep, [x0, #8640]
 	ADD $264, R0, R27
 	WORD $0x3dc0036e // ldr q14, [x27]
 	WORD $0x4e201dcf // and v15.16b, v14.16b, v0.16b
@@ -13685,9 +13457,7 @@ loop1:
 	ADD $660, R1, R27
 	WORD $0x3dc00370 // ldr q16, [x27]
 	WORD $0x4f90e1cd // sdot v13.4s, v14.16b, v16.4b[0]
-	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
-	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
+	WORD $0xf9910000 // prfm pldl1keep, [x0, #8704]
 	ADD $280, R0, R27
 	WORD $0x3dc0036e // ldr q14, [x27]
 	WORD $0x4e201dd7 // and v23.16b, v14.16b, v0.16b
@@ -13719,7 +13489,7 @@ loop1:
 	WORD $0x4eb71dce // orr v14.16b, v14.16b, v23.16b
 	WORD $0x4fafe1cc // sdot v12.4s, v14.16b, v15.4b[1]
 	WORD $0x4fb0e1cd // sdot v13.4s, v14.16b, v16.4b[1]
-	WORD $0xf9852000 // prfm pldl1keep, [x0, #2624]
+	WORD $0xf9912000 // prfm pldl1keep, [x0, #8768]
 	ADD $296, R0, R27
 	WORD $0x3dc0036e // ldr q14, [x27]
 	WORD $0x4e201dd7 // and v23.16b, v14.16b, v0.16b
@@ -13836,9 +13606,7 @@ loop1:
 	WORD $0x4d40cb6c // ld1r {v12.4s}, [x27]
 	ADD $700, R1, R27
 	WORD $0x4d40cb6d // ld1r {v13.4s}, [x27]
-	WORD $0xf9854000 // prfm pldl1keep, [x0, #2688]
-	WORD $0xf980a042 // prfm pldl2keep, [x2, #320]
-	WORD $0xf980a062 // prfm pldl2keep, [x3, #320]
+	WORD $0xf9914000 // prfm pldl1keep, [x0, #8832]
 	ADD $328, R0, R27
 	WORD $0x3dc0036e // ldr q14, [x27]
 	WORD $0x4e201dcf // and v15.16b, v14.16b, v0.16b
@@ -13884,7 +13652,7 @@ loop1:
 	ADD $676, R1, R27
 	WORD $0x3dc00370 // ldr q16, [x27]
 	WORD $0x4f90e1cd // sdot v13.4s, v14.16b, v16.4b[0]
-	WORD $0xf9856000 // prfm pldl1keep, [x0, #2752]
+	WORD $0xf9916000 // prfm pldl1keep, [x0, #8896]
 	ADD $344, R0, R27
 	WORD $0x3dc0036e // ldr q14, [x27]
 	WORD $0x4e201dd7 // and v23.16b, v14.16b, v0.16b
@@ -13916,9 +13684,7 @@ loop1:
 	WORD $0x4eb71dce // orr v14.16b, v14.16b, v23.16b
 	WORD $0x4fafe1cc // sdot v12.4s, v14.16b, v15.4b[1]
 	WORD $0x4fb0e1cd // sdot v13.4s, v14.16b, v16.4b[1]
-	WORD $0xf9858000 // prfm pldl1keep, [x0, #2816]
-	WORD $0xf980c042 // prfm pldl2keep, [x2, #384]
-	WORD $0xf980c062 // prfm pldl2keep, [x3, #384]
+	WORD $0xf9918000 // prfm pldl1keep, [x0, #8960]
 	ADD $360, R0, R27
 	WORD $0x3dc0036e // ldr q14, [x27]
 	WORD $0x4e201dd7 // and v23.16b, v14.16b, v0.16b
@@ -13950,7 +13716,7 @@ loop1:
 	WORD $0x4eb71dce // orr v14.16b, v14.16b, v23.16b
 	WORD $0x4f8fe9cc // sdot v12.4s, v14.16b, v15.4b[2]
 	WORD $0x4f90e9cd // sdot v13.4s, v14.16b, v16.4b[2]
-	WORD $0xf985a000 // prfm pldl1keep, [x0, #2880]
+	WORD $0xf991a000 // prfm pldl1keep, [x0, #9024]
 	ADD $376, R0, R27
 	WORD $0x3dc0036e // ldr q14, [x27]
 	WORD $0x4e201dd7 // and v23.16b, v14.16b, v0.16b
@@ -14026,12 +13792,10 @@ loop1:
 	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
 	ADD $704, R1
 	ADD $840, R0
-	ADD $420, R2
-	ADD $420, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -14057,10 +13821,8 @@ TEXT ·stream3Q6KNEON(SB), NOSPLIT, $0-72
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -14091,9 +13853,7 @@ loop1:
 	WORD $0x4d40cb72 // ld1r {v18.4s}, [x27]
 	ADD $520, R1, R27
 	WORD $0x4d40cb73 // ld1r {v19.4s}, [x27]
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3cc08014 // ldur q20, [x0, #8]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	ADD $520, R0, R27
@@ -14139,7 +13899,7 @@ loop1:
 	WORD $0x4f95e292 // sdot v18.4s, v20.16b, v21.4b[0]
 	WORD $0xbd41e435 // ldr s21, [x1, #484]
 	WORD $0x4f95e293 // sdot v19.4s, v20.16b, v21.4b[0]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3cc18014 // ldur q20, [x0, #24]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	ADD $536, R0, R27
@@ -14185,9 +13945,7 @@ loop1:
 	WORD $0x4f95e292 // sdot v18.4s, v20.16b, v21.4b[0]
 	WORD $0xbd41e835 // ldr s21, [x1, #488]
 	WORD $0x4f95e293 // sdot v19.4s, v20.16b, v21.4b[0]
-	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
-	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
+	WORD $0xf9904000 // prfm pldl1keep, [x0, #8320]
 	WORD $0x3cc28014 // ldur q20, [x0, #40]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	ADD $552, R0, R27
@@ -14233,7 +13991,7 @@ loop1:
 	WORD $0x4f95e292 // sdot v18.4s, v20.16b, v21.4b[0]
 	WORD $0xbd41ec35 // ldr s21, [x1, #492]
 	WORD $0x4f95e293 // sdot v19.4s, v20.16b, v21.4b[0]
-	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
+	WORD $0xf9906000 // prfm pldl1keep, [x0, #8384]
 	WORD $0x3cc38014 // ldur q20, [x0, #56]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	ADD $568, R0, R27
@@ -14349,9 +14107,7 @@ loop1:
 	WORD $0x4d40cb72 // ld1r {v18.4s}, [x27]
 	ADD $524, R1, R27
 	WORD $0x4d40cb73 // ld1r {v19.4s}, [x27]
-	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
-	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
+	WORD $0xf9908000 // prfm pldl1keep, [x0, #8448]
 	WORD $0x3cc48014 // ldur q20, [x0, #72]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	ADD $584, R0, R27
@@ -14442,7 +14198,7 @@ loop1:
 	WORD $0x4f95e292 // sdot v18.4s, v20.16b, v21.4b[0]
 	WORD $0xbd41f835 // ldr s21, [x1, #504]
 	WORD $0x4f95e293 // sdot v19.4s, v20.16b, v21.4b[0]
-	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
+	WORD $0xf990a000 // prfm pldl1keep, [x0, #8512]
 	WORD $0x3cc68014 // ldur q20, [x0, #104]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	ADD $616, R0, R27
@@ -14488,9 +14244,7 @@ loop1:
 	WORD $0x4f95e292 // sdot v18.4s, v20.16b, v21.4b[0]
 	WORD $0xbd41fc35 // ldr s21, [x1, #508]
 	WORD $0x4f95e293 // sdot v19.4s, v20.16b, v21.4b[0]
-	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
-	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
+	WORD $0xf990c000 // prfm pldl1keep, [x0, #8576]
 	WORD $0x3cc78014 // ldur q20, [x0, #120]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
 	ADD $632, R0, R27
@@ -14606,7 +14360,7 @@ loop1:
 	WORD $0x4d40cb72 // ld1r {v18.4s}, [x27]
 	ADD $1048, R1, R27
 	WORD $0x4d40cb73 // ld1r {v19.4s}, [x27]
-	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
+	WORD $0xf990e000 // prfm pldl1keep, [x0, #8640]
 	ADD $264, R0, R27
 	WORD $0x3dc00374 // ldr q20, [x27]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
@@ -14654,9 +14408,7 @@ loop1:
 	WORD $0x4f95e292 // sdot v18.4s, v20.16b, v21.4b[0]
 	WORD $0xbd43f435 // ldr s21, [x1, #1012]
 	WORD $0x4f95e293 // sdot v19.4s, v20.16b, v21.4b[0]
-	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
-	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
+	WORD $0xf9910000 // prfm pldl1keep, [x0, #8704]
 	ADD $280, R0, R27
 	WORD $0x3dc00374 // ldr q20, [x27]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
@@ -14704,7 +14456,7 @@ loop1:
 	WORD $0x4f95e292 // sdot v18.4s, v20.16b, v21.4b[0]
 	WORD $0xbd43f835 // ldr s21, [x1, #1016]
 	WORD $0x4f95e293 // sdot v19.4s, v20.16b, v21.4b[0]
-	WORD $0xf9852000 // prfm pldl1keep, [x0, #2624]
+	WORD $0xf9912000 // prfm pldl1keep, [x0, #8768]
 	ADD $296, R0, R27
 	WORD $0x3dc00374 // ldr q20, [x27]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
@@ -14869,9 +14621,7 @@ loop1:
 	WORD $0x4d40cb72 // ld1r {v18.4s}, [x27]
 	ADD $1052, R1, R27
 	WORD $0x4d40cb73 // ld1r {v19.4s}, [x27]
-	WORD $0xf9854000 // prfm pldl1keep, [x0, #2688]
-	WORD $0xf980a042 // prfm pldl2keep, [x2, #320]
-	WORD $0xf980a062 // prfm pldl2keep, [x3, #320]
+	WORD $0xf9914000 // prfm pldl1keep, [x0, #8832]
 	ADD $328, R0, R27
 	WORD $0x3dc00374 // ldr q20, [x27]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
@@ -14919,7 +14669,7 @@ loop1:
 	WORD $0x4f95e292 // sdot v18.4s, v20.16b, v21.4b[0]
 	WORD $0xbd440435 // ldr s21, [x1, #1028]
 	WORD $0x4f95e293 // sdot v19.4s, v20.16b, v21.4b[0]
-	WORD $0xf9856000 // prfm pldl1keep, [x0, #2752]
+	WORD $0xf9916000 // prfm pldl1keep, [x0, #8896]
 	ADD $344, R0, R27
 	WORD $0x3dc00374 // ldr q20, [x27]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
@@ -14967,9 +14717,7 @@ loop1:
 	WORD $0x4f95e292 // sdot v18.4s, v20.16b, v21.4b[0]
 	WORD $0xbd440835 // ldr s21, [x1, #1032]
 	WORD $0x4f95e293 // sdot v19.4s, v20.16b, v21.4b[0]
-	WORD $0xf9858000 // prfm pldl1keep, [x0, #2816]
-	WORD $0xf980c042 // prfm pldl2keep, [x2, #384]
-	WORD $0xf980c062 // prfm pldl2keep, [x3, #384]
+	WORD $0xf9918000 // prfm pldl1keep, [x0, #8960]
 	ADD $360, R0, R27
 	WORD $0x3dc00374 // ldr q20, [x27]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
@@ -15017,7 +14765,7 @@ loop1:
 	WORD $0x4f95e292 // sdot v18.4s, v20.16b, v21.4b[0]
 	WORD $0xbd440c35 // ldr s21, [x1, #1036]
 	WORD $0x4f95e293 // sdot v19.4s, v20.16b, v21.4b[0]
-	WORD $0xf985a000 // prfm pldl1keep, [x0, #2880]
+	WORD $0xf991a000 // prfm pldl1keep, [x0, #9024]
 	ADD $376, R0, R27
 	WORD $0x3dc00374 // ldr q20, [x27]
 	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
@@ -15119,12 +14867,10 @@ loop1:
 	WORD $0x4f8510e4 // fmla v4.4s, v7.4s, v5.s[0]
 	ADD $1056, R1
 	ADD $840, R0
-	ADD $420, R2
-	ADD $420, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2
@@ -15156,10 +14902,8 @@ TEXT ·stream4Q6KNEON(SB), NOSPLIT, $0-72
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
-	MOVD first+24(FP), R2
-	MOVD second+32(FP), R3
-	MOVD blocks+0(FP), R4
-	SUBS $1, R4
+	MOVD blocks+0(FP), R2
+	SUBS $1, R2
 	BLT done2
 	PCALIGN $16
 loop1:
@@ -15199,9 +14943,7 @@ loop1:
 	WORD $0x4d40cb78 // ld1r {v24.4s}, [x27]
 	ADD $696, R1, R27
 	WORD $0x4d40cb79 // ld1r {v25.4s}, [x27]
-	WORD $0xf9840000 // prfm pldl1keep, [x0, #2048]
-	WORD $0xf9800042 // prfm pldl2keep, [x2]
-	WORD $0xf9800062 // prfm pldl2keep, [x3]
+	WORD $0xf9900000 // prfm pldl1keep, [x0, #8192]
 	WORD $0x3cc0801a // ldur q26, [x0, #8]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
 	ADD $520, R0, R27
@@ -15255,7 +14997,7 @@ loop1:
 	WORD $0x4f9be358 // sdot v24.4s, v26.16b, v27.4b[0]
 	WORD $0xbd42943b // ldr s27, [x1, #660]
 	WORD $0x4f9be359 // sdot v25.4s, v26.16b, v27.4b[0]
-	WORD $0xf9842000 // prfm pldl1keep, [x0, #2112]
+	WORD $0xf9902000 // prfm pldl1keep, [x0, #8256]
 	WORD $0x3cc1801a // ldur q26, [x0, #24]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
 	ADD $536, R0, R27
@@ -15309,9 +15051,7 @@ loop1:
 	WORD $0x4f9be358 // sdot v24.4s, v26.16b, v27.4b[0]
 	WORD $0xbd42983b // ldr s27, [x1, #664]
 	WORD $0x4f9be359 // sdot v25.4s, v26.16b, v27.4b[0]
-	WORD $0xf9844000 // prfm pldl1keep, [x0, #2176]
-	WORD $0xf9802042 // prfm pldl2keep, [x2, #64]
-	WORD $0xf9802062 // prfm pldl2keep, [x3, #64]
+	WORD $0xf9904000 // prfm pldl1keep, [x0, #8320]
 	WORD $0x3cc2801a // ldur q26, [x0, #40]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
 	ADD $552, R0, R27
@@ -15365,7 +15105,7 @@ loop1:
 	WORD $0x4f9be358 // sdot v24.4s, v26.16b, v27.4b[0]
 	WORD $0xbd429c3b // ldr s27, [x1, #668]
 	WORD $0x4f9be359 // sdot v25.4s, v26.16b, v27.4b[0]
-	WORD $0xf9846000 // prfm pldl1keep, [x0, #2240]
+	WORD $0xf9906000 // prfm pldl1keep, [x0, #8384]
 	WORD $0x3cc3801a // ldur q26, [x0, #56]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
 	ADD $568, R0, R27
@@ -15505,9 +15245,7 @@ loop1:
 	WORD $0x4d40cb78 // ld1r {v24.4s}, [x27]
 	ADD $700, R1, R27
 	WORD $0x4d40cb79 // ld1r {v25.4s}, [x27]
-	WORD $0xf9848000 // prfm pldl1keep, [x0, #2304]
-	WORD $0xf9804042 // prfm pldl2keep, [x2, #128]
-	WORD $0xf9804062 // prfm pldl2keep, [x3, #128]
+	WORD $0xf9908000 // prfm pldl1keep, [x0, #8448]
 	WORD $0x3cc4801a // ldur q26, [x0, #72]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
 	ADD $584, R0, R27
@@ -15614,7 +15352,7 @@ loop1:
 	WORD $0x4f9be358 // sdot v24.4s, v26.16b, v27.4b[0]
 	WORD $0xbd42a83b // ldr s27, [x1, #680]
 	WORD $0x4f9be359 // sdot v25.4s, v26.16b, v27.4b[0]
-	WORD $0xf984a000 // prfm pldl1keep, [x0, #2368]
+	WORD $0xf990a000 // prfm pldl1keep, [x0, #8512]
 	WORD $0x3cc6801a // ldur q26, [x0, #104]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
 	ADD $616, R0, R27
@@ -15668,9 +15406,7 @@ loop1:
 	WORD $0x4f9be358 // sdot v24.4s, v26.16b, v27.4b[0]
 	WORD $0xbd42ac3b // ldr s27, [x1, #684]
 	WORD $0x4f9be359 // sdot v25.4s, v26.16b, v27.4b[0]
-	WORD $0xf984c000 // prfm pldl1keep, [x0, #2432]
-	WORD $0xf9806042 // prfm pldl2keep, [x2, #192]
-	WORD $0xf9806062 // prfm pldl2keep, [x3, #192]
+	WORD $0xf990c000 // prfm pldl1keep, [x0, #8576]
 	WORD $0x3cc7801a // ldur q26, [x0, #120]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
 	ADD $632, R0, R27
@@ -15810,7 +15546,7 @@ loop1:
 	WORD $0x4d40cb78 // ld1r {v24.4s}, [x27]
 	ADD $1400, R1, R27
 	WORD $0x4d40cb79 // ld1r {v25.4s}, [x27]
-	WORD $0xf984e000 // prfm pldl1keep, [x0, #2496]
+	WORD $0xf990e000 // prfm pldl1keep, [x0, #8640]
 	ADD $264, R0, R27
 	WORD $0x3dc0037a // ldr q26, [x27]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
@@ -15866,9 +15602,7 @@ loop1:
 	WORD $0x4f9be358 // sdot v24.4s, v26.16b, v27.4b[0]
 	WORD $0xbd45543b // ldr s27, [x1, #1364]
 	WORD $0x4f9be359 // sdot v25.4s, v26.16b, v27.4b[0]
-	WORD $0xf9850000 // prfm pldl1keep, [x0, #2560]
-	WORD $0xf9808042 // prfm pldl2keep, [x2, #256]
-	WORD $0xf9808062 // prfm pldl2keep, [x3, #256]
+	WORD $0xf9910000 // prfm pldl1keep, [x0, #8704]
 	ADD $280, R0, R27
 	WORD $0x3dc0037a // ldr q26, [x27]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
@@ -15924,7 +15658,7 @@ loop1:
 	WORD $0x4f9be358 // sdot v24.4s, v26.16b, v27.4b[0]
 	WORD $0xbd45583b // ldr s27, [x1, #1368]
 	WORD $0x4f9be359 // sdot v25.4s, v26.16b, v27.4b[0]
-	WORD $0xf9852000 // prfm pldl1keep, [x0, #2624]
+	WORD $0xf9912000 // prfm pldl1keep, [x0, #8768]
 	ADD $296, R0, R27
 	WORD $0x3dc0037a // ldr q26, [x27]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
@@ -16121,9 +15855,7 @@ loop1:
 	WORD $0x4d40cb78 // ld1r {v24.4s}, [x27]
 	ADD $1404, R1, R27
 	WORD $0x4d40cb79 // ld1r {v25.4s}, [x27]
-	WORD $0xf9854000 // prfm pldl1keep, [x0, #2688]
-	WORD $0xf980a042 // prfm pldl2keep, [x2, #320]
-	WORD $0xf980a062 // prfm pldl2keep, [x3, #320]
+	WORD $0xf9914000 // prfm pldl1keep, [x0, #8832]
 	ADD $328, R0, R27
 	WORD $0x3dc0037a // ldr q26, [x27]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
@@ -16179,7 +15911,7 @@ loop1:
 	WORD $0x4f9be358 // sdot v24.4s, v26.16b, v27.4b[0]
 	WORD $0xbd45643b // ldr s27, [x1, #1380]
 	WORD $0x4f9be359 // sdot v25.4s, v26.16b, v27.4b[0]
-	WORD $0xf9856000 // prfm pldl1keep, [x0, #2752]
+	WORD $0xf9916000 // prfm pldl1keep, [x0, #8896]
 	ADD $344, R0, R27
 	WORD $0x3dc0037a // ldr q26, [x27]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
@@ -16235,9 +15967,7 @@ loop1:
 	WORD $0x4f9be358 // sdot v24.4s, v26.16b, v27.4b[0]
 	WORD $0xbd45683b // ldr s27, [x1, #1384]
 	WORD $0x4f9be359 // sdot v25.4s, v26.16b, v27.4b[0]
-	WORD $0xf9858000 // prfm pldl1keep, [x0, #2816]
-	WORD $0xf980c042 // prfm pldl2keep, [x2, #384]
-	WORD $0xf980c062 // prfm pldl2keep, [x3, #384]
+	WORD $0xf9918000 // prfm pldl1keep, [x0, #8960]
 	ADD $360, R0, R27
 	WORD $0x3dc0037a // ldr q26, [x27]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
@@ -16293,7 +16023,7 @@ loop1:
 	WORD $0x4f9be358 // sdot v24.4s, v26.16b, v27.4b[0]
 	WORD $0xbd456c3b // ldr s27, [x1, #1388]
 	WORD $0x4f9be359 // sdot v25.4s, v26.16b, v27.4b[0]
-	WORD $0xf985a000 // prfm pldl1keep, [x0, #2880]
+	WORD $0xf991a000 // prfm pldl1keep, [x0, #9024]
 	ADD $376, R0, R27
 	WORD $0x3dc0037a // ldr q26, [x27]
 	WORD $0x4e201f5b // and v27.16b, v26.16b, v0.16b
@@ -16413,12 +16143,10 @@ loop1:
 	WORD $0x4f861125 // fmla v5.4s, v9.4s, v6.s[0]
 	ADD $1408, R1
 	ADD $840, R0
-	ADD $420, R2
-	ADD $420, R3
-	SUBS $1, R4
+	SUBS $1, R2
 	BGE loop1
 done2:
-	ADD $1, R4
+	ADD $1, R2
 	MOVD c+40(FP), R0
 	MOVD ldc+48(FP), R1
 	MOVD add+56(FP), R2

@@ -401,6 +401,7 @@ func installNEON() {
 	Coded.Lanes = 4
 	Coded.Rows = 6
 	Coded.StreamRows = 4
+	Coded.Halves = false
 	Coded.Vectors = 2
 	Coded.SignedBias = 0
 	PeakInt8 = peakInt8NEON

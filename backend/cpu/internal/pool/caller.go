@@ -197,7 +197,7 @@ func (c *Caller) fail(cause any) {
 
 func (c *Caller) wait() {
 	finished := func() bool { return c.pending.Load() == 0 }
-	for !spin(finished) {
+	for !c.local.spin(finished) {
 		c.asleep.Store(true)
 		if finished() && c.asleep.CompareAndSwap(true, false) {
 			return

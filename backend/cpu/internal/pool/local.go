@@ -18,15 +18,20 @@ type Local struct {
 	used   int
 	moved  bool
 	large  []func() // each frees a mapping
+
+	streamed bool // in this job
+	habit    habit
 }
 
 const align = 64
 
 func (l *Local) begin(c *Caller) {
-	if l.caller != c || l.round != c.round || l.moved {
-		l.caller, l.round, l.moved, l.Memo = c, c.round, false, -1
+	if l.caller != c || l.round != c.round {
+		l.caller, l.round, l.streamed, l.Memo = c, c.round, false, -1
+	} else if l.moved {
+		l.Memo = -1
 	}
-	l.used = 0
+	l.used, l.moved = 0, false
 }
 
 // Take returns n values with any contents, aligned to a cache line, that last

@@ -2,7 +2,7 @@
 // shared set of workers, sized from GOMAXPROCS. Workers spin briefly between
 // jobs, then park. Running a job allocates nothing.
 //
-// The package imports backend and hostmem.
+// The package imports backend, hostmem and kernel.
 package pool
 
 import (
@@ -102,7 +102,8 @@ func (w *worker) serve() {
 	for !w.stopped.Load() {
 		if c := w.find(); c != nil {
 			c.work(&w.Local, w.rank)
-		} else if !spin(ready) {
+			w.habit.anticipate()
+		} else if !w.spin(ready) {
 			w.parked.Store(true)
 			if ready() {
 				w.unpark()
@@ -125,13 +126,14 @@ func (w *worker) find() *Caller {
 }
 
 // spin polls until ready, for at most spinTime. It lets other goroutines run meanwhile.
-func spin(ready func() bool) bool {
+func (l *Local) spin(ready func() bool) bool {
 	var start time.Time
 	for {
 		for range 512 {
 			if ready() {
 				return true
 			}
+			l.habit.anticipate()
 		}
 		if start.IsZero() {
 			start = time.Now()
