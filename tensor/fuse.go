@@ -63,7 +63,7 @@ func (s Scope) fuse(params *backend.Params, operands []Tensor, positions *Tensor
 	if fresh && f.channelsLast {
 		putChannelsLast(&y.layout)
 	}
-	if fresh && f.params.Op == backend.GroupNorm {
+	if fresh && f.likeInput {
 		follow(&y.layout, []*Tensor{&f.in[0]})
 	}
 	out := y
@@ -102,6 +102,8 @@ type fusion struct {
 	// headsLast asks for attention's result to lie in memory as [..., L, H, D],
 	// like its queries, so that merging the heads is a view.
 	headsLast bool
+	// likeInput asks for a result to lie in memory as the first operand does.
+	likeInput bool
 	// channelsLast asks for an image to lie in memory as [N, size..., C], like the input.
 	channelsLast bool
 }

@@ -122,7 +122,7 @@ func (s Scope) checkGroupNorm(f *fusion) bool {
 	if x.layout.Rank != 4 || !gamma.hasShape(x.layout.Shape[1:3]) || !beta.hasShape(x.layout.Shape[1:3]) {
 		return s.reject(ErrShape, "x [N G M L] needs a scale and a shift [G M], not %v, %v and %v", x.dims(), gamma.dims(), beta.dims())
 	}
-	f.params.Centre = true
+	f.params.Centre, f.likeInput = true, true
 	return s.checkEps(f) && s.sameDType(x.dtype, gamma.dtype) && s.sameDType(x.dtype, beta.dtype)
 }
 
@@ -152,6 +152,7 @@ func (s Scope) checkRoPE(f *fusion) bool {
 	if x.layout.Rank == 0 || cos.layout.Rank == 0 || !sin.hasShape(cos.layout.Dims()) || pairs < 1 || 2*pairs > x.Dim(-1) {
 		return s.reject(ErrShape, "x [... D] needs cos and sin [... P], with 2P from 2 to D, not %v, %v and %v", x.dims(), cos.dims(), sin.dims())
 	}
+	f.likeInput = x.Dim(-1) == 2 && x.layout.Strides[x.layout.Rank-1] == 1 // a complex product is elementwise
 	tables := x.layout
 	tables.Shape[tables.Rank-1] = pairs
 	return s.floating(cos.dtype) && s.floating(sin.dtype) && s.broadcastTo("table", cos, tables.Dims()) && s.broadcastTo("table", sin, tables.Dims())

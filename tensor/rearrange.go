@@ -150,10 +150,19 @@ func Roll(s Scope, x Tensor, axis, shift int) Tensor {
 	if size == 0 {
 		return Clone(s, x)
 	}
+	cut := (size - shift%size) % size
+	if s.Tracks(x) {
+		return rollTaped(s, x, axis, cut)
+	}
 	c := s.Child()
 	defer c.Close()
-	cut := (size - shift%size) % size
 	return Concat(s, axis, Slice(c, x, axis, cut, size), Slice(c, x, axis, 0, cut))
+}
+
+// rollTaped rolls the gradient back, where that of two slices would be cleared and added to.
+func rollTaped(s Scope, x Tensor, axis, cut int) Tensor {
+	return Custom(s, func(s Scope) (Tensor, []Tensor) { return Roll(s, x, axis, -cut), nil },
+		func(s Scope, b *Backward) { b.Give(0, Roll(s, b.Grad, axis, cut)) }, x)
 }
 
 // Repeat returns x laid end to end so many times along each axis. Further counts,

@@ -37,6 +37,16 @@ type gather struct {
 	share  spread
 }
 
+// gatherNeeds has a large source transposed first, if much of each row is picked
+// from and its elements lie apart. Each pick would otherwise take a line of the cache.
+func gatherNeeds(in *backend.Instr) (needs backend.Needs) {
+	x, out := &in.In[0], &in.Out[0]
+	if _, stride := x.Last(); in.Axis == x.Rank-1 && stride >= kernel.MaxLanes && out.Len() > taskWork && x.Len() <= 4*out.Len() && in.In[1].Span() > out.Len()/2 {
+		needs.Dense = backend.In(0)
+	}
+	return needs
+}
+
 func (g *gather) run(q *queue) error {
 	g.queue = q
 	in, t := q.in, &g.sheets

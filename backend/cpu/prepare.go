@@ -8,7 +8,9 @@ import (
 func (*processor) Prepare(in *backend.Instr) (needs backend.Needs, ok bool) {
 	first, result := backend.In(0), backend.Out(0)
 	switch in.Op {
-	case backend.Map, backend.Gather, backend.Scan, backend.Remap:
+	case backend.Map, backend.Scan, backend.Remap:
+	case backend.Gather:
+		needs = gatherNeeds(in)
 	case backend.GroupNorm:
 		return groupNormNeeds(in)
 	case backend.ClassLoss:

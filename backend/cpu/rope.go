@@ -35,6 +35,7 @@ func (r *rotary[T]) run(e *engine[T]) error {
 		loop.Add(e.in.In[i].Strides[:])
 	}
 	loop.Add(e.in.Out[0].Strides[:])
+	loop.Follow(3)
 	loop.Simplify()
 	r.rows.takePlane()
 	r.rows.cut(1, balanced(r.rows.columns, rotaryTile/r.features))

@@ -114,12 +114,52 @@ func transferEach[D direction, T scalar](s *sheet) bool {
 
 func transferBy[D direction, T scalar, I int32 | int64](s *sheet) bool {
 	size, indexSize := int(unsafe.Sizeof(T(0))), int(unsafe.Sizeof(I(0)))
+	along := s.plain.across == 1 && s.index.across == 1 && s.indexed.across == 0 && s.stride == 1
 	for row := range s.rows {
 		plain, indexed := unsafe.Add(s.plain.first, row*s.plain.down*size), unsafe.Add(s.indexed.first, row*s.indexed.down*size)
-		if !transferRow[D, T, I](plain, indexed, unsafe.Add(s.index.first, row*s.index.down*indexSize),
-			s.plain.across*size, s.indexed.across*size, s.index.across*indexSize, s.stride*size, s.size, s.columns) {
+		index := unsafe.Add(s.index.first, row*s.index.down*indexSize)
+		if along {
+			if !transferAlong[D](unsafe.Slice((*T)(plain), s.columns), unsafe.Slice((*T)(indexed), s.size), unsafe.Slice((*I)(index), s.columns)) {
+				return false
+			}
+		} else if !transferRow[D, T, I](plain, indexed, index, s.plain.across*size, s.indexed.across*size, s.index.across*indexSize, s.stride*size, s.size, s.columns) {
 			return false
 		}
+	}
+	return true
+}
+
+func transferOne[D direction, T scalar](plain, indexed *T) {
+	switch unsafe.Sizeof(*new(D)) {
+	case unsafe.Sizeof(gathering{}):
+		*plain = *indexed
+	case unsafe.Sizeof(replacing{}):
+		*indexed = *plain
+	default:
+		*indexed += *plain
+	}
+}
+
+// transferAlong is transferRow where the indexed axis is the row, and nothing has gaps.
+//
+//go:noinline
+func transferAlong[D direction, T scalar, I int32 | int64](plain, indexed []T, index []I) bool {
+	plain, size, i := plain[:len(index)], uint(len(indexed)), 0
+	for ; i < len(index)-3; i += 4 {
+		a, b, c, d := uint(index[i]), uint(index[i+1]), uint(index[i+2]), uint(index[i+3])
+		if a >= size || b >= size || c >= size || d >= size {
+			return false
+		}
+		transferOne[D](&plain[i], &indexed[a])
+		transferOne[D](&plain[i+1], &indexed[b])
+		transferOne[D](&plain[i+2], &indexed[c])
+		transferOne[D](&plain[i+3], &indexed[d])
+	}
+	for ; i < len(index); i++ {
+		if uint(index[i]) >= size {
+			return false
+		}
+		transferOne[D](&plain[i], &indexed[index[i]])
 	}
 	return true
 }
@@ -133,14 +173,7 @@ func transferRow[D direction, T scalar, I int32 | int64](plain, indexed, index u
 		if uint(at) >= uint(size) {
 			return false
 		}
-		switch here, there := (*T)(plain), (*T)(unsafe.Add(indexed, at*stride)); {
-		case is[D, gathering]():
-			*here = *there
-		case is[D, replacing]():
-			*there = *here
-		default:
-			*there += *here
-		}
+		transferOne[D]((*T)(plain), (*T)(unsafe.Add(indexed, at*stride)))
 		if n--; n == 0 {
 			return true
 		}
