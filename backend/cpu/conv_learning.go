@@ -89,8 +89,9 @@ func (l *learning[T]) Task(task int, local *pool.Local) {
 // takeSums makes p a picture of some weights. Where lanes hold pixels, each weight has a tile's width of partial sums.
 func (l *learning[T]) takeSums(local *pool.Local, p *picture, own *box) []T {
 	if l.lane != pixelAxis {
-		whole := l.whole(own)
-		return l.blank(local, p, &whole, &l.writing)
+		whole, how := l.whole(own), l.writing
+		how.tight = true // gaps would leave rows too short to transpose at the end
+		return l.blank(local, p, &whole, &how)
 	}
 	how := inPanels(pixelAxis, l.width)
 	values := pool.Take[T](local, p.arrange(l.dtype, own, &how)*l.width)
