@@ -22,7 +22,7 @@ func indexLoop(t *tiling, shape []int, plain, indexed, index *backend.Operand, a
 
 func (c *cursor) sheet(plain, indexed, index *backend.Operand, axis int) sheet {
 	rows, columns := c.size()
-	return sheet{c.block(plain, 0), c.block(indexed, 1), c.block(index, 2), rows, columns, indexed.Shape[axis], indexed.Strides[axis]}
+	return sheet{c.block(plain, 0), c.block(indexed, 1), c.block(index, 2), rows, columns, indexed.Shape[axis], indexed.Strides[axis], 0, indexed.Shape[axis]}
 }
 
 // stripWidth returns how many columns to take at a time, when each element may
@@ -85,6 +85,8 @@ type scatter[T kernel.Number] struct {
 	share  spread
 	// along says that the rows of sheets run along the indexed axis, instead of across it.
 	along bool
+	// owners, if there are several, each take the updates of a range of the result's rows.
+	owners spread
 }
 
 func (s *scatter[T]) run(e *engine[T]) error {
@@ -99,14 +101,27 @@ func (s *scatter[T]) run(e *engine[T]) error {
 	indexLoop(t, others[:src.Rank], src, &in.Out[0], &in.In[1], in.Axis)
 	// The width does not change the order of an element's updates, so it may follow the threads.
 	width := roundUp(max(t.columns/ceilDiv(pool.Threads(), t.outer.Len()*t.rows), taskWork/steps)+1, 2*kernel.MaxLanes)
+	s.owners = spread{in.Out[0].Shape[in.Axis], 1}
 	if s.along = t.columns < 4 || src.Strides[in.Axis] == 1 && steps > 1; s.along {
 		width = sheetSize / steps
 	} else if t.across[2] != 0 {
 		width = min(width, stripWidth(&in.Out[0], in.Axis))
+	} else if s.suitsOwners(steps) {
+		t.cut(1, evenly(t.columns, sheetSize))
+		s.share, s.owners.parts = spread{t.count(), 1}, pool.Threads()
+		return e.parallel(s, s.owners.parts)
 	}
 	t.cut(1, min(width, sheetSize))
 	s.share = splitWork(t.count(), 2*t.tileSize()*steps+64)
 	return e.parallel(s, s.share.tasks())
+}
+
+// suitsOwners reports whether whole rows go to one table that is about as large as they are. Other ops
+// share that out by rows, and moving half of each between cores would cost more than the updates.
+func (s *scatter[T]) suitsOwners(steps int) bool {
+	t := &s.others
+	return t.across[0] == 1 && t.across[1] == 1 && t.outer.Len()*t.rows == 1 && t.columns >= wideRow &&
+		2*s.owners.items >= steps && steps*t.columns > 2*taskWork
 }
 
 func (s *scatter[T]) Task(task int, _ *pool.Local) {
@@ -114,10 +129,12 @@ func (s *scatter[T]) Task(task int, _ *pool.Local) {
 	src, index, axis := &in.In[0], &in.In[1], in.Axis
 	steps := src.Shape[axis]
 	lo, hi := s.share.bounds(task)
+	first, end := s.owners.bounds(task)
 	var at cursor
 	for at.seek(&s.others, lo); lo < hi; lo++ {
 		whole := at.sheet(src, &in.Out[0], index, axis)
 		whole.plain.down, whole.indexed.down, whole.index.down = src.Strides[axis], 0, index.Strides[axis]
+		whole.first, whole.end = first, end
 		most := sheetSize
 		if !s.along {
 			most = 16 * sheetSize / whole.columns

@@ -3,6 +3,8 @@ package cpu_test
 import (
 	"math"
 	"math/cmplx"
+	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/weft/weft/dtype"
@@ -41,6 +43,24 @@ func TestALongScatterAddsEveryValueOnce(t *testing.T) {
 	if [bins]float32(got) != want {
 		t.Errorf("got %v, want %v", got, want)
 	}
+}
+
+// Threads each own some rows of the table, which is wider than one call takes.
+func TestScatteredRowsArriveOnceAndInOrder(t *testing.T) {
+	const rows, steps, width = 11, 20, 4097
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
+	s := newScope(t)
+	index, values := make([]int32, steps), make([]float32, steps*width)
+	sums, lasts := make([]float32, rows*width), make([]float32, rows*width)
+	for i := range values {
+		step := i / width
+		index[step], values[i] = int32(step*step%rows), float32(i%101)
+		at := int(index[step])*width + i%width
+		sums[at], lasts[at] = sums[at]+values[i], values[i]
+	}
+	table, at, src := tensor.Zeros(s, dtype.F32, rows, width), tensor.From(s, index), tensor.From(s, values, steps, width)
+	expect.Equal(t, "the sums are right", slices.Equal(read(t, s, tensor.IndexAdd(s, table, 0, at, src)), sums), true)
+	expect.Equal(t, "the last rows won", slices.Equal(read(t, s, tensor.IndexCopy(s, table, 0, at, src)), lasts), true)
 }
 
 func TestALongRangeHasEveryStep(t *testing.T) {

@@ -17,6 +17,8 @@ type sheet struct {
 	rows, columns         int
 	// size and stride are those of the indexed axis.
 	size, stride int
+	// Whole rows are moved only if their index is from first up to end.
+	first, end int
 }
 
 // sheetSize is the most elements of a sheet whose rows run along the axis of a Scatter.
@@ -100,7 +102,9 @@ func (s *sheet) eachRow(visit func(plain, indexed unsafe.Pointer)) bool {
 		if uint(index) >= uint(s.size) {
 			return false
 		}
-		visit(unsafe.Add(s.plain.first, row*s.plain.down*size), unsafe.Add(s.indexed.first, (row*s.indexed.down+index*s.stride)*size))
+		if index >= s.first && index < s.end {
+			visit(unsafe.Add(s.plain.first, row*s.plain.down*size), unsafe.Add(s.indexed.first, (row*s.indexed.down+index*s.stride)*size))
+		}
 	}
 	return true
 }
