@@ -31,10 +31,11 @@ func (p *product[T]) shareColumns(words int) {
 	if work >= 2*productTask {
 		threads := pool.Threads()
 		wanted = min(ceilDiv(8*threads, count), work/productTask)
-		// Threads that share a block of b each read or pack it, which only many rows repay.
-		if p.m <= fewRows {
+		// Threads that share a block of b each read or pack it, which only many rows repay. A shallow
+		// product mostly writes, which is slow if threads have parts of the same rows.
+		if shallow := 8*words <= p.m; p.m <= fewRows {
 			blocks = max(blocks, wanted)
-		} else if p.m < p.n || p.packed.first == nil && p.m < 4*p.n && !p.copiesLeft {
+		} else if !shallow && (p.m < p.n || p.packed.first == nil && p.m < 4*p.n && !p.copiesLeft) {
 			blocks = roundUp(blocks, ceilDiv(threads, count))
 		}
 	}
