@@ -47,20 +47,24 @@ func TestALongScatterAddsEveryValueOnce(t *testing.T) {
 
 // Threads each own some rows of the table, which is wider than one call takes.
 func TestScatteredRowsArriveOnceAndInOrder(t *testing.T) {
-	const rows, steps, width = 11, 20, 4097
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
-	s := newScope(t)
-	index, values := make([]int32, steps), make([]float32, steps*width)
-	sums, lasts := make([]float32, rows*width), make([]float32, rows*width)
-	for i := range values {
-		step := i / width
-		index[step], values[i] = int32(step*step%rows), float32(i%101)
-		at := int(index[step])*width + i%width
-		sums[at], lasts[at] = sums[at]+values[i], values[i]
+	for name, c := range map[string]struct{ rows, steps, width int }{
+		"two calls":                   {11, 20, 4097},
+		"a last call with one column": {2, 3, 255*4080 + 1},
+	} {
+		s := newScope(t)
+		index, values := make([]int32, c.steps), make([]float32, c.steps*c.width)
+		sums, lasts := make([]float32, c.rows*c.width), make([]float32, c.rows*c.width)
+		for i := range values {
+			step := i / c.width
+			index[step], values[i] = int32(step*step%c.rows), float32(i%101)
+			at := int(index[step])*c.width + i%c.width
+			sums[at], lasts[at] = sums[at]+values[i], values[i]
+		}
+		table, at, src := tensor.Zeros(s, dtype.F32, c.rows, c.width), tensor.From(s, index), tensor.From(s, values, c.steps, c.width)
+		expect.Equal(t, name+": the sums are right", slices.Equal(read(t, s, tensor.IndexAdd(s, table, 0, at, src)), sums), true)
+		expect.Equal(t, name+": the last rows won", slices.Equal(read(t, s, tensor.IndexCopy(s, table, 0, at, src)), lasts), true)
 	}
-	table, at, src := tensor.Zeros(s, dtype.F32, rows, width), tensor.From(s, index), tensor.From(s, values, steps, width)
-	expect.Equal(t, "the sums are right", slices.Equal(read(t, s, tensor.IndexAdd(s, table, 0, at, src)), sums), true)
-	expect.Equal(t, "the last rows won", slices.Equal(read(t, s, tensor.IndexCopy(s, table, 0, at, src)), lasts), true)
 }
 
 func TestALongRangeHasEveryStep(t *testing.T) {

@@ -66,7 +66,7 @@ func is[A, B direction]() bool { return unsafe.Sizeof(*new(A)) == unsafe.Sizeof(
 func copySheet[D gathering | replacing](s *sheet) bool {
 	size := s.plain.dtype.Size()
 	switch {
-	case s.hasWholeRows() && s.columns*size >= 32:
+	case s.goesByRows(32 / size):
 		return s.eachRow(func(dst, src unsafe.Pointer) {
 			if !is[D, gathering]() {
 				dst, src = src, dst
@@ -84,15 +84,16 @@ func copySheet[D gathering | replacing](s *sheet) bool {
 }
 
 func addSheet[T kernel.Number](e *engine[T], s *sheet) bool {
-	if add := e.kernels.Map[formula.OpAdd]; s.hasWholeRows() && s.columns >= kernel.MaxLanes {
+	if add := e.kernels.Map[formula.OpAdd]; s.goesByRows(kernel.MaxLanes) {
 		return s.eachRow(func(src, dst unsafe.Pointer) { add((*T)(dst), (*T)(dst), (*T)(src), nil, s.columns, 0, nil) })
 	}
 	return transferEach[adding, T](s)
 }
 
-// hasWholeRows reports whether each row has one index, and is contiguous on both sides.
-func (s *sheet) hasWholeRows() bool {
-	return s.index.across == 0 && s.plain.across == 1 && s.indexed.across == 1
+// goesByRows reports whether each row has one index and is contiguous on both sides, and either
+// has the least columns that repay a call, or must be skipped if it is another task's.
+func (s *sheet) goesByRows(least int) bool {
+	return s.index.across == 0 && s.plain.across == 1 && s.indexed.across == 1 && (s.columns >= least || s.end-s.first < s.size)
 }
 
 func (s *sheet) eachRow(visit func(plain, indexed unsafe.Pointer)) bool {
