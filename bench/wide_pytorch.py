@@ -20,7 +20,8 @@ from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 from workloads import THREADS, Step, Stopwatch
 
-from reference.catalogue.fixture import Case, Frozen, Timing, function_of, results_of
+from reference.catalogue.case import Case, Frozen, Timing
+from reference.catalogue.fixture import function_of, results_of
 from reference.catalogue.sizes import draw_operand, draw_sizes, number
 
 

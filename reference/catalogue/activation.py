@@ -4,7 +4,7 @@ import math
 
 import torch
 
-from .fixture import Case, randn
+from .case import Case, randn
 
 CASES = [
     Case("relu", "F.relu(x)", x=randn(3, 7)).timed("rows cols"),

@@ -10,7 +10,7 @@ from torch.nn.functional import scaled_dot_product_attention as sdpa
 from transformers import SamVisionConfig
 from transformers.models.sam.modeling_sam import SamVisionLayer
 
-from .fixture import Case, Frozen, ints, rand, randn
+from .case import Case, Frozen, ints, rand, randn
 
 
 def split(x: Tensor, heads: int) -> Tensor:

@@ -2,7 +2,7 @@
 
 import torch
 
-from .fixture import Case, Frozen, bools, distinct, ints, rand, randn, short
+from .case import Case, Frozen, bools, distinct, ints, rand, randn, short
 
 INF = float("inf")
 EDGES = torch.tensor([-INF, -1, 0, 1, INF, float("nan")])

@@ -2,7 +2,7 @@
 
 import torch
 
-from .fixture import Case, Frozen, randn
+from .case import Case, Frozen, randn
 
 NEAREST = "i = (x[..., None, :] - codebook).square().sum(-1).argmin(-1)\nx + (codebook[i] - x).detach(), i"
 LEVELS = (

@@ -3,7 +3,7 @@
 import torch
 from torchvision.ops import deform_conv2d  # noqa: F401 (the cases use it)
 
-from .fixture import Case, ints, rand, randn, short
+from .case import Case, ints, rand, randn, short
 
 
 def offsets(*shape: int) -> torch.Tensor:

@@ -8,7 +8,7 @@ from diffusers.models.embeddings import get_timestep_embedding  # noqa: F401 (th
 from diffusers.models.resnet import ResnetBlock2D
 from torch import Tensor
 
-from .fixture import Case, Frozen, ints, rand, randn
+from .case import Case, Frozen, ints, rand, randn
 
 schedulers: Any = diffusers  # Its schedulers get their methods at run time.
 

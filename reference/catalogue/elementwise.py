@@ -4,7 +4,7 @@ import math
 
 import torch
 
-from .fixture import Case, Frozen, ints, rand, randn
+from .case import Case, Frozen, ints, rand, randn
 
 CASES = [
     Case("add", "torch.add(a, b)", a=randn(3, 1, 5), b=randn(4, 5)).timed("rows cols"),

@@ -3,7 +3,7 @@
 import torch
 from torchvision.transforms.functional import normalize  # noqa: F401 (the cases use it)
 
-from .fixture import Case, ints, rand
+from .case import Case, ints, rand
 
 CASES = [
     Case("channel normalise", "normalize(x, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])", x=rand(2, 3, 4, 5)).timed(

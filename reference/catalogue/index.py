@@ -2,7 +2,7 @@
 
 import torch
 
-from .fixture import Case, Frozen, ints, randn
+from .case import Case, Frozen, ints, randn
 
 CASES = [
     Case("embedding and row gather", "F.embedding(index, table)", index=ints(0, 4, 2, 5), table=randn(4, 3)).timed(

@@ -1,6 +1,6 @@
 """Padding, cropping and rearranging."""
 
-from .fixture import Case, Frozen, randn
+from .case import Case, Frozen, randn
 
 CASES = [
     Case("pad 1d", "F.pad(x, (3, 1))", x=randn(2, 2, 5)).timed("n c t"),

@@ -2,7 +2,7 @@
 
 import torch
 
-from .fixture import Case, Frozen, randn
+from .case import Case, Frozen, randn
 
 
 def narrow(dtype: str) -> Case:

@@ -2,7 +2,7 @@
 
 import torch
 
-from .fixture import Case, bools, ints, rand, randn
+from .case import Case, bools, ints, rand, randn
 
 MASK = torch.tensor([[1, 1, 0, 1, 1, 0, 1], [0, 1, 1, 1, 0, 1, 1], [1, 0, 1, 1, 1, 1, 0]]).bool()
 

@@ -2,7 +2,7 @@
 
 import torch
 
-from .fixture import Case, Frozen, rand, randn
+from .case import Case, Frozen, rand, randn
 
 TRAIN = "F.batch_norm(x, mean, variance, gamma, beta, True, 0.1, 1e-5), mean, variance"
 

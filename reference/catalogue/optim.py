@@ -1,6 +1,6 @@
 """Optimisers. Each case takes several steps, so that what a method remembers counts."""
 
-from .fixture import Case, Frozen, randn
+from .case import Case, Frozen, randn
 from .fused_steps import adam, sgd  # noqa: F401 (the cases use them)
 
 CASES = [

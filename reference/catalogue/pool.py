@@ -1,6 +1,6 @@
 """Pooling."""
 
-from .fixture import Case, Frozen, bools, distinct, ints, randn
+from .case import Case, Frozen, bools, distinct, ints, randn
 
 CASES = [
     Case("max pool 2d", "F.max_pool2d(x, 3, 2, 1, return_indices=True)", x=distinct(2, 2, 5, 6)).timed("n c h w"),

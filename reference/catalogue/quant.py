@@ -6,7 +6,7 @@ from diffusers.quantizers.gguf.utils import dequantize_functions
 from gguf import GGML_QUANT_SIZES, quants
 from gguf import GGMLQuantizationType as GGML
 
-from .fixture import Case, Frozen, ints, rand, randn
+from .case import Case, Frozen, ints, rand, randn
 
 
 def dequantize(w: torch.Tensor, kind: GGML) -> torch.Tensor:

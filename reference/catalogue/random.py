@@ -7,7 +7,7 @@ from unittest import mock
 import torch
 import transformers
 
-from .fixture import SEED, Case, Frozen, distinct, uniform
+from .case import SEED, Case, Frozen, distinct, uniform
 
 Temperature, TopK = transformers.TemperatureLogitsWarper, transformers.TopKLogitsWarper
 TopP, MinP = transformers.TopPLogitsWarper, transformers.MinPLogitsWarper

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .fixture import Case, Frozen, randn
+from .case import Case, Frozen, randn
 
 
 def lstm(x: Tensor, state: tuple[Tensor, Tensor] | None, *weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:

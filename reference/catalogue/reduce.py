@@ -1,6 +1,6 @@
 """Reductions along an axis."""
 
-from .fixture import Case, distinct, ints, randn
+from .case import Case, distinct, ints, randn
 
 CASES = [
     Case("sum along an axis", "x.sum(1, keepdim=True)", x=randn(3, 7)).timed("rows cols"),

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .fixture import Case, ints, randn
+from .case import Case, ints, randn
 
 
 def keys(size: int, to: int, a: float) -> Tensor:

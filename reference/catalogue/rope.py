@@ -5,7 +5,7 @@ from diffusers.models.embeddings import apply_rotary_emb
 from torch import Tensor
 from transformers.models.llama.modeling_llama import rotate_half  # noqa: F401 (the cases use it)
 
-from .fixture import Case, Frozen, ints, rand, randn
+from .case import Case, Frozen, ints, rand, randn
 
 
 def turn(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:

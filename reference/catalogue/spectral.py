@@ -5,7 +5,7 @@ from torch import view_as_complex  # noqa: F401 (the cases use it)
 from torchaudio.functional import melscale_fbanks  # noqa: F401
 from torchaudio.transforms import MelSpectrogram  # noqa: F401
 
-from .fixture import Case, Frozen, rand, randn
+from .case import Case, Frozen, rand, randn
 
 STFT = "torch.stft(x, {}, return_complex=True).mT"
 ISTFT = "torch.istft(view_as_complex(z).mT, {})"

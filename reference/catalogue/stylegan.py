@@ -3,7 +3,7 @@
 from torch import Tensor
 from torch.nn import functional
 
-from .fixture import Case, Frozen, rand, randn
+from .case import Case, Frozen, rand, randn
 
 
 def upfirdn2d(

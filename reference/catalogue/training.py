@@ -2,7 +2,7 @@
 
 import transformers  # noqa: F401 (the cases use it)
 
-from .fixture import Case, Frozen, randn
+from .case import Case, Frozen, randn
 from .fused_steps import adam  # noqa: F401
 
 CASES = [
