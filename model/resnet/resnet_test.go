@@ -80,7 +80,7 @@ func TestLogitsMatchTransformers(t *testing.T) {
 func TestPixelsMatchPillow(t *testing.T) {
 	m, s := load(t, os.DirFS("testdata/bottleneck"), resnet.Options{})
 	for _, path := range expect.Must(filepath.Glob("testdata/images/*")) {
-		var within float64 = 1e-6
+		within := 1e-6
 		if filepath.Ext(path) == ".jpg" { // decoders may differ by a level or two of 255
 			within = 2.5 / 255 / 0.224
 		}
