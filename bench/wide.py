@@ -24,7 +24,8 @@ from typing import Any
 from wide_chart import chart
 from wide_report import Measurement, Report
 
-SCALES, LAYOUTS, PASSES = ("tiny", "typical", "large"), ("dense", "strided"), ("forward", "backward")
+SCALES, SKEWS = ("tiny", "typical", "large"), ("tall", "wide", "uneven")
+LAYOUTS, PASSES = ("dense", "strided"), ("forward", "backward")
 
 # How much data is taken to stay in the caches, out of reach of the memory's limit.
 CACHED_BYTES = 32 << 20
@@ -86,7 +87,8 @@ class Run:
 
     def chosen(self, family: str, case: str) -> list[tuple[str, str]]:
         """Returns each scale, with a layout and pass, that is asked for."""
-        ways = [(scale, f"{layout}/{way}") for scale, layout, way in product(SCALES, LAYOUTS, PASSES)]
+        scales = SKEWS if self.args.skewed else SCALES
+        ways = [(scale, f"{layout}/{way}") for scale, layout, way in product(scales, LAYOUTS, PASSES)]
         return [way for way in ways if self.args.only.search("/".join([family, case, *way]))]
 
     def cases(self) -> Iterator[tuple[str, str]]:
@@ -172,6 +174,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=random.randrange(10_000), help="of the sizes and values")
     parser.add_argument("--only", type=re.compile, default="", metavar="REGEX", help="time the names that match")
     parser.add_argument("--section", choices=["catalogue", "programs", "all"], default="catalogue")
+    parser.add_argument("--skewed", action="store_true", help="draw very long and very short axes together")
     parser.add_argument("--isa", choices=["avx2"], help="hold both sides to an instruction set")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--period", type=float, default=0.002, help="seconds for each side in each round")

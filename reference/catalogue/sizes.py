@@ -18,6 +18,8 @@ from torch import Tensor
 Shape = str | Callable[[Any], Tensor]
 
 SCALES = ("tiny", "typical", "large")
+# Many short rows, a few long ones, and sizes that are far apart.
+SKEWS = ("tall", "wide", "uneven")
 
 
 def span(low: int, high: int, step: int = 1) -> range:
@@ -65,11 +67,42 @@ RANGES: dict[str, tuple[Sequence[int], ...]] = {
     "prime": ([5, 7, 11], [127, 251, 401], [1009, 1499, 2039]),
 }
 
+# The same for each skew. Any other name has the sizes of the scale in the same place.
+SKEWED: dict[str, tuple[Sequence[int], ...]] = {
+    "rows": (span(20000, 40000), span(2, 4), span(300, 700)),
+    "cols": (span(4, 13), span(60000, 150000), span(17, 130)),
+    "i": (span(8000, 12000), span(2, 3), span(2, 4)),
+    "j": (span(2, 5), span(2, 4), span(5000, 9000)),
+    "k": (span(2, 7), span(20000, 40000), span(5, 19)),
+    "m": (span(5000, 9000), span(1, 5), span(9, 70)),
+    "d": (span(4, 40, 4), span(8000, 12000, 4), span(20, 100, 4)),
+    "e": (span(4, 40, 4), span(4, 40, 4), span(3000, 5000, 4)),
+    "rank": (span(1, 3), span(4, 16), span(4, 16)),
+    "n": (span(60, 130), [1], span(1, 2)),
+    "c": (span(8, 24, 8), [8], span(504, 704, 8)),
+    "o": (span(4, 24, 4), [4, 8], span(200, 400, 4)),
+    "h": (span(6, 14, 2), span(200, 300, 2), span(6, 10, 2)),
+    "w": (span(6, 14, 2), span(300, 400, 2), span(6, 10, 2)),
+    "t": (span(17, 60), span(12000, 24000), span(17, 90)),
+    "heads": ([32, 48], [2], [12]),
+    "head": ([8, 16], [128, 256], [40, 80, 96]),
+    "q": (span(5, 40), span(2, 9), span(500, 900)),
+    "keys": (span(5, 40), span(2000, 4000), span(3, 77)),
+    "past": (span(17, 100), span(10000, 20000), span(100, 300)),
+    "steps": (span(2, 4), span(100, 200), span(3, 9)),
+    "batch": (span(300, 600), [1], span(2, 5)),
+    "hidden": (span(4, 24), span(17, 100), span(700, 1100)),
+    "frames": (span(5000, 9000), span(2, 4), span(20, 40)),
+    "points": ([8, 12, 16, 32], [16384, 48000, 65536], [2100, 3000, 4410]),
+    "prime": ([5, 7, 11, 13], [10007, 30011], [61, 97]),
+}
+
 
 def draw_sizes(key: str, scale: str) -> SimpleNamespace:
     """Return a size for each name, which depends on the key alone."""
     draw = random.Random(key)
-    sizes = {name: draw.choice(ranges[SCALES.index(scale)]) for name, ranges in RANGES.items()}
+    table, column = (RANGES | SKEWED, SKEWS.index(scale)) if scale in SKEWS else (RANGES, SCALES.index(scale))
+    sizes = {name: draw.choice(ranges[column]) for name, ranges in table.items()}
     return SimpleNamespace(**sizes, width=sizes["heads"] * sizes["head"])
 
 
