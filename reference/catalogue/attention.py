@@ -366,7 +366,7 @@ CASES = [
         "a.sum(0), a.T @ places / a.sum(0).clamp(min=1e-8)[:, None]",
         a=rand(12, 5),
         height=3,
-    ).timed("h*w keys", "h"),
+    ).timed("h*w q", "h"),
     Case(
         "attention map moments: a key with no mass",
         "a.sum((0, 1)), torch.tensor([[1.0, 0.5], [0, 0]])",
