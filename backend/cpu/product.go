@@ -182,7 +182,8 @@ func (p *product[T]) multiplyBlock(w *productWork[T], b panels) {
 		} else if p.bias != nil {
 			s.add = advance(p.bias, w.columnLo+column)
 		}
-		if p.m > fewRows && p.depth > 0 && w.depth == p.depth {
+		// Short rows lie close together, so the processor fetches them by itself.
+		if p.m > fewRows && p.n >= fetchColumns && p.depth > 0 && w.depth == p.depth {
 			p.fetchAround(&s, w, column)
 		}
 		p.multiply(&s)

@@ -82,6 +82,9 @@ func (p *productShape) describe(in *backend.Instr) {
 		p.fold(in, &out, &a, &b)
 	} else {
 		p.fold(in, &in.Out[0], &in.In[0], &in.In[1])
+		if p.transposed = in.Op == backend.MatMul && p.isByVector(); p.transposed {
+			p.transpose()
+		}
 	}
 	result, left, right := &p.operands[productResult], &p.operands[productLeft], &p.operands[productRight]
 	if p.k == 1 {
@@ -114,6 +117,20 @@ func isBetterTransposed(in *backend.Instr) bool {
 	rows, columns := a.Rank-2, a.Rank-1
 	m, n := a.Shape[rows], b.Shape[columns]
 	return a.Strides[rows] == 1 && a.Strides[columns] > 1 && a.Shape[columns] > 1 && a.DType == b.DType && n <= fewRows && m >= max(4*n, kernel.MaxLanes)
+}
+
+// isByVector reports whether many rows meet one column, and all are contiguous. Kernels take
+// several columns at once, so they do better with the transpose, which needs no copy.
+func (p *productShape) isByVector() bool {
+	c, a, b := &p.operands[productResult], &p.operands[productLeft], &p.operands[productRight]
+	return p.n == 1 && p.m > fewRows && p.k >= kernel.F32.Lanes && a.across == 1 && b.down == 1 && c.down == 1 &&
+		a.dtype == b.dtype && a.dtype == a.dtype.Wide()
+}
+
+func (p *productShape) transpose() {
+	o, strides := &p.operands, &p.batch.Strides
+	o[productResult], o[productLeft], o[productRight] = o[productResult].transposed(), o[productRight].transposed(), o[productLeft].transposed()
+	p.m, p.n, strides[productLeft], strides[productRight] = p.n, p.m, strides[productRight], strides[productLeft]
 }
 
 func transposedOperand(o *backend.Operand) backend.Operand {

@@ -42,9 +42,14 @@ func (p *product[T]) shareColumns(words int) {
 	p.columns, p.together = split{p.n, ceilDiv(panels, blocks) * full}, full
 	rows := p.m
 	if p.group = p.columns.each; p.m > fewRows {
-		rows = roundUp(min(ceilDiv(p.m, ceilDiv(wanted, p.columns.tasks())), 8*set.Rows), set.Rows)
+		rows = roundUp(min(ceilDiv(p.m, ceilDiv(wanted, p.columns.tasks())), max(8*set.Rows, p.leastRows(words, p.group))), set.Rows)
 	}
 	p.cutRows(rows)
+}
+
+// leastRows returns how many rows repay the start of a task, which matters if they are short. A tile's own start counts as depth.
+func (p *product[T]) leastRows(words, columns int) int {
+	return 4 * productTask / ((words + 16) * ceilDiv(columns, p.kernels.Lanes))
 }
 
 // suitsSlices reports whether a few rows meet a large b that lies by rows. A deep
@@ -84,7 +89,7 @@ func (p *product[T]) shareRows(words int) {
 	room := blockVectors(set.Lanes) * set.Lanes / words // in rows or columns
 	p.matrices = split{count, ceilDiv(count, 1<<16)}
 	p.group, p.together = groupColumns, min(max(room/2/full, 1)*full, groupColumns)
-	blocks := ceilDiv(p.m, min(max(room, 8*set.Rows), 16*set.Rows))
+	blocks := ceilDiv(p.m, max(min(max(room, 8*set.Rows), 16*set.Rows), p.leastRows(words, p.n)))
 	if p.m >= 4*set.Rows*threads {
 		blocks = roundUp(blocks, threads)
 	}

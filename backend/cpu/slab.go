@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"math/bits"
 	"unsafe"
 
 	"github.com/weft/weft/backend/cpu/internal/kernel"
@@ -128,7 +129,7 @@ func (e *engine[T]) multiply(work *slab[T]) {
 // multiplyLast is a strip's last tile, of less than the full width.
 func (e *engine[T]) multiplyLast(s *slab[T], a *T, b unsafe.Pointer, c, add *T, height, width int, ahead uintptr) {
 	size, lanes, full := int(unsafe.Sizeof(*c)), e.kernels.Lanes, e.panelWidth()
-	last, tail := (width-1)/lanes, width%lanes
+	last, tail := (width-1)>>bits.TrailingZeros(uint(lanes)), width&(lanes-1)
 	tile := e.kernels.Tiles[s.b.format][height-1][last]
 	switch {
 	case tail == 0:
