@@ -194,6 +194,8 @@ func mapCases() (cases []opCase) {
 		add.with("a matrix and a scalar", narrow, "", arg("5 37"), arg("")),
 		add.with("a matrix and a row", narrow, "", arg("5 37"), arg("37")),
 		add.with("a column and a row", narrow, "", arg("5 1"), arg("1 37")),
+		add.with("a long axis and two short ones", f32Only, "", arg("9001 1 2"), arg("3 2")),
+		add.with("a long axis among short ones", f32Only, "", arg("2 3001 1 3"), arg("2 1 2 3")),
 		add.with("rank 8", copied, "", arg("2 1 2 1 3 1 2 3"), arg("3 1 2 1 2 2 1")),
 		named("tensor.Exp").with("across its range", f32Only, "", arg("4099").within(-104, 89)),
 		named("formula.Sin").with("rotary angles", narrow, "", arg("1031").within(-60000, 60000)),

@@ -168,6 +168,10 @@ func mapSumCases() []opCase {
 	for i := range cases[:3] {
 		cases[i].large = largeRows
 	}
+	for _, c := range []opCase{over(", a short axis", "m 1 2", "3 2", "3", 1), over(", past two short axes", "m 1 2", "3 2", "m", 0)} {
+		c.sizes, c.large = []string{"m=37"}, []string{"m=9001"}
+		cases = append(cases, c)
+	}
 	for i := range cases[1:] {
 		cases[1+i].types = f32Only
 	}

@@ -19,7 +19,7 @@ func softmaxes(name string, op func(scope, tensor.Tensor, int) tensor.Tensor, f 
 		}
 	}
 	rows := along(name, "m n", -1)
-	rows.large = []string{"m=131 n=521", "m=1 n=50021"}
+	rows.large = []string{"m=131 n=521", "m=1 n=50021", "m=9001 n=5"}
 	onlyLast := func(at, shape []int, v float64) float64 {
 		if at[1] < shape[1]-1-at[0] {
 			return -inf
@@ -32,6 +32,7 @@ func softmaxes(name string, op func(scope, tensor.Tensor, int) tensor.Tensor, f 
 		rows.with("nearly level", floats, "", arg("2 3 5 37")),
 		rows.with("scalar", f32Only, "", arg("")),
 		rows.with("special values", floats, "", arg("8 300").edited(sprinkled)),
+		rows.with("short rows of special values", floats, "", arg("37 5").among(nan, inf, -inf, -inf, -inf, -inf, 0, 1, 2, 3, -10000, 10000)),
 		rows.with("only the last are finite", floats, "", arg("3 1031").edited(onlyLast)),
 		rows.with("far above zero", floats, "", arg("3 37").within(9990, 10000)),
 		rows.with("far below zero", floats, "", arg("3 37").within(-10000, -9990)),

@@ -19,7 +19,7 @@ func (r *rowwise[T]) findExtremes(task int, local *pool.Local) {
 		switch {
 		case n > rowChunk:
 			*(*int)(dst.first) = r.findInLongRow(staging, src)
-		case n <= 32 && rows >= 2*minAbreast: // a row in each lane
+		case n <= abreastRow && rows >= 2*minAbreast: // a row in each lane
 			x := r.load(staging, src.transposed(), n, rows)
 			copy(extremes, unsafe.Slice(x.first, rows))
 			r.kernels.Band.Down[reducerOps[in.Reducer]](&extremes[0], x.first, x.pitch, n, rows)

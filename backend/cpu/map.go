@@ -67,11 +67,12 @@ func (m *mapping[T]) run(e *engine[T]) error {
 	if program.IsIdentity() && in.In[0].DType == out.DType && e.shuffle.plan(loop) {
 		return e.shuffle.run(e.queue)
 	}
-	crossed := !program.Indexed && pairCrossedAxis(loop)
-	if !program.Indexed && !crossed {
-		pairLongestAxis(loop)
+	crossed := false
+	if program.Indexed {
+		t.takePlane()
+	} else {
+		crossed = t.choosePlane()
 	}
-	t.takePlane()
 	if m.copies = program.IsIdentity(); m.copies {
 		from, to := in.In[0].DType, out.DType
 		m.copies = from == to || from == e.dtype || to == e.dtype || to == dtype.F32 && from == dtype.I32
@@ -139,31 +140,6 @@ func programCost(program *formula.Program) int {
 		}
 	}
 	return max(cost, 1)
-}
-
-// pairCrossedAxis finds an operand that is contiguous along an axis other than
-// the last, and makes that axis the last but one, so that tiles hold both.
-func pairCrossedAxis(loop *backend.Loop) bool {
-	last := loop.Rank - 1
-	for o := 1; o < loop.Operands; o++ {
-		for axis := 0; axis < last && loop.Strides[o][last] > 1; axis++ {
-			if loop.Strides[o][axis] == 1 {
-				loop.Swap(axis, last-1)
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// pairLongestAxis makes the longest of the outer axes the last but one, if tiles would otherwise be tiny.
-func pairLongestAxis(loop *backend.Loop) {
-	last := loop.Rank - 1
-	for axis := last - 2; axis >= 0 && loop.Shape[last]*loop.Shape[last-1] < 128; axis-- {
-		if loop.Shape[axis] > loop.Shape[last-1] {
-			loop.Swap(axis, last-1)
-		}
-	}
 }
 
 func (m *mapping[T]) Task(task int, local *pool.Local) {

@@ -47,8 +47,7 @@ func (p *sumPlan) plan(in *backend.Instr) {
 		loop.Follow(1 + widest)
 	}
 	loop.Simplify()
-	crossed := pairCrossedAxis(loop)
-	t.takePlane()
+	crossed := t.choosePlane()
 	switch p.squares = !crossed && sumsSquares(in, t); {
 	case p.squares && t.across[0] != 0:
 		t.cut(min(max(4*sumTile/t.columns, 8), 128), evenly(t.columns, sumTile))
@@ -74,10 +73,16 @@ func (p *sumPlan) plan(in *backend.Instr) {
 		l.Shape[l.Rank], l.Strides[operands][l.Rank], l.Strides[operands+1][l.Rank] = size, down, across
 		l.Rank++
 	}
+	addRows := func() { add(t.tilesDown, t.tileRows, 0, func(o int) int { return t.tileRows * t.down[o] }) }
+	if t.woven {
+		addRows()
+	}
 	for axis, size := range loop.Shape[:loop.Rank] {
 		add(size, 0, 0, func(o int) int { return loop.Strides[o][axis] })
 	}
-	add(t.tilesDown, t.tileRows, 0, func(o int) int { return t.tileRows * t.down[o] })
+	if !t.woven {
+		addRows()
+	}
 	add(t.tilesAcross, 0, t.tileColumns, func(o int) int { return t.tileColumns * t.across[o] })
 	p.rows, p.columns = p.results(t.tileRows, t.tileColumns)
 

@@ -53,8 +53,39 @@ func (m *movement) run() {
 		for row := range m.rows {
 			copy(unsafe.Slice((*byte)(dst.at(row, 0).first), size), unsafe.Slice((*byte)(src.at(row, 0).first), size))
 		}
-	case kernel.Movers.Thin == nil || !m.moveVectors():
+	case kernel.Movers.Thin != nil && m.moveVectors():
+	case !m.copyShortRows():
 		m.moveScalars()
+	}
+}
+
+// copyShortRows reports whether it copied contiguous rows of less than a cache line, in pieces that overlap.
+func (m *movement) copyShortRows() bool {
+	switch size := m.columns * m.dst.dtype.Size(); {
+	case m.dst.dtype != m.src.dtype || m.src.across != 1 || size < 4 || size >= 64:
+		return false
+	case size < 8:
+		copyPieces[[4]byte](m, size)
+	case size < 16:
+		copyPieces[[8]byte](m, size)
+	default:
+		copyPieces[[16]byte](m, size)
+	}
+	return true
+}
+
+func copyPieces[Piece [4]byte | [8]byte | [16]byte](m *movement, size int) {
+	var piece Piece
+	dst, src, last := m.dst.first, m.src.first, size-len(piece)
+	dstStep, srcStep := m.dst.down*m.dst.dtype.Size(), m.src.down*m.src.dtype.Size()
+	for rows := m.rows; ; dst, src = unsafe.Add(dst, dstStep), unsafe.Add(src, srcStep) {
+		for at := 0; at < last; at += len(piece) {
+			*(*Piece)(unsafe.Add(dst, at)) = *(*Piece)(unsafe.Add(src, at))
+		}
+		*(*Piece)(unsafe.Add(dst, last)) = *(*Piece)(unsafe.Add(src, last))
+		if rows--; rows <= 0 {
+			return
+		}
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/backend/cpu/internal/kernel"
-	"github.com/weft/weft/formula"
 )
 
 // statistics has what Softmax and Norm find out about each row of a band.
@@ -14,6 +13,7 @@ type statistics[T kernel.Number] struct {
 	centres, scales, parts [maxBand]T
 	// one and zero are splats: the gamma and beta that change nothing.
 	one, zero [kernel.MaxLanes]T
+	rows      kernel.Rows
 }
 
 // total sets totals to the sums over all chunks of what a kernel call leaves in s.parts.
@@ -61,31 +61,5 @@ func (r *rowwise[T]) norm(y, x band[T], rows int, s *statistics[T]) {
 		beta, noBeta := affine(&r.in.In[2], lo, &s.zero, 0)
 		r.kernels.Band.Normalise(y.from(lo).first, y.pitch, x.from(lo).first, x.pitch, rows, chunk(lo, n),
 			&s.centres[0], &s.scales[0], gamma, beta, noGamma|noBeta<<1)
-	}
-}
-
-func (r *rowwise[T]) softmax(y, x band[T], rows int, s *statistics[T]) {
-	k, n := r.kernels, r.length
-	peaks, scales, offsets := s.centres[:rows], s.scales[:rows], s.parts[:rows]
-	r.along(backend.Max, peaks, x, chunk(0, n))
-	for lo := rowChunk; r.goesOn(lo, n); lo += rowChunk {
-		peaks[0] = max(peaks[0], k.Max(x.from(lo).first, chunk(lo, n)))
-	}
-	s.total(r.queue, scales, n, func(lo, count int) {
-		k.Band.Exps(&s.parts[0], y.from(lo).first, y.pitch, x.from(lo).first, x.pitch, rows, count, &peaks[0], rows*x.pitch)
-	})
-	if r.in.Log {
-		k.Map[formula.OpLog](&offsets[0], &scales[0], nil, nil, rows, 0, nil)
-		for row := range scales {
-			scales[row], offsets[row] = 1, -offsets[row]
-		}
-	} else {
-		x = y
-		for row, sum := range scales {
-			peaks[row], scales[row], offsets[row] = 0, 1/sum, 0
-		}
-	}
-	for lo := 0; r.goesOn(lo, n); lo += rowChunk {
-		k.Band.Rescale(y.from(lo).first, y.pitch, x.from(lo).first, x.pitch, rows, chunk(lo, n), &peaks[0], &scales[0], &offsets[0])
 	}
 }

@@ -16,6 +16,8 @@ type rotary[T kernel.Number] struct {
 	// joined says that a row is one pair, as in a product of complex numbers, so kernels take a tile as one row.
 	// zipped says that each sine then lies just after its cosine.
 	joined, zipped bool
+	// stacked says that kernels can then take the pairs where they lie, so a tile has several runs of them if they are short.
+	stacked bool
 }
 
 func ropeNeeds(in *backend.Instr) (backend.Needs, bool) {
@@ -41,6 +43,10 @@ func (r *rotary[T]) run(e *engine[T]) error {
 	r.rows.cut(1, balanced(r.rows.columns, rotaryTile/r.features))
 	r.joined = r.features == 2
 	r.zipped = r.joined && r.rows.across[1] == 2 && cos.Mem == sin.Mem && cos.Layout == sin.Layout && sin.Offset == cos.Offset+e.dtype.Size()
+	t := &r.rows
+	if r.stacked = r.zipped && t.across[0] == 2 && t.across[3] == 2 && x.DType == e.dtype; r.stacked {
+		t.cut(balanced(t.rows, rotaryTile/2/t.columns), t.tileColumns)
+	}
 	switch turns := &e.kernels.Turns; {
 	case r.zipped:
 		r.turn = turns.Complex
@@ -67,12 +73,15 @@ func (r *rotary[T]) Task(task int, local *pool.Local) {
 	lo, hi := r.share.bounds(task)
 	var at cursor
 	for at.seek(&r.rows, lo); lo < hi; lo++ {
-		_, rows := at.size()
+		stack, rows := at.size()
 		in := r.in.In
 		dst, x, cos, sin := at.rowsOf(&r.in.Out[0], 3), at.rowsOf(&in[0], 0), at.rowsOf(&in[1], 1), at.rowsOf(&in[2], 2)
-		if r.joined {
+		switch pitch := func(i int) int { return r.dtype.Bytes(r.rows.down[i]) }; {
+		case r.stacked:
+			r.turn((*T)(dst.first), pitch(3), (*T)(x.first), pitch(0), (*T)(cos.first), pitch(1), (*T)(sin.first), pitch(2), stack, rows, direction)
+		case r.joined:
 			r.turnJoined(&staging, dst, x, cos, sin, rows, direction)
-		} else {
+		default:
 			r.turnRows(staging[0], dst, x, cos, sin, rows, direction)
 		}
 		at.next()

@@ -18,6 +18,8 @@ const (
 	// bandSize is how many elements of short rows are taken together, and maxBand how many rows.
 	bandSize = 2 << 10
 	maxBand  = 128
+	// abreastRow is the longest row that is better taken in one lane than along a vector.
+	abreastRow = 32
 )
 
 // A rowwise is the plan of an instruction that works on whole rows, a band of them
@@ -27,6 +29,8 @@ type rowwise[T kernel.Number] struct {
 	rows   tiling
 	share  spread
 	length int
+	// abreast says that a Softmax has many short rows.
+	abreast bool
 }
 
 var rowCosts = [backend.NumOps]int{backend.ArgReduce: 1, backend.Norm: 1, backend.Softmax: 2, backend.TopK: 2, backend.Sort: 64}
@@ -71,8 +75,14 @@ func (r *rowwise[T]) run(e *engine[T]) error {
 	r.length = n
 	planRows(&r.rows, e.in)
 	cost := n*rowCosts[e.in.Op] + 16
+	if e.in.Op == backend.TopK {
+		k, _ := e.in.Out[0].Last()
+		cost += 64 * k
+	}
 	height := min(bandSize/n, maxBand, taskWork/cost)
-	if stride != 1 {
+	if r.abreast = e.in.Op == backend.Softmax && n <= abreastRow && r.rows.columns >= e.kernels.Lanes; r.abreast {
+		height, cost = maxBand, 2*n
+	} else if stride != 1 {
 		height = roundUp(height+1, kernel.MaxLanes)
 	} else {
 		height = balanced(r.rows.columns, height)
@@ -92,12 +102,15 @@ func (e *engine[T]) stagingFor(local *pool.Local, o *backend.Operand, rows, n in
 
 func (r *rowwise[T]) Task(task int, local *pool.Local) {
 	in, n, height := r.in, r.length, r.rows.tileColumns
-	switch in.Op {
-	case backend.ArgReduce:
+	switch {
+	case in.Op == backend.ArgReduce:
 		r.findExtremes(task, local)
 		return
-	case backend.Sort, backend.TopK:
+	case in.Op == backend.Sort, in.Op == backend.TopK:
 		r.order(task, local)
+		return
+	case r.abreast:
+		r.softmaxAbreast(task, local)
 		return
 	}
 	input, output := r.stagingFor(local, &in.In[0], height, n), r.stagingFor(local, &in.Out[0], height, n)
@@ -137,7 +150,7 @@ func (r *rowwise[T]) order(task int, local *pool.Local) {
 		output = r.stagingFor(local, &in.Out[0], height, n)
 		sorter.start(r.queue, local, n)
 	} else {
-		selector.start(r.engine, local, k, n)
+		selector.start(r.engine, local, height, k, n)
 	}
 	tile, end := r.share.bounds(task)
 	var at cursor
@@ -145,16 +158,15 @@ func (r *rowwise[T]) order(task int, local *pool.Local) {
 		_, rows := at.size()
 		values, positions := at.rowsOf(&in.Out[0], 1), at.rowsOf(places, len(in.Out))
 		x, order := r.load(input, at.rowsOf(&in.In[0], 0), rows, n), r.i64.place(placing, positions, k)
-		for row := range rows {
-			if sorts {
+		if sorts {
+			for row := range rows {
 				sorter.sort(unsafe.Slice(r.place(output, values, n).row(row), n), unsafe.Slice(order.row(row), n), unsafe.Slice(x.row(row), n), in.Descending)
-			} else {
-				selector.choose(unsafe.Slice(order.row(row), k), unsafe.Slice(x.row(row), n))
 			}
-		}
-		if r.i64.store(positions, placing, rows, k); sorts {
 			r.store(values, output, rows, n)
+		} else {
+			selector.choose(order, x, rows)
 		}
+		r.i64.store(positions, placing, rows, k)
 		at.next()
 	}
 }

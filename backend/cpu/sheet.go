@@ -111,6 +111,9 @@ func (s *sheet) eachRow(visit func(plain, indexed unsafe.Pointer)) bool {
 }
 
 func transferEach[D direction, T scalar](s *sheet) bool {
+	if s.columns < 6 && s.rows > 2*s.columns { // which keeps the order of each element's updates
+		s.transpose()
+	}
 	if s.index.dtype == dtype.I32 {
 		return transferBy[D, T, int32](s)
 	}

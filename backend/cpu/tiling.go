@@ -12,13 +12,15 @@ type tiling struct {
 
 	tileRows, tileColumns  int
 	tilesDown, tilesAcross int
+	// woven says that the planes' rows lie among each other, so tiles take the same rows of every plane in turn.
+	woven bool
 }
 
 // takePlane moves the last two axes out of the outer loop, which has been simplified.
 func (t *tiling) takePlane() {
 	l := &t.outer
 	last := l.Rank - 1
-	t.rows, t.columns = 1, l.Shape[last]
+	t.rows, t.columns, t.woven = 1, l.Shape[last], false
 	if last > 0 {
 		t.rows = l.Shape[last-1]
 	}
@@ -26,6 +28,43 @@ func (t *tiling) takePlane() {
 		t.down[o], t.across[o] = l.Strides[o][max(last-1, 0)], l.Strides[o][last]
 	}
 	l.Rank = max(last-1, 0)
+}
+
+// pairCrossedAxis finds an operand that is contiguous along an axis other than
+// the last, and makes that axis the last but one, so that tiles hold both.
+func pairCrossedAxis(loop *backend.Loop) bool {
+	last := loop.Rank - 1
+	for o := 1; o < loop.Operands; o++ {
+		for axis := 0; axis < last && loop.Strides[o][last] > 1; axis++ {
+			if loop.Strides[o][axis] == 1 {
+				loop.Swap(axis, last-1)
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// pairLongestAxis makes the longest of the outer axes the last but one, if tiles would otherwise be tiny.
+// It reports whether it moved one.
+func pairLongestAxis(loop *backend.Loop) (moved bool) {
+	last := loop.Rank - 1
+	for axis := last - 2; axis >= 0 && loop.Shape[last]*loop.Shape[last-1] < 128; axis-- {
+		if loop.Shape[axis] > loop.Shape[last-1] {
+			loop.Swap(axis, last-1)
+			moved = true
+		}
+	}
+	return moved
+}
+
+// choosePlane is takePlane, after it has brought the best two axes together. It reports whether an operand is crossed.
+func (t *tiling) choosePlane() (crossed bool) {
+	crossed = pairCrossedAxis(&t.outer)
+	woven := !crossed && pairLongestAxis(&t.outer)
+	t.takePlane()
+	t.woven = woven
+	return crossed
 }
 
 // cut sets the size of a full tile.
@@ -68,7 +107,11 @@ func (c *cursor) seek(t *tiling, tile int) {
 	c.tiling, c.plane, c.row, c.column, c.left = t, 0, 0, 0, 0
 	if tile > 0 {
 		c.column, tile = tile%t.tilesAcross*t.tileColumns, tile/t.tilesAcross
-		c.row, c.plane = tile%t.tilesDown*t.tileRows, tile/t.tilesDown
+		if t.woven {
+			c.row, c.plane = tile/t.outer.Len()*t.tileRows, tile%t.outer.Len()
+		} else {
+			c.row, c.plane = tile%t.tilesDown*t.tileRows, tile/t.tilesDown
+		}
 	}
 	t.outer.Offsets(c.plane, &c.offsets)
 }
@@ -78,11 +121,15 @@ func (c *cursor) next() {
 		return
 	}
 	c.column = 0
-	if c.row += c.tileRows; c.row < c.rows {
+	if c.woven {
+		if c.plane++; c.left == 0 && c.plane == c.outer.Len() {
+			c.row, c.plane = c.row+c.tileRows, 0
+		}
+	} else if c.row += c.tileRows; c.row < c.rows {
 		return
+	} else {
+		c.row, c.plane = 0, c.plane+1
 	}
-	c.row = 0
-	c.plane++
 	l, last := &c.outer, c.outer.Rank-1
 	if c.left--; c.left >= 0 {
 		for o := range l.Operands {

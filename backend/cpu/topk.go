@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/backend/cpu/internal/kernel"
@@ -11,36 +12,47 @@ import (
 // A selector finds the k greatest of each of some rows.
 type selector[T kernel.Number] struct {
 	*engine[T]
-	spare  []T // for a row that is short enough to knock out
-	podium podium[T]
+	k, n int
+	// spare and peaks are for rows that are short enough to knock out.
+	spare, peaks []T
+	podium       podium[T]
 }
 
-func (s *selector[T]) start(e *engine[T], local *pool.Local, k, n int) {
-	s.engine = e
+func (s *selector[T]) start(e *engine[T], local *pool.Local, rows, k, n int) {
+	s.engine, s.k, s.n = e, k, n
 	if s.podium.start(e, local, k, n); k*n <= rowChunk && s.podium.block > 0 {
-		s.spare = pool.Take[T](local, n)
+		s.spare, s.peaks = pool.Take[T](local, rows*n), pool.Take[T](local, rows)
 	}
 }
 
-func (s *selector[T]) choose(positions []int64, x []T) {
-	if s.spare == nil || !s.knockOut(positions, append(s.spare[:0], x...)) {
-		s.podium.choose(positions, x)
-	}
-}
+// knockedOut is what overwrites a value that has been taken.
+const knockedOut = math.MinInt64
 
-// knockOut takes the greatest of a short row again and again, overwriting each
-// with a low value. It gives up if it gets down to that value.
-func (s *selector[T]) knockOut(positions []int64, x []T) (done bool) {
-	const low = math.MinInt64
-	for i := range positions {
-		peak := s.kernels.Max(&x[0], len(x))
-		if peak <= low {
-			return false
+func (s *selector[T]) choose(positions band[int64], x band[T], rows int) {
+	if s.spare != nil {
+		s.knockOut(positions, x, rows)
+	}
+	for row := range rows {
+		if s.spare == nil || s.peaks[row] <= knockedOut {
+			s.podium.choose(unsafe.Slice(positions.row(row), s.k), unsafe.Slice(x.row(row), s.n))
 		}
-		at := s.kernels.Find(&x[0], len(x), peak)
-		positions[i], x[at] = int64(at), low
 	}
-	return true
+}
+
+// knockOut takes the greatest of each short row again and again, the rows in turn so that their latencies
+// overlap. It leaves the last of each in peaks, and a row is wrong if that got down to knockedOut.
+func (s *selector[T]) knockOut(positions band[int64], x band[T], rows int) {
+	left := band[T]{&s.spare[0], s.dtype.Bytes(s.n)}
+	for row := range rows {
+		copy(s.spare[row*s.n:], unsafe.Slice(x.row(row), s.n))
+	}
+	for i := range s.k {
+		s.along(backend.Max, s.peaks[:rows], left, s.n)
+		for row, peak := range s.peaks[:rows] {
+			at := s.kernels.Find(left.row(row), s.n, peak)
+			*advance(positions.row(row), i), s.spare[row*s.n+at] = int64(at), knockedOut
+		}
+	}
 }
 
 // A podium finds the k greatest of a row. It takes the maximum of each block with
