@@ -11,7 +11,7 @@ import (
 // Sizes of "b m n": few planes and many, narrow and wide, and then more than a tile or a task has.
 var (
 	planeSizes  = []string{"b=2 m=4 n=5", "b=9", "b=5 m=19 n=37", "b=4 m=70 n=4"}
-	largePlanes = []string{"b=3 m=131 n=263", "b=1 m=4 n=20011", "b=1201 m=5 n=9"}
+	largePlanes = []string{"b=3 m=131 n=263", "b=1 m=4 n=20011", "b=1201 m=5 n=9", "b=1201 m=4 n=4"}
 )
 
 func rearrangeCases() []opCase {

@@ -44,9 +44,12 @@ func (r *remapping) run(q *queue) error {
 	}
 	loop.Follow(0)
 	loop.Simplify()
-	t.takePlane()
-	// A tile stays in the cache while its margins are filled in.
-	t.cutEvenly(taskWork)
+	// A tile stays in the cache while its margins are filled in, and so do those that it is woven with.
+	if t.takeLongPlane(); t.woven {
+		t.cutEvenly(taskWork / 8)
+	} else {
+		t.cutEvenly(taskWork)
+	}
 	r.share = splitWork(t.count(), t.tileSize()/2+128)
 	return q.parallel(r, r.share.tasks())
 }

@@ -25,7 +25,7 @@ func (s *scanning[T]) run(e *engine[T]) error {
 	n, stride := e.in.In[0].Last()
 	planRows(t, e.in)
 	switch {
-	case t.columns < minAbreast || stride == 1 && (e.dtype != dtype.F32 || kernel.Movers.Thin == nil):
+	case t.columns < minAbreast || stride == 1 && n > abreastRow && (e.dtype != dtype.F32 || kernel.Movers.Thin == nil):
 		t.cut(1, 1)
 	case stride == 1:
 		t.cut(1, roundUp(bandSize/n+1, kernel.MaxLanes))

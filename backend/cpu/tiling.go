@@ -58,13 +58,18 @@ func pairLongestAxis(loop *backend.Loop) (moved bool) {
 	return moved
 }
 
+// takeLongPlane is takePlane after pairLongestAxis.
+func (t *tiling) takeLongPlane() {
+	woven := pairLongestAxis(&t.outer)
+	t.takePlane()
+	t.woven = woven
+}
+
 // choosePlane is takePlane, after it has brought the best two axes together. It reports whether an operand is crossed.
 func (t *tiling) choosePlane() (crossed bool) {
 	crossed = pairCrossedAxis(&t.outer)
-	woven := !crossed && pairLongestAxis(&t.outer)
-	t.takePlane()
-	t.woven = woven
-	return crossed
+	t.takeLongPlane()
+	return crossed && !t.woven
 }
 
 // cut sets the size of a full tile.
