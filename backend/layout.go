@@ -3,6 +3,10 @@ package backend
 // MaxRank is the most axes that a tensor has.
 const MaxRank = 8
 
+// MaxElements is the most elements that a tensor has, which leaves room to count its bits in an int.
+// An empty axis counts as one, so that the strides of an empty tensor fit too.
+const MaxElements = 1 << 59
+
 // Layout places the elements of a tensor. Strides count elements and are never
 // negative; a stride of zero repeats an element. Entries from Rank on are zero.
 type Layout struct {

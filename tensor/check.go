@@ -9,8 +9,7 @@ import (
 	"github.com/weft/weft/dtype"
 )
 
-// maxElements leaves room to count any tensor's bytes in an int.
-const maxElements = 1 << 59
+const maxElements = backend.MaxElements
 
 // Check is how an op written outside this package begins. It reports whether
 // the op may go on: the scope is open and has no error, the first required

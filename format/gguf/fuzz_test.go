@@ -2,7 +2,6 @@ package gguf
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"testing"
 
@@ -41,10 +40,8 @@ func FuzzAnyFileThatOpensCanBeReadAndSaved(f *testing.F) {
 		defer opened.Close()
 		s := newScope(t)
 		for _, name := range opened.Names() {
-			// The format allows some empty shapes that a tensor cannot have.
-			if _, err := tensor.Read[float32](s, tensor.Cast(s, opened.Tensor(s, name), dtype.F32)); !errors.Is(err, tensor.ErrShape) {
-				expect.NoError(t, err)
-			}
+			_, err := tensor.Read[float32](s, tensor.Cast(s, opened.Tensor(s, name), dtype.F32))
+			expect.NoError(t, err)
 			s.Reset()
 		}
 		if alignment, _ := opened.metadata.alignment(); alignment > 1<<12 {

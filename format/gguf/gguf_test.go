@@ -159,6 +159,8 @@ func TestBadFilesGiveTheCause(t *testing.T) {
 		{file(1, 0, "w", u(5)), nil, "rank 5"},
 		{file(1, 0, "w", u(1), -1, u(0), 0), nil, "negative"},
 		{file(1, 0, "w", u(2), 1<<32, 1<<32, u(0), 0), nil, "2^59"},
+		{file(1, 0, "w", u(2), 1<<61, 0, u(0), 0), nil, "2^59"},
+		{file(1, 0, "w", u(2), 0, 1<<61, u(0), 0), nil, "2^59"},
 		{file(1, 0, "w", u(2), 16, 2, u(8), 0), nil, "not whole q8_0 blocks"},
 		{file(1, 0, "w", u(1), 1, u(0), 4), nil, "not a multiple of 32"},
 		{file(1, 0, "w", u(1), 1, u(0), -32), nil, "beyond any file"},

@@ -33,7 +33,7 @@ func FuzzAnyCheckpointThatOpensCanBeRead(f *testing.F) {
 				info, _ := file.Info(name)
 				stored, read := make([]byte, info.Bytes), make([]byte, info.Bytes)
 				expect.NoError(t, file.ReadAt(name, stored, 0))
-				// The format allows some shapes that a tensor cannot have.
+				// The format allows more axes than a tensor has.
 				if err := tensor.ReadBytes(s, read, file.Tensor(s, name)); !errors.Is(err, tensor.ErrShape) {
 					expect.NoError(t, err)
 					expect.Equal(t, "the tensor has the stored bytes", info.DType == dtype.Bool || bytes.Equal(read, stored), true)

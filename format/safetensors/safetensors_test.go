@@ -139,6 +139,7 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		{"negative size", file(2, entry("a", "U8", "-1,-2", "0,2")), "negative"},
 		{"fractional size", file(2, entry("a", "U8", "2.5", "0,2")), "2.5"},
 		{"count that wraps to zero", file(0, entry("a", "U8", "4294967296,4294967296", "0,0")), "more than 2^59"},
+		{"empty, with strides that wrap", file(0, entry("a", "U8", "0,4294967296,4294967296", "0,0")), "more than 2^59"},
 		{"half a byte", file(1, entry("a", "F4", "3", "0,1")), "whole bytes"},
 		{"wrong length", file(2, entry("a", "F32", "2", "0,2")), "takes 8 bytes"},
 		{"negative offset", file(2, entry("a", "U8", "2", "-2,0")), "data_offsets are [-2 0]"},

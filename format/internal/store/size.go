@@ -3,11 +3,11 @@ package store
 import (
 	"fmt"
 	"math/bits"
+	"slices"
 
+	"github.com/weft/weft/backend"
 	"github.com/weft/weft/dtype"
 )
-
-const maxElements = 1 << 59 // leaves room to count bits
 
 // Bytes returns the bytes that a tensor takes.
 func Bytes(dt dtype.DType, shape []int) (int, error) {
@@ -17,9 +17,12 @@ func Bytes(dt dtype.DType, shape []int) (int, error) {
 			return 0, fmt.Errorf("a size is negative: %v", shape)
 		}
 		var carry uint64
-		if carry, count = bits.Mul64(count, uint64(size)); carry != 0 || count > maxElements {
+		if carry, count = bits.Mul64(count, uint64(max(size, 1))); carry != 0 || count > backend.MaxElements {
 			return 0, fmt.Errorf("%v has more than 2^59 elements", shape)
 		}
+	}
+	if slices.Contains(shape, 0) {
+		return 0, nil
 	}
 	if int(count)%dt.BlockLen() != 0 {
 		return 0, fmt.Errorf("%v %v does not fill whole bytes", dt, shape)
