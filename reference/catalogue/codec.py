@@ -29,6 +29,9 @@ CASES = [
         codebook=Frozen(torch.tensor([[1.0, 3], [1, 0], [0, 0], [0, 0], [7, 5]])),
     ),
     Case("vector quantise: far from the origin", NEAREST, x=far(8, 4), codebook=Frozen(far(9, 4))),
-    Case("finite scalar quantise", LEVELS, x=randn(2, 6, 3, std=0.8)).timed("rows cols//3 3"),
+    # Short values keep the arithmetic exact, so that no near tie falls differently on the two sides.
+    Case("finite scalar quantise", LEVELS, x=randn(2, 6, 3, std=0.8)).timed(
+        lambda n: randn(n.rows, n.cols // 3, 3, std=0.8).float()
+    ),
     Case("finite scalar quantise: ties", LEVELS, x=torch.tensor([[0, -0.75, 0], [-1, 0.25, 1]])),
 ]

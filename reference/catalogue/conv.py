@@ -110,7 +110,7 @@ CASES = [
         offset=offsets(2, 18, 3, 4),
         w=randn(3, 2, 3, 3),
         b=randn(3),
-    ).timed("1 c//2 h//2 w//2", "1 18 h//2 w//2", "o//2 c//2 3 3", "o//2"),
+    ).timed("1 c//2 h//2 w//2", lambda n: offsets(1, 18, n.h // 2, n.w // 2).float(), "o//2 c//2 3 3", "o//2"),
     Case(
         "deformable conv2d: every setting",
         "deform_conv2d(x, offset, w, None, (2, 1), (1, 0), (1, 2), mask)",
