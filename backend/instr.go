@@ -96,8 +96,8 @@ const (
 	// its others.
 	Linear Op = iota + Philox + 1
 
-	// Softmax normalises exp(In[0]) along the last axis, and takes the
-	// logarithm if Log.
+	// Softmax normalises exp(In[0]) along Axis, and takes the logarithm if Log.
+	// By the time that it reaches a backend, that axis is the last.
 	Softmax
 
 	// Norm divides In[0], less its mean if Centre, by sqrt(mean square + Eps)

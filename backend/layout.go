@@ -50,6 +50,18 @@ func (l *Layout) IsDense() bool {
 	return true
 }
 
+// IsCrossed reports whether the elements are contiguous along an axis that is not the last, as a transposed matrix's are.
+func (l *Layout) IsCrossed() bool {
+	if _, stride := l.Last(); stride != 1 {
+		for axis, size := range l.Dims() {
+			if size > 1 && l.Strides[axis] == 1 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // MakeDense gives l the strides of contiguous, row-major elements.
 func (l *Layout) MakeDense() {
 	stride := 1

@@ -36,6 +36,9 @@ func TestLayoutsMeasureThemselves(t *testing.T) {
 		if l.Len() != c.length || l.Span() != c.span || l.IsDense() != c.dense || last != c.last || lastStride != c.lastStride {
 			t.Errorf("%s: Len %d, Span %d, IsDense %v, Last %d and %d", c.name, l.Len(), l.Span(), l.IsDense(), last, lastStride)
 		}
+		if l.IsCrossed() != (c.name == "transposed") {
+			t.Errorf("%s: IsCrossed %v", c.name, l.IsCrossed())
+		}
 		if l.MakeDense(); !l.IsDense() || l.Span() != c.length || !slices.Equal(l.Dims(), c.shape) {
 			t.Errorf("%s: MakeDense gave %+v", c.name, l)
 		}

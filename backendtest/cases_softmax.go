@@ -20,6 +20,8 @@ func softmaxes(name string, op func(scope, tensor.Tensor, int) tensor.Tensor, f 
 	}
 	rows := along(name, "m n", -1)
 	rows.large = []string{"m=131 n=521", "m=1 n=50021", "m=9001 n=5"}
+	middle := along(name+", a middle axis", "2 n m", 1)
+	middle.large = []string{"n=47 m=1031", "n=256 m=67", "n=100 m=21", "n=257 m=67"}
 	onlyLast := func(at, shape []int, v float64) float64 {
 		if at[1] < shape[1]-1-at[0] {
 			return -inf
@@ -28,7 +30,8 @@ func softmaxes(name string, op func(scope, tensor.Tensor, int) tensor.Tensor, f 
 	}
 	return []opCase{
 		rows,
-		along(name+", a middle axis", "2 n m", 1),
+		middle,
+		middle.with("special values", floats, "", arg("2 40 67").edited(sprinkled)),
 		rows.with("nearly level", floats, "", arg("2 3 5 37")),
 		rows.with("scalar", f32Only, "", arg("")),
 		rows.with("special values", floats, "", arg("8 300").edited(sprinkled)),

@@ -42,29 +42,18 @@ var (
 	logShare = formula.New("log softmax", arg0.Sub(arg1).Sub(arg2))
 )
 
-// worthComposing is the size from which several passes along memory beat one that gathers its rows.
-const worthComposing = 1024
-
 func softmax(s tensor.Scope, x tensor.Tensor, axis int, log bool) tensor.Tensor {
-	rank := max(x.Rank(), 1)
-	isAxis := axis >= -rank && axis < rank
 	if s.Tracks(x) {
 		return softmaxTaped(s, x, tensor.Tensor{}, axis, log)
 	}
-	isEmpty := x.Len() == 0 && isAxis
-	if axis == -1 || axis == rank-1 || isEmpty || !x.DType().IsFloat() {
-		if y, done := tensor.Fuse(s, backend.Params{Op: backend.Softmax, Log: log}, x); done {
-			return y
-		}
+	if y, done := tensor.Fuse(s, backend.Params{Op: backend.Softmax, Axis: axis, Log: log}, x); done {
+		return y
 	}
-	if isEmpty {
+	if x.Len() == 0 {
 		return tensor.Clone(s, x)
 	}
 	c := s.Child()
 	defer c.Close()
-	if inner := (axis + rank) % rank; isAxis && inner < rank-1 && (x.Strides()[inner] == 1 || x.Len() <= worthComposing) {
-		return tensor.Transpose(s, softmax(c, tensor.Transpose(c, x, axis, -1), -1, log), axis, -1)
-	}
 	wide := widen(c, x)
 	peak := keepAxis(c, tensor.Max(c, wide, axis), x, axis)
 	if log {

@@ -70,6 +70,11 @@ func (s Scope) fuse(params *backend.Params, operands []Tensor, positions *Tensor
 	if f.params.Op != backend.InverseSpectrum {
 		padRank(&out.layout, f.in[0].layout.Rank)
 	}
+	if last := out.layout.Rank - 1; f.inner {
+		swapAxes(&f.in[0].layout, f.params.Axis, last)
+		swapAxes(&out.layout, f.params.Axis, last)
+		f.params.Axis = last
+	}
 	var in [maxInputs]*Tensor
 	for i := range f.count {
 		in[i] = &f.in[i]
@@ -104,6 +109,8 @@ type fusion struct {
 	headsLast bool
 	// likeInput asks for a result to lie in memory as the first operand does.
 	likeInput bool
+	// inner says that the instruction works along Axis, which has yet to be made the last.
+	inner bool
 	// channelsLast asks for an image to lie in memory as [N, size..., C], like the input.
 	channelsLast bool
 }

@@ -58,6 +58,13 @@ func (s Scope) checkFusion(f *fusion) bool {
 		return s.checkWindows(f)
 	}
 	padRank(&f.in[0].layout, 1)
+	if f.params.Op == backend.Softmax {
+		if !s.axis(&f.params.Axis, &f.in[0]) {
+			return false
+		}
+		f.inner = f.params.Axis < f.in[0].layout.Rank-1
+		f.likeInput = f.inner
+	}
 	return true
 }
 

@@ -25,7 +25,9 @@ func (*processor) Prepare(in *backend.Instr) (needs backend.Needs, ok bool) {
 		needs.Scratch = mapSumScratch(in)
 	case backend.Reduce:
 		needs.Scratch = reduceScratch(in)
-	case backend.ArgReduce, backend.Sort, backend.TopK, backend.Softmax, backend.Norm:
+	case backend.Softmax:
+		return rowwiseNeeds(in), suitsSoftmax(in)
+	case backend.ArgReduce, backend.Sort, backend.TopK, backend.Norm:
 		return rowwiseNeeds(in), in.Op != backend.Norm || oneWidth(in)
 	case backend.Scatter:
 		if in.Reducer == backend.Sum {

@@ -18,8 +18,6 @@ const (
 	// bandSize is how many elements of short rows are taken together, and maxBand how many rows.
 	bandSize = 2 << 10
 	maxBand  = 128
-	// abreastRow is the longest row that is better taken in one lane than along a vector.
-	abreastRow = 32
 )
 
 // A rowwise is the plan of an instruction that works on whole rows, a band of them
@@ -29,7 +27,7 @@ type rowwise[T kernel.Number] struct {
 	rows   tiling
 	share  spread
 	length int
-	// abreast says that a Softmax has many short rows.
+	// abreast says that a Softmax puts a row in each lane.
 	abreast bool
 }
 
@@ -80,8 +78,8 @@ func (r *rowwise[T]) run(e *engine[T]) error {
 		cost += 64 * k
 	}
 	height := min(bandSize/n, maxBand, taskWork/cost)
-	if r.abreast = e.in.Op == backend.Softmax && n <= abreastRow && r.rows.columns >= e.kernels.Lanes; r.abreast {
-		height, cost = maxBand, 2*n
+	if r.abreast = e.in.Op == backend.Softmax && r.goesAbreast(r.rows.columns); r.abreast {
+		height, cost = evenly(r.rows.columns, min(roundUp(abreastSize/n, kernel.MaxLanes), maxBand)), 2*n
 	} else if stride != 1 {
 		height = roundUp(height+1, kernel.MaxLanes)
 	} else {

@@ -9,6 +9,29 @@ import (
 	"github.com/weft/weft/formula"
 )
 
+const (
+	// abreastRow is the longest row that is better taken in one lane than along a vector,
+	// and abreastCrossedRow the same for rows that already lie side by side.
+	abreastRow        = 32
+	abreastCrossedRow = 256
+	// abreastSize is how many elements of such rows are taken together.
+	abreastSize = 8 << 10
+)
+
+// goesAbreast reports whether rows, of which so many lie along one axis, are better taken one in each lane.
+func (r *rowwise[T]) goesAbreast(rows int) bool {
+	if r.length <= abreastRow {
+		return rows >= r.kernels.Lanes
+	}
+	return r.length <= abreastCrossedRow && r.in.Out[0].IsCrossed() && rows >= min(r.length/2, 64)
+}
+
+// suitsSoftmax leaves long crossed rows to the composite, whose passes follow memory.
+func suitsSoftmax(in *backend.Instr) bool {
+	n, _ := in.In[0].Last()
+	return n <= abreastCrossedRow || !in.Out[0].IsCrossed()
+}
+
 func (r *rowwise[T]) softmax(y, x band[T], rows int, s *statistics[T]) {
 	k, n := r.kernels, r.length
 	peaks, scales, offsets := s.centres[:rows], s.scales[:rows], s.parts[:rows]

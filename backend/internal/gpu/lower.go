@@ -51,7 +51,9 @@ func supported(in *backend.Instr) bool {
 	case backend.Resample:
 		return single(in.In[0].DType)
 	case backend.Softmax, backend.Norm:
-		return allSingle(in.In) && allSingle(in.Out) && !fewLongRows(&in.In[0])
+		// The composite reads crossed rows along memory, which only a small tensor does not repay.
+		crossed := in.Op == backend.Softmax && in.Out[0].IsCrossed() && in.Out[0].Len() > 1024
+		return allSingle(in.In) && allSingle(in.Out) && !fewLongRows(&in.In[0]) && !crossed
 	case backend.Attention:
 		return allSingle(in.In[:3]) && allSingle(in.Out) && input(in, 4).DType != dtype.F64
 	}
