@@ -111,6 +111,7 @@ func reduceCases() (cases []opCase) {
 	for _, r := range []reduction{argMax, argMin} {
 		cases = append(cases,
 			rows[r.name].but("ties", func(c *opCase) { c.in[0], c.large = ties, largeRows[1:2] }),
+			r.over("m n 3", "n", []string{"m=1031 n=5"}, 1),
 			rows[r.name].with("special values in short rows", floats, "", arg("41 5").among(nan, inf, -inf, 0, minusZero, 1, 1, 2)),
 			rows[r.name].but("NaN in late blocks", func(c *opCase) {
 				c.types, c.in[0], c.sizes, c.large = f32Only, late, []string{"n=37"}, []string{"n=20011"}
@@ -134,6 +135,7 @@ func reduceCases() (cases []opCase) {
 		cumSum, cumProd,
 		scanCase("tensor.CumSum, columns", tensor.CumSum, ref.Sum, 0, copied, arg("n m")),
 		scanCase("tensor.CumProd, columns", tensor.CumProd, ref.Prod, 0, f32Only, arg("n 2 m").within(0.99, 1.01)),
+		scanCase("tensor.CumSum, the middle axis", tensor.CumSum, ref.Sum, -2, copied, arg("")).with("of tiny planes", copied, "m=263 n=5", arg("3 m n 3")),
 		cumSum.with("special values", floats, "n=300", late),
 		cumSum.with("not accumulated in 16 bits", narrow, "n=5000", arg("n").holding(1)),
 		cumSum.with("scalar", copied, "n=1", arg("")),

@@ -31,6 +31,7 @@ func softmaxes(name string, op func(scope, tensor.Tensor, int) tensor.Tensor, f 
 	return []opCase{
 		rows,
 		middle,
+		middle.with("many tiny planes", floats, "", arg("1031 5 3").within(-20, 20)),
 		middle.with("special values", floats, "", arg("2 40 67").edited(sprinkled)),
 		rows.with("nearly level", floats, "", arg("2 3 5 37")),
 		rows.with("scalar", f32Only, "", arg("")),

@@ -49,7 +49,8 @@ func sortCases() (cases []opCase) {
 	ties.types, ties.in, ties.large = copied, operands{arg("m n").within(0, 50)}, []string{"m=1 n=20011", "m=131 n=257"}
 	columns := sorted("positions along columns", 0, true, true)
 	columns.types, columns.in = copied, operands{arg("n 2 m").among(1, 2, 3, 4, 5)}
-	cases = append(cases, ties, columns, columns.with("scalar", f32Only, "", arg("")))
+	cases = append(cases, ties, columns, columns.with("scalar", f32Only, "", arg("")),
+		sorted("positions along a middle axis", 1, false, true).with("of tiny planes", copied, "", arg("263 5 3")))
 
 	top := topK(5)
 	top.large = []string{"m=2 n=50021", "m=1 n=70001", "m=67 n=1031"}

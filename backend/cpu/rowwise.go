@@ -48,8 +48,9 @@ func rowwiseNeeds(in *backend.Instr) backend.Needs {
 }
 
 // planRows starts a tiling over the rows of the first input and of the results.
-// Its last axis is the one along which the input's rows lie closest together.
-func planRows(t *tiling, in *backend.Instr) {
+// Its last axis is the one along which the input's rows lie closest together, unless those
+// are few and have fewer elements than a tile is worth. Then it is better to gather rows that lie apart.
+func planRows(t *tiling, in *backend.Instr, worth int) {
 	x, loop := &in.In[0], &t.outer
 	loop.Reset(x.Shape[:x.Rank-1])
 	loop.Add(x.Strides[:])
@@ -59,6 +60,9 @@ func planRows(t *tiling, in *backend.Instr) {
 	loop.Follow(0)
 	loop.Simplify()
 	t.takePlane()
+	if n, _ := x.Last(); n*t.columns < worth && t.columns < kernel.MaxLanes && t.rows >= 2*kernel.MaxLanes {
+		t.turn()
+	}
 }
 
 // rowsOf returns the rows of o, which is operand i of planRows's loop, in the present tile.
@@ -71,7 +75,7 @@ func (r *rowwise[T]) run(e *engine[T]) error {
 	r.engine = e
 	n, stride := e.in.In[0].Last()
 	r.length = n
-	planRows(&r.rows, e.in)
+	planRows(&r.rows, e.in, 256)
 	cost := n*rowCosts[e.in.Op] + 16
 	if e.in.Op == backend.TopK {
 		k, _ := e.in.Out[0].Last()

@@ -23,7 +23,7 @@ func (s *scanning[T]) run(e *engine[T]) error {
 	s.engine = e
 	t := &s.rows
 	n, stride := e.in.In[0].Last()
-	planRows(t, e.in)
+	planRows(t, e.in, 48)
 	switch {
 	case t.columns < minAbreast || stride == 1 && n > abreastRow && (e.dtype != dtype.F32 || kernel.Movers.Thin == nil):
 		t.cut(1, 1)

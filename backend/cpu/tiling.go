@@ -14,13 +14,15 @@ type tiling struct {
 	tilesDown, tilesAcross int
 	// woven says that the planes' rows lie among each other, so tiles take the same rows of every plane in turn.
 	woven bool
+	// turned says that a plane's rows do, so tiles go down it before they go across.
+	turned bool
 }
 
 // takePlane moves the last two axes out of the outer loop, which has been simplified.
 func (t *tiling) takePlane() {
 	l := &t.outer
 	last := l.Rank - 1
-	t.rows, t.columns, t.woven = 1, l.Shape[last], false
+	t.rows, t.columns, t.woven, t.turned = 1, l.Shape[last], false, false
 	if last > 0 {
 		t.rows = l.Shape[last-1]
 	}
@@ -28,6 +30,11 @@ func (t *tiling) takePlane() {
 		t.down[o], t.across[o] = l.Strides[o][max(last-1, 0)], l.Strides[o][last]
 	}
 	l.Rank = max(last-1, 0)
+}
+
+// turn exchanges the plane's axes. Tiles still follow memory, so that no two threads write to one cache line.
+func (t *tiling) turn() {
+	t.rows, t.columns, t.down, t.across, t.turned = t.columns, t.rows, t.across, t.down, true
 }
 
 // pairCrossedAxis finds an operand that is contiguous along an axis other than
@@ -110,7 +117,10 @@ type cursor struct {
 
 func (c *cursor) seek(t *tiling, tile int) {
 	c.tiling, c.plane, c.row, c.column, c.left = t, 0, 0, 0, 0
-	if tile > 0 {
+	if t.turned {
+		c.row, tile = tile%t.tilesDown*t.tileRows, tile/t.tilesDown
+		c.column, c.plane = tile%t.tilesAcross*t.tileColumns, tile/t.tilesAcross
+	} else if tile > 0 {
 		c.column, tile = tile%t.tilesAcross*t.tileColumns, tile/t.tilesAcross
 		if t.woven {
 			c.row, c.plane = tile/t.outer.Len()*t.tileRows, tile%t.outer.Len()
@@ -122,6 +132,12 @@ func (c *cursor) seek(t *tiling, tile int) {
 }
 
 func (c *cursor) next() {
+	if c.turned {
+		if c.row += c.tileRows; c.row < c.rows {
+			return
+		}
+		c.row = 0
+	}
 	if c.column += c.tileColumns; c.column < c.columns {
 		return
 	}
@@ -130,7 +146,7 @@ func (c *cursor) next() {
 		if c.plane++; c.left == 0 && c.plane == c.outer.Len() {
 			c.row, c.plane = c.row+c.tileRows, 0
 		}
-	} else if c.row += c.tileRows; c.row < c.rows {
+	} else if c.row += c.tileRows; c.row < c.rows && !c.turned {
 		return
 	} else {
 		c.row, c.plane = 0, c.plane+1
