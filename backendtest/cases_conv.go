@@ -99,9 +99,9 @@ func convCases() (all []opCase) {
 	type options = nn.ConvOptions
 	few, one := [][2]int{{3, 5}, {16, 32}}, []int{1}
 	padded := convolution{"3 by 3", []int{5, 7}, []int{3, 3}, options{Padding: one}, [][2]int{{3, 5}, {1, 1}, {16, 32}, {5, 70}}}
+	pointwise := convolution{"pointwise", []int{3, 6}, []int{1, 1}, options{}, [][2]int{{3, 5}, {32, 80}, {1031, 16}}}
 	for _, v := range []convolution{
-		padded,
-		{"pointwise", []int{3, 6}, []int{1, 1}, options{}, [][2]int{{3, 5}, {32, 80}, {1031, 16}}},
+		padded, pointwise,
 		{"causal", []int{19}, []int{4}, options{Padding: []int{6}, PaddingAfter: []int{0}, Dilation: []int{2}}, few},
 		{"strides that skip", []int{23}, []int{2}, options{Stride: []int{5}, Padding: []int{3}}, few},
 		{"every setting", []int{8, 11}, []int{2, 3}, options{Stride: []int{2, 3}, Padding: []int{1, 2}, Dilation: []int{3, 2}, Groups: 3}, [][2]int{{6, 9}, {3, 6}, {6, 72}}},
@@ -117,7 +117,7 @@ func convCases() (all []opCase) {
 	all = append(all, wide.cases()...)
 	residual := formula.New("residual", x0.Add(x1).Max(formula.Const(0)))
 	rectified := func(v []float64) float64 { return relu(v[0] + v[1]) }
-	for _, v := range []convolution{padded, wide} {
+	for _, v := range []convolution{padded, wide, pointwise} {
 		_, _, like := v.operands()
 		for _, c := range []opCase{
 			v.then("ReLU", nn.ReLUFormula, func(v []float64) float64 { return relu(v[0]) }),

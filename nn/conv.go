@@ -2,6 +2,7 @@ package nn
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/weft/weft/backend"
 	"github.com/weft/weft/formula"
@@ -50,7 +51,43 @@ func Conv(s tensor.Scope, x, w, bias tensor.Tensor, opts ConvOptions) tensor.Ten
 	if err := window.Fit(x.Shape()[2:], after); err != nil {
 		return s.Fail(tensor.ErrShape, "%v", err)
 	}
+	if isLinear(window, x, w) {
+		return pointwise(s, x, w, bias, opts)
+	}
 	return convolve(s, backend.Params{Op: backend.Conv, Sliding: window, Program: opts.Then}, x, w, bias, opts.With...)
+}
+
+// isLinear reports whether a convolution only mixes the channels of each pixel, and they lie last in memory.
+func isLinear(window *backend.Sliding, x, w tensor.Tensor) bool {
+	for axis := range window.Rank {
+		if window.Kernel[axis] > 1 || window.Stride[axis] > 1 || window.Positions[axis] != window.Size[axis] {
+			return false
+		}
+	}
+	return window.Groups == 1 && x.Dim(1) == w.Dim(1) && x.Strides()[1] == 1 && volume(window, window.Size) > 1 && w.IsContiguous() && !w.DType().IsCoded()
+}
+
+// pointwise is Conv as a Linear, which spends less on each pixel.
+func pointwise(s tensor.Scope, x, w, bias tensor.Tensor, opts ConvOptions) tensor.Tensor {
+	c := s.Child()
+	defer c.Close()
+	shape := slices.Replace(slices.Clone(x.Shape()), 1, 2, w.Dim(0))
+	var others []tensor.Tensor
+	for _, other := range opts.With {
+		others = append(others, channelsLast(c, tensor.Expand(c, other, shape...)))
+	}
+	y := LinearMap(c, channelsLast(c, x), tensor.Reshape(c, w, w.Dim(0), w.Dim(1)), bias, opts.Then, others...)
+	return channelsSecond(s, y)
+}
+
+// channelsLast returns a view of x [N, C, size...] as [N, size..., C].
+func channelsLast(s tensor.Scope, x tensor.Tensor) tensor.Tensor {
+	return tensor.Permute(s, x, append([]int{0, 2, 3, 4}[:max(x.Rank()-1, 0)], 1)...)
+}
+
+// channelsSecond is the inverse of channelsLast.
+func channelsSecond(s tensor.Scope, x tensor.Tensor) tensor.Tensor {
+	return tensor.Permute(s, x, []int{0, -1, 1, 2, 3}[:x.Rank()]...)
 }
 
 // ConvTranspose is the adjoint of Conv, for x [N, in, positions...] and

@@ -72,11 +72,6 @@ func channelSums(s tensor.Scope, x tensor.Tensor) tensor.Tensor {
 	return tensor.Sum(s, tensor.Sum(s, lines, 0), 0)
 }
 
-// channelsLast returns a view of x [N, C, size...] as [N, size..., C].
-func channelsLast(s tensor.Scope, x tensor.Tensor) tensor.Tensor {
-	return tensor.Permute(s, x, append([]int{0, 2, 3, 4}[:max(x.Rank()-1, 0)], 1)...)
-}
-
 // convWeights runs backend.ConvWeights.
 func convWeights(s tensor.Scope, x, y tensor.Tensor, w *backend.Sliding) tensor.Tensor {
 	if dw, done := tensor.Fuse(s, backend.Params{Op: backend.ConvWeights, Sliding: w}, x, y); done {
@@ -104,7 +99,7 @@ func mapInOrder(s tensor.Scope, program *formula.Program, operands ...tensor.Ten
 	for i, x := range operands {
 		operands[i] = channelsLast(s, tensor.Expand(s, x, shape...))
 	}
-	return tensor.Permute(s, tensor.Map(s, program, operands...), []int{0, -1, 1, 2, 3}[:len(shape)]...)
+	return channelsSecond(s, tensor.Map(s, program, operands...))
 }
 
 // maxPoolTracked is maxPool on the tape. Its result y may be known already.
