@@ -62,7 +62,9 @@ func TestOpsGiveWorkedAnswers(t *testing.T) {
 	a, none := vector(1, 2, 3, 4, 5, 6).Reshape(2, 3), Array{}
 	level, values := Full(dtype.F64, []int{3, 1}, 0), vector(3, 9, 6).Reshape(3, 1)
 	window := Window{Kernel: []int{2}, Stride: []int{2}, Padding: []int{1}, Dilation: []int{2}}
-	signal := vector(1, 2, 3, 4).Reshape(1, 1, 4)
+	line := func(values ...float64) Array { return vector(values...).Reshape(1, 1, len(values)) }
+	signal, slide := line(1, 2, 3, 4), Slide{window, []int{4}, []int{2}, 1}
+	grouped := Slide{Window{[]int{1}, []int{1}, []int{0}, []int{1}}, []int{1}, []int{1}, 2}
 	for _, test := range []struct {
 		name      string
 		got, want Array
@@ -77,7 +79,17 @@ func TestOpsGiveWorkedAnswers(t *testing.T) {
 		{"Gather", Gather(a, 1, vector(2, 0).Reshape(2, 1)), vector(3, 4).Reshape(2, 1)},
 		{"Scatter", Scatter(vector(1, 1), 0, vector(1, 1), vector(5, 6), false), vector(1, 6)},
 		{"Unfold", Unfold(signal, window, 9), vector(9, 2, 2, 4).Reshape(1, 1, 2, 2)},
-		{"Fold", Fold(signal.Reshape(1, 1, 2, 2), window, []int{4}), vector(0, 5, 0, 4).Reshape(1, 1, 4)},
+		{"Fold", Fold(signal.Reshape(1, 1, 2, 2), window, []int{4}), line(0, 5, 0, 4)},
+		{"Conv", slide.Conv(signal, line(10, 1), vector(5)), line(7, 29)},
+		{"Conv in groups", grouped.Conv(signal.Reshape(1, 4, 1), signal.Reshape(2, 2, 1), none), vector(5, 25).Reshape(1, 2, 1)},
+		{"ConvTranspose", slide.ConvTranspose(line(1, 2), line(10, 1), none), line(0, 21, 0, 2)},
+		{"ConvWeights", slide.ConvWeights(signal, line(1, 2)), line(4, 10)},
+		{"MaxPool, whose padding is not zero", slide.MaxPool(line(9, -2, 9, -1)), line(-2, -1)},
+		{"MaxPoolIndex", slide.MaxPoolIndex(signal), line(1, 3)},
+		{"MaxPoolAdjoint", slide.MaxPoolAdjoint(line(4, 3, 2, 1), line(5, 6)), line(0, 11, 0, 0)},
+		{"AdaptiveAvgPool", AdaptiveAvgPool(signal, []int{3}), line(1.5, 2.5, 3.5)},
+		{"Resize", Resize(line(0, 4), []int{4}), line(0, 1, 3, 4)},
+		{"ResizeAdjoint", ResizeAdjoint(signal, []int{2}), line(3.25, 6.75)},
 		{"DFT", DFT(vector(0, 0, 1, 0, 0, 0, 0, 0).Reshape(4, 2), false), vector(1, 0, 0, -1, -1, 0, 0, 1).Reshape(4, 2)},
 		{"causal attention to a cache", Attention{Causal: true}.Apply(level.Slice(0, 0, 2, 1), level, values), vector(6, 6).Reshape(2, 1)},
 		{"a causal window", Attention{Causal: true, Window: 2}.Apply(level, level, values), vector(3, 6, 7.5).Reshape(3, 1)},
