@@ -137,6 +137,10 @@ func (opts *ConvOptions) window(s tensor.Scope, x, w tensor.Tensor) (window *bac
 		s.Fail(tensor.ErrArgument, "%v", err)
 	case opts.Groups < 0:
 		s.Fail(tensor.ErrArgument, "the number of groups is negative: %d", opts.Groups)
+	case opts.Then == nil && len(opts.With) > 0:
+		s.Fail(tensor.ErrArgument, "With holds operands for Then, which is nil")
+	case slices.ContainsFunc(opts.With, tensor.Tensor.IsZero):
+		s.Fail(tensor.ErrArgument, "With holds the zero Tensor")
 	default:
 		window.Groups = cmp.Or(opts.Groups, 1)
 		return window, after

@@ -56,6 +56,8 @@ func TestWindowOpsNameTheRuleThatIsBroken(t *testing.T) {
 		{tensor.ErrArgument, "the stride [0]", func() { conv(ones(6, 4, 3, 3), options{Stride: []int{0}}) }},
 		{tensor.ErrArgument, "1 or 2 values", func() { conv(ones(6, 4, 3, 3), options{Padding: []int{1, 1, 1}}) }},
 		{tensor.ErrArgument, "groups is negative", func() { conv(ones(6, 4, 3, 3), options{Groups: -1}) }},
+		{tensor.ErrArgument, "Then, which is nil", func() { conv(ones(6, 4, 3, 3), options{With: []tensor.Tensor{ones(1)}}) }},
+		{tensor.ErrArgument, "With holds the zero", func() { conv(ones(6, 4, 3, 3), options{Then: nn.ReLUFormula, With: make([]tensor.Tensor, 1)}) }},
 		{tensor.ErrArgument, "only a transposed", func() { conv(ones(6, 4, 3, 3), options{OutputPadding: []int{1}}) }},
 		{tensor.ErrOutOfMemory, "out of memory", func() { conv(ones(6, 4, 3, 3), options{Padding: []int{1 << 30}}) }},
 		{tensor.ErrShape, "[in out/groups kernel...]", func() { transpose(ones(6, 4, 3, 3), options{}) }},
