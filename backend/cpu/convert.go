@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"sync"
 	"unsafe"
 
 	"github.com/weft/weft/backend/cpu/internal/kernel"
@@ -9,6 +10,37 @@ import (
 
 type scalar interface {
 	kernel.Number | int8 | uint8 | int16 | uint16 | int32 | uint32 | uint64
+}
+
+// stagedRun is the most elements that convertStaged takes.
+const stagedRun = 1024
+
+// stagings are not on the stack, since what a kernel is given escapes.
+var stagings = sync.Pool{New: func() any { return new([2][stagedRun]float32) }}
+
+// moveRest does what no kernel can do where it lies. One 16-bit float costs several times more
+// to convert than to copy, so those are gathered into runs that a kernel can convert.
+func (m *movement) moveRest() {
+	to, from := m.dst.dtype, m.src.dtype
+	if kernel.Movers.Convert[to][from] == nil || min(to.Size(), from.Size()) != 2 || m.rows*m.columns < 8*kernel.MaxLanes {
+		m.moveScalars()
+		return
+	}
+	width := min(m.columns, stagedRun)
+	for row, height := 0, stagedRun/width; row < m.rows; row += height {
+		for column := 0; column < m.columns; column += width {
+			convertStaged(m.dst.at(row, column), m.src.at(row, column), min(height, m.rows-row), min(width, m.columns-column))
+		}
+	}
+}
+
+func convertStaged(dst, src block, rows, columns int) {
+	staging := stagings.Get().(*[2][stagedRun]float32)
+	before, after := block{unsafe.Pointer(&staging[0]), src.dtype, columns, 1}, block{unsafe.Pointer(&staging[1]), dst.dtype, columns, 1}
+	move(before, src, rows, columns)
+	kernel.Movers.Convert[dst.dtype][src.dtype](after.first, 0, before.first, 0, 1, roundUp(rows*columns, kernel.MaxLanes))
+	move(dst, after, rows, columns)
+	stagings.Put(staging)
 }
 
 // moveScalars is move, one element at a time.

@@ -48,14 +48,14 @@ func (m *movement) run() {
 	size := m.columns * dst.dtype.Size()
 	switch {
 	case dst.across != 1:
-		m.moveScalars()
+		m.moveRest()
 	case dst.dtype == src.dtype && src.across == 1 && (m.rows == 1 || size > longCopy):
 		for row := range m.rows {
 			copy(unsafe.Slice((*byte)(dst.at(row, 0).first), size), unsafe.Slice((*byte)(src.at(row, 0).first), size))
 		}
 	case kernel.Movers.Thin != nil && m.moveVectors():
 	case !m.copyShortRows():
-		m.moveScalars()
+		m.moveRest()
 	}
 }
 

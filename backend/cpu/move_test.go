@@ -46,7 +46,7 @@ func TestMovesAgreeWithScalarsAndStayInBounds(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	const size, most = 8 * 1500, 37
+	const size, most = 8 * 10000, 37
 	random := rand.New(rand.NewPCG(1, 2))
 	values := []float64{0, math.Copysign(0, -1), 0.9, -1.5, 255, 256, -129, 0x1p31, -0x1p31, 0x1.8p32, 0x1p40, 0x1p-140}
 	for len(values) < size {
@@ -66,9 +66,12 @@ func TestMovesAgreeWithScalarsAndStayInBounds(t *testing.T) {
 			case from != to && from.Wide() != from && to.Wide() != to:
 				continue // move does not take it
 			}
-			for range trials {
+			for trial := range trials {
 				rows, columns := 1+random.IntN(1+random.IntN(most)), 1+random.IntN(most)
-				if rows = min(rows, 700/(columns+1)); random.IntN(2) == 0 {
+				if rows = min(rows, 700/(columns+1)); min(from.Size(), to.Size()) == 2 && trial%4 == 0 {
+					rows, columns = 1+random.IntN(3), stagedRun/2+random.IntN(stagedRun)
+				}
+				if random.IntN(2) == 0 {
 					rows, columns = columns, rows
 				}
 				place := destinations[random.IntN(len(destinations))]
