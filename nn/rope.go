@@ -147,8 +147,12 @@ func RoPETables(s tensor.Scope, positions tensor.Tensor, dim int, opts RoPETable
 		return s.Failed(), s.Failed()
 	}
 	frequencies := opts.Frequencies
-	for i := len(frequencies); i < dim/2; i++ {
-		frequencies = append(frequencies, math.Pow(base, -2*float64(i)/float64(dim)))
+	if len(frequencies) == 0 {
+		frequencies = make([]float64, dim/2)
+		step := -2 * math.Log(base) / float64(dim)
+		for i := range frequencies {
+			frequencies[i] = math.Exp(step * float64(i))
+		}
 	}
 	c := s.Child().On(positions.Device())
 	defer c.Close()
