@@ -16,7 +16,7 @@ type scalar interface {
 const stagedRun = 1024
 
 // stagings are not on the stack, since what a kernel is given escapes.
-var stagings = sync.Pool{New: func() any { return new([2][stagedRun]float32) }}
+var stagings = sync.Pool{New: func() any { return new([2][stagedRun]uint64) }}
 
 // moveRest does what no kernel can do where it lies. One 16-bit float costs several times more
 // to convert than to copy, so those are gathered into runs that a kernel can convert.
@@ -35,7 +35,7 @@ func (m *movement) moveRest() {
 }
 
 func convertStaged(dst, src block, rows, columns int) {
-	staging := stagings.Get().(*[2][stagedRun]float32)
+	staging := stagings.Get().(*[2][stagedRun]uint64)
 	before, after := block{unsafe.Pointer(&staging[0]), src.dtype, columns, 1}, block{unsafe.Pointer(&staging[1]), dst.dtype, columns, 1}
 	move(before, src, rows, columns)
 	kernel.Movers.Convert[dst.dtype][src.dtype](after.first, 0, before.first, 0, 1, roundUp(rows*columns, kernel.MaxLanes))
