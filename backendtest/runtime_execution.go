@@ -220,7 +220,8 @@ func issueWithoutAllocating(r *rig) {
 		{"Gather", func(s scope) { tensor.Gather(s, x, 0, index) }},
 		{"MatMul", func(s scope) { tensor.MatMul(s, x, x) }},
 		{"Linear", fuse(backend.Linear, x, w, row)},
-		{"Softmax", fuse(backend.Softmax, x)},
+		{"Softmax", func(s scope) { tensor.Fuse(s, backend.Params{Op: backend.Softmax, Axis: -1}, x) }},
+		{"Softmax of columns", fuse(backend.Softmax, x)},
 		{"Norm", fuse(backend.Norm, x, row)},
 		{"Attention", fuse(backend.Attention, x, x, x)},
 	} {

@@ -29,6 +29,7 @@ func TestMisuseOfNetworkOpsNamesTheRule(t *testing.T) {
 		{"MSELoss", "reduction 7", argument, func() { nn.MSELoss(s, f(3), f(3), nn.MSEOptions{Reduction: 7}) }},
 		{"BCEWithLogits", "one floating dtype", kind, func() { nn.BCEWithLogits(s, f(1), ints(1), nn.BCEOptions{}) }},
 		{"BCEWithLogits", "positive weight", argument, func() { nn.BCEWithLogits(s, f(1), f(1), nn.BCEOptions{PosWeight: -1}) }},
+		{"LogSoftmax", "no axis 1 in []", shape, func() { nn.LogSoftmax(s, f(), 1) }},
 		{"CrossEntropy", "no axis", shape, func() { nn.CrossEntropy(s, f(), ints(0), entropy) }},
 		{"CrossEntropy", "without axis 1", shape, func() { nn.CrossEntropy(s, f(2, 3), ints(0, 1, 2), entropy) }},
 		{"CrossEntropy", "3, along an axis of size 3", tensor.ErrIndex, func() { nn.CrossEntropy(s, f(2, 3), ints(0, 3), entropy) }},

@@ -57,7 +57,6 @@ func (s Scope) checkFusion(f *fusion) bool {
 	case backend.Conv, backend.ConvTranspose, backend.ConvWeights, backend.MaxPool, backend.SumPool, backend.MaxPoolIndex, backend.MaxPoolAdjoint:
 		return s.checkWindows(f)
 	}
-	padRank(&f.in[0].layout, 1)
 	if f.params.Op == backend.Softmax {
 		if !s.axis(&f.params.Axis, &f.in[0]) {
 			return false
@@ -65,6 +64,7 @@ func (s Scope) checkFusion(f *fusion) bool {
 		f.inner = f.params.Axis < f.in[0].layout.Rank-1
 		f.likeInput = f.inner
 	}
+	padRank(&f.in[0].layout, 1)
 	return true
 }
 
