@@ -6,7 +6,10 @@ CASES = [
     Case("sum along an axis", "x.sum(1, keepdim=True)", x=randn(3, 7)).timed("rows cols"),
     Case("sum along an axis: columns", "x.sum(0, keepdim=True)", x=randn(3, 7)).timed("rows cols"),
     Case("argmax", "torch.argmax(x, 1, keepdim=True)", x=ints(0, 3, 3, 7).double()).timed("rows cols"),
-    Case("top-k", "torch.topk(x, k, 1)", x=distinct(2, 9, 2), k=3).timed("rows cols", "rank"),
+    # PyTorch breaks ties in no stated order, so there are none.
+    Case("top-k", "torch.topk(x, k, 1)", x=distinct(2, 9, 2), k=3).timed(
+        lambda n: randn(n.rows, n.cols).argsort(1).float(), "rank"
+    ),
     Case(
         "top-k: ties",
         "v, i = torch.sort(x, dim=1, descending=True, stable=True); v[:, :5], i[:, :5]",
