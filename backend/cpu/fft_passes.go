@@ -27,7 +27,7 @@ type fourierPass[T kernel.Number] struct {
 	twiddles      []T
 }
 
-// radices are in the order of preference. Every instruction set has kernels for the first few.
+// radices are in the order of preference. The first few are the fastest.
 var radices = []int{8, 4, 2, 3, 5, 7, 11, kernel.MaxRadix}
 
 func isProductOf(n int, factors []int) bool {

@@ -34,3 +34,26 @@ func TestRealTransformsOfAnyLengthGiveTheirSumsAndInvert(t *testing.T) {
 		})
 	}
 }
+
+// A product of two factors has one in an inner pass and one in the final pass.
+func TestEveryPairOfRadicesGivesTheSums(t *testing.T) {
+	radices := []int{2, 3, 4, 5, 7, 8, 11, 13}
+	for i, p := range radices {
+		for _, q := range radices[i:] {
+			for _, rows := range []int{1, 19} {
+				s, n := newScope(t), p*q
+				z := tensor.Normal(s, rows, n, 2)
+				values, bins := read(t, s, z), read(t, s, tensor.FFT(s, z))
+				for at := range rows * n {
+					var want complex128
+					for j, row := 0, values[at/n*n*2:]; j < n; j++ {
+						want += complex(float64(row[2*j]), float64(row[2*j+1])) * cmplx.Rect(1, -2*math.Pi*float64(j*at%n)/float64(n))
+					}
+					if got := complex(float64(bins[2*at]), float64(bins[2*at+1])); !(cmplx.Abs(got-want) <= 1e-6*math.Sqrt(float64(n))) {
+						t.Fatalf("%d rows of %d by %d points: bin %d is %v, want %v", rows, p, q, at, got, want)
+					}
+				}
+			}
+		}
+	}
+}

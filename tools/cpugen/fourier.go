@@ -2,22 +2,25 @@ package main
 
 import (
 	"fmt"
+	"iter"
+	"maps"
 	"math"
+	"slices"
 
 	. "github.com/weft/weft/tools/cpugen/vector" //nolint:staticcheck // descriptions are written in its terms
 )
 
 func fourierKernels(t Target) (kernels []kernel) {
-	radices := []int{2, 3, 4, 5}
-	if t.Registers() >= 32 { // a butterfly holds all its values at once
-		radices = append(radices, 7, 8)
+	radices := []int{2, 3, 4, 5, 7, 11, 13}
+	if fitsRegisters(8, t.Registers()) {
+		radices = append(radices, 8)
 	}
 	for _, radix := range radices {
 		for _, kind := range []string{"Inner", "Final"} {
 			kernels = append(kernels, kernel{
 				name: fmt.Sprint("fourier", kind, radix), slot: fmt.Sprintf("F32.Fourier.%s[%d]", kind, radix),
 				signature: "dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr",
-				describe:  func(m Machine, _ int) { butterflies(m, radix, kind == "Inner") },
+				describe:  func(m Machine, _ int) { butterflies(m, radix, t.Registers(), kind == "Inner") },
 			})
 		}
 	}
@@ -26,6 +29,9 @@ func fourierKernels(t Target) (kernels []kernel) {
 		signature: "dst, src, twiddles *float32, pairs, width, plane, pitch, back, last int",
 	}, kernel{name: "fourierTwist", slot: "F32.Fourier.Twist", describe: twist, signature: "x, factors *float32, points, width, plane, pitch int"})
 }
+
+// fitsRegisters reports whether a butterfly can hold all its values at once.
+func fitsRegisters(radix, registers int) bool { return 3*radix <= registers }
 
 // A phasor is a vector of complex numbers.
 type phasor struct{ re, im Vec }
@@ -119,28 +125,83 @@ func (p phasors) oddDFT(y, v []phasor) {
 	}
 }
 
-func butterflies(m Machine, radix int, twiddled bool) {
+// someOfOddDFT returns results lo to hi, which are in the first half, and their mirror images.
+// It holds only their sums, and one value at a time.
+func (p phasors) someOfOddDFT(values iter.Seq2[int, phasor], radix, lo, hi int) map[int]phasor {
+	even, odd := make([]phasor, hi), make([]phasor, hi)
+	add := func(total phasor, factor float64, z phasor) phasor {
+		return phasor{plus(p, total.re, factor, z.re), plus(p, total.im, factor, z.im)}
+	}
+	for k, z := range values {
+		for j := lo; j < hi; j++ {
+			sin, cos := math.Sincos(2 * math.Pi * float64(j*k%radix) / float64(radix))
+			if k == 0 {
+				even[j] = z
+				continue
+			}
+			if even[j] = add(even[j], cos, z); j > 0 && k == 1 {
+				odd[j] = phasor{p.Mul(z.re, p.Const(sin)), p.Mul(z.im, p.Const(sin))}
+			} else if j > 0 {
+				odd[j] = add(odd[j], sin, z)
+			}
+		}
+	}
+	y := map[int]phasor{}
+	for j := lo; j < hi; j++ {
+		if y[j] = even[j]; j > 0 {
+			y[j], y[radix-j] = p.crossTurned(even[j], odd[j])
+		}
+	}
+	return y
+}
+
+// transform stores the results of a butterfly. If the registers cannot hold its values, it reads them again for each few results.
+func (p phasors) transform(values iter.Seq2[int, phasor], radix, registers int, store func(results map[int]phasor)) {
+	if fitsRegisters(radix, registers) {
+		var all []phasor
+		for _, z := range values {
+			all = append(all, z)
+		}
+		store(maps.Collect(slices.All(p.dft(all))))
+		return
+	}
+	// Two mirrored pairs are eight sums: enough to keep the multipliers busy, and few enough for any target.
+	for lo, hi := 0, 1; hi <= radix/2; lo = hi {
+		hi = min(hi+2, radix/2+1)
+		store(p.someOfOddDFT(values, radix, lo, hi))
+	}
+}
+
+func butterflies(m Machine, radix, registers int, twiddled bool) {
 	dstGroup, srcGroup, twiddles := m.Arg("dst"), m.Arg("src"), m.Arg("twiddles")
 	hop, plane, span, leg, ahead := m.Arg("hop"), m.Arg("plane"), m.Arg("span"), m.Arg("leg"), m.Arg("ahead")
+	finish := func(p phasors, y phasor, k int) phasor {
+		if !twiddled {
+			scale := m.Broadcast(twiddles.At(0))
+			return phasor{m.Mul(y.re, scale), m.Mul(y.im, scale)}
+		} else if k > 0 {
+			return p.twiddle(y, twiddles, k-1)
+		}
+		return y
+	}
 	m.While(m.Arg("groups"), 1, func() {
 		dst, src := m.Copy(dstGroup), m.Copy(srcGroup)
 		eachVector(m, m.Arg("run"), func(a access) {
 			p := phasors{a, plane}
-			var values []phasor
-			for at := m.Copy(src); len(values) < radix; m.AdvanceBy(at, leg) {
-				values = append(values, p.get(at))
-			}
-			at := m.Copy(dst)
-			for k, y := range p.dft(values) {
-				if !twiddled {
-					scale := m.Broadcast(twiddles.At(0))
-					y = phasor{m.Mul(y.re, scale), m.Mul(y.im, scale)}
-				} else if k > 0 {
-					y = p.twiddle(y, twiddles, k-1)
+			values := func(yield func(int, phasor) bool) {
+				for k, at := 0, m.Copy(src); k < radix && yield(k, p.get(at)); k++ {
+					m.AdvanceBy(at, leg)
 				}
-				p.put(at, y)
-				m.AdvanceBy(at, span)
 			}
+			p.transform(values, radix, registers, func(results map[int]phasor) {
+				at := m.Copy(dst)
+				for k := range radix {
+					if y, ok := results[k]; ok {
+						p.put(at, finish(p, y, k))
+					}
+					m.AdvanceBy(at, span)
+				}
+			})
 			for line := 0; line < radix*m.Width(); line += cacheLine {
 				m.Prefetch(ahead.At(line))
 			}

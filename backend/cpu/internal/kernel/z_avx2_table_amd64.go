@@ -371,6 +371,12 @@ func installAVX2() {
 	F32.Fourier.Final[4] = fourierFinal4AVX2
 	F32.Fourier.Inner[5] = fourierInner5AVX2
 	F32.Fourier.Final[5] = fourierFinal5AVX2
+	F32.Fourier.Inner[7] = fourierInner7AVX2
+	F32.Fourier.Final[7] = fourierFinal7AVX2
+	F32.Fourier.Inner[11] = fourierInner11AVX2
+	F32.Fourier.Final[11] = fourierFinal11AVX2
+	F32.Fourier.Inner[13] = fourierInner13AVX2
+	F32.Fourier.Final[13] = fourierFinal13AVX2
 	F32.Fourier.Untangle = fourierUntangleAVX2
 	F32.Fourier.Twist = fourierTwistAVX2
 	F32.Blend = blendAVX2
@@ -709,6 +715,12 @@ func fourierInner4AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, pla
 func fourierFinal4AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
 func fourierInner5AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
 func fourierFinal5AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierInner7AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal7AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierInner11AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal11AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierInner13AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal13AVX2(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
 func fourierUntangleAVX2(dst, src, twiddles *float32, pairs, width, plane, pitch, back, last int)
 func fourierTwistAVX2(x, factors *float32, points, width, plane, pitch int)
 func blendAVX2(dst *float32, ldd int, src *float32, shift int, table *Tap[float32], rows, n int)

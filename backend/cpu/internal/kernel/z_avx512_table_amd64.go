@@ -518,6 +518,10 @@ func installAVX512() {
 	F32.Fourier.Final[5] = fourierFinal5AVX512
 	F32.Fourier.Inner[7] = fourierInner7AVX512
 	F32.Fourier.Final[7] = fourierFinal7AVX512
+	F32.Fourier.Inner[11] = fourierInner11AVX512
+	F32.Fourier.Final[11] = fourierFinal11AVX512
+	F32.Fourier.Inner[13] = fourierInner13AVX512
+	F32.Fourier.Final[13] = fourierFinal13AVX512
 	F32.Fourier.Inner[8] = fourierInner8AVX512
 	F32.Fourier.Final[8] = fourierFinal8AVX512
 	F32.Fourier.Untangle = fourierUntangleAVX512
@@ -1006,6 +1010,10 @@ func fourierInner5AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, p
 func fourierFinal5AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
 func fourierInner7AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
 func fourierFinal7AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierInner11AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal11AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierInner13AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal13AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
 func fourierInner8AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
 func fourierFinal8AVX512(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
 func fourierUntangleAVX512(dst, src, twiddles *float32, pairs, width, plane, pitch, back, last int)

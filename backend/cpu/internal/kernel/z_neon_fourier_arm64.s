@@ -36,11 +36,77 @@ DATA constants<>+240(SB)/8, $0xbede2602bede2602 // -0.43388373
 DATA constants<>+248(SB)/8, $0xbede2602bede2602 // -0.43388373
 DATA constants<>+256(SB)/8, $0xbf48261cbf48261c // -0.7818315
 DATA constants<>+264(SB)/8, $0xbf48261cbf48261c // -0.7818315
-DATA constants<>+272(SB)/8, $0x3f3504f33f3504f3 // 0.70710677
-DATA constants<>+280(SB)/8, $0x3f3504f33f3504f3 // 0.70710677
-DATA constants<>+288(SB)/8, $0x3f0000003f000000 // 0.5
-DATA constants<>+296(SB)/8, $0x3f0000003f000000 // 0.5
-GLOBL constants<>(SB), RODATA|NOPTR, $304
+DATA constants<>+272(SB)/8, $0x3f575c643f575c64 // 0.8412535
+DATA constants<>+280(SB)/8, $0x3f575c643f575c64 // 0.8412535
+DATA constants<>+288(SB)/8, $0x3f0a67703f0a6770 // 0.54064083
+DATA constants<>+296(SB)/8, $0x3f0a67703f0a6770 // 0.54064083
+DATA constants<>+304(SB)/8, $0x3ed4b1473ed4b147 // 0.41541502
+DATA constants<>+312(SB)/8, $0x3ed4b1473ed4b147 // 0.41541502
+DATA constants<>+320(SB)/8, $0x3f68dda43f68dda4 // 0.90963197
+DATA constants<>+328(SB)/8, $0x3f68dda43f68dda4 // 0.90963197
+DATA constants<>+336(SB)/8, $0xbf27a4f4bf27a4f4 // -0.65486073
+DATA constants<>+344(SB)/8, $0xbf27a4f4bf27a4f4 // -0.65486073
+DATA constants<>+352(SB)/8, $0x3f4178ce3f4178ce // 0.7557496
+DATA constants<>+360(SB)/8, $0x3f4178ce3f4178ce // 0.7557496
+DATA constants<>+368(SB)/8, $0xbe11bafbbe11bafb // -0.14231484
+DATA constants<>+376(SB)/8, $0xbe11bafbbe11bafb // -0.14231484
+DATA constants<>+384(SB)/8, $0x3f7d64f03f7d64f0 // 0.98982143
+DATA constants<>+392(SB)/8, $0x3f7d64f03f7d64f0 // 0.98982143
+DATA constants<>+400(SB)/8, $0xbf75a155bf75a155 // -0.959493
+DATA constants<>+408(SB)/8, $0xbf75a155bf75a155 // -0.959493
+DATA constants<>+416(SB)/8, $0xbe903f40be903f40 // -0.28173256
+DATA constants<>+424(SB)/8, $0xbe903f40be903f40 // -0.28173256
+DATA constants<>+432(SB)/8, $0xbf7d64f0bf7d64f0 // -0.98982143
+DATA constants<>+440(SB)/8, $0xbf7d64f0bf7d64f0 // -0.98982143
+DATA constants<>+448(SB)/8, $0x3e903f403e903f40 // 0.28173256
+DATA constants<>+456(SB)/8, $0x3e903f403e903f40 // 0.28173256
+DATA constants<>+464(SB)/8, $0xbf0a6770bf0a6770 // -0.54064083
+DATA constants<>+472(SB)/8, $0xbf0a6770bf0a6770 // -0.54064083
+DATA constants<>+480(SB)/8, $0xbf4178cebf4178ce // -0.7557496
+DATA constants<>+488(SB)/8, $0xbf4178cebf4178ce // -0.7557496
+DATA constants<>+496(SB)/8, $0xbf68dda4bf68dda4 // -0.90963197
+DATA constants<>+504(SB)/8, $0xbf68dda4bf68dda4 // -0.90963197
+DATA constants<>+512(SB)/8, $0x3f62ad3f3f62ad3f // 0.885456
+DATA constants<>+520(SB)/8, $0x3f62ad3f3f62ad3f // 0.885456
+DATA constants<>+528(SB)/8, $0x3eedf0323eedf032 // 0.46472317
+DATA constants<>+536(SB)/8, $0x3eedf0323eedf032 // 0.46472317
+DATA constants<>+544(SB)/8, $0x3f116cb13f116cb1 // 0.56806475
+DATA constants<>+552(SB)/8, $0x3f116cb13f116cb1 // 0.56806475
+DATA constants<>+560(SB)/8, $0x3f52af123f52af12 // 0.82298386
+DATA constants<>+568(SB)/8, $0x3f52af123f52af12 // 0.82298386
+DATA constants<>+576(SB)/8, $0xbeb58ec6beb58ec6 // -0.3546049
+DATA constants<>+584(SB)/8, $0xbeb58ec6beb58ec6 // -0.3546049
+DATA constants<>+592(SB)/8, $0x3f6f5d393f6f5d39 // 0.9350162
+DATA constants<>+600(SB)/8, $0x3f6f5d393f6f5d39 // 0.9350162
+DATA constants<>+608(SB)/8, $0x3df6dbef3df6dbef // 0.12053668
+DATA constants<>+616(SB)/8, $0x3df6dbef3df6dbef // 0.12053668
+DATA constants<>+624(SB)/8, $0x3f7e222b3f7e222b // 0.99270886
+DATA constants<>+632(SB)/8, $0x3f7e222b3f7e222b // 0.99270886
+DATA constants<>+640(SB)/8, $0xbf788fa5bf788fa5 // -0.97094184
+DATA constants<>+648(SB)/8, $0xbf788fa5bf788fa5 // -0.97094184
+DATA constants<>+656(SB)/8, $0x3e750f2a3e750f2a // 0.23931566
+DATA constants<>+664(SB)/8, $0x3e750f2a3e750f2a // 0.23931566
+DATA constants<>+672(SB)/8, $0xbf3f9e67bf3f9e67 // -0.7485108
+DATA constants<>+680(SB)/8, $0xbf3f9e67bf3f9e67 // -0.7485108
+DATA constants<>+688(SB)/8, $0xbf29c268bf29c268 // -0.66312265
+DATA constants<>+696(SB)/8, $0xbf29c268bf29c268 // -0.66312265
+DATA constants<>+704(SB)/8, $0x3f29c2683f29c268 // 0.66312265
+DATA constants<>+712(SB)/8, $0x3f29c2683f29c268 // 0.66312265
+DATA constants<>+720(SB)/8, $0xbf7e222bbf7e222b // -0.99270886
+DATA constants<>+728(SB)/8, $0xbf7e222bbf7e222b // -0.99270886
+DATA constants<>+736(SB)/8, $0xbeedf032beedf032 // -0.46472317
+DATA constants<>+744(SB)/8, $0xbeedf032beedf032 // -0.46472317
+DATA constants<>+752(SB)/8, $0xbe750f2abe750f2a // -0.23931566
+DATA constants<>+760(SB)/8, $0xbe750f2abe750f2a // -0.23931566
+DATA constants<>+768(SB)/8, $0xbf6f5d39bf6f5d39 // -0.9350162
+DATA constants<>+776(SB)/8, $0xbf6f5d39bf6f5d39 // -0.9350162
+DATA constants<>+784(SB)/8, $0xbf52af12bf52af12 // -0.82298386
+DATA constants<>+792(SB)/8, $0xbf52af12bf52af12 // -0.82298386
+DATA constants<>+800(SB)/8, $0x3f3504f33f3504f3 // 0.70710677
+DATA constants<>+808(SB)/8, $0x3f3504f33f3504f3 // 0.70710677
+DATA constants<>+816(SB)/8, $0x3f0000003f000000 // 0.5
+DATA constants<>+824(SB)/8, $0x3f0000003f000000 // 0.5
+GLOBL constants<>(SB), RODATA|NOPTR, $832
 
 TEXT ·fourierInner2NEON(SB), NOSPLIT, $0-88
 	MOVD $constants<>(SB), R0
@@ -72,11 +138,11 @@ loop3:
 	WORD $0x3dc00183 // ldr q3, [x12]
 	WORD $0x3ce46984 // ldr q4, [x12, x4]
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e23d425 // fadd v5.4s, v1.4s, v3.4s
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
 	WORD $0x4e24d443 // fadd v3.4s, v2.4s, v4.4s
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	MOVD R9, R12
 	WORD $0x3d800185 // str q5, [x12]
 	WORD $0x3ca46983 // str q3, [x12, x4]
 	ADD R5, R12
@@ -148,11 +214,11 @@ tail8:
 	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
 tail9:
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e23d425 // fadd v5.4s, v1.4s, v3.4s
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
 	WORD $0x4e24d443 // fadd v3.4s, v2.4s, v4.4s
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	MOVD R9, R12
 	CBZ R11, tail10
 	WORD $0xbd000185 // str s5, [x12]
 	TBZ $1, R11, tail10
@@ -246,11 +312,11 @@ loop3:
 	WORD $0x3dc00183 // ldr q3, [x12]
 	WORD $0x3ce46984 // ldr q4, [x12, x4]
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e23d425 // fadd v5.4s, v1.4s, v3.4s
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
 	WORD $0x4e24d443 // fadd v3.4s, v2.4s, v4.4s
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	MOVD R9, R12
 	WORD $0xbd400044 // ldr s4, [x2]
 	WORD $0x4f8490a5 // fmul v5.4s, v5.4s, v4.s[0]
 	WORD $0x4f849063 // fmul v3.4s, v3.4s, v4.s[0]
@@ -322,11 +388,11 @@ tail8:
 	WORD $0x4d408364 // ld1 {v4.s}[2], [x27]
 tail9:
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e23d425 // fadd v5.4s, v1.4s, v3.4s
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
 	WORD $0x4e24d443 // fadd v3.4s, v2.4s, v4.4s
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	MOVD R9, R12
 	WORD $0xbd400044 // ldr s4, [x2]
 	WORD $0x4f8490a5 // fmul v5.4s, v5.4s, v4.s[0]
 	WORD $0x4f849063 // fmul v3.4s, v3.4s, v4.s[0]
@@ -426,7 +492,6 @@ loop3:
 	WORD $0x3dc00188 // ldr q8, [x12]
 	WORD $0x3ce46989 // ldr q9, [x12, x4]
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e28d4ca // fadd v10.4s, v6.4s, v8.4s
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
 	WORD $0x4e29d4e8 // fadd v8.4s, v7.4s, v9.4s
@@ -443,6 +508,7 @@ loop3:
 	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
 	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	MOVD R9, R12
 	WORD $0x3d800189 // str q9, [x12]
 	WORD $0x3ca4698a // str q10, [x12, x4]
 	ADD R5, R12
@@ -546,7 +612,6 @@ tail10:
 	WORD $0x4d408369 // ld1 {v9.s}[2], [x27]
 tail11:
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e28d4ca // fadd v10.4s, v6.4s, v8.4s
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
 	WORD $0x4e29d4e8 // fadd v8.4s, v7.4s, v9.4s
@@ -563,6 +628,7 @@ tail11:
 	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
 	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	MOVD R9, R12
 	CBZ R11, tail12
 	WORD $0xbd000189 // str s9, [x12]
 	TBZ $1, R11, tail12
@@ -690,7 +756,6 @@ loop3:
 	WORD $0x3dc00188 // ldr q8, [x12]
 	WORD $0x3ce46989 // ldr q9, [x12, x4]
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e28d4ca // fadd v10.4s, v6.4s, v8.4s
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
 	WORD $0x4e29d4e8 // fadd v8.4s, v7.4s, v9.4s
@@ -707,6 +772,7 @@ loop3:
 	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
 	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	MOVD R9, R12
 	WORD $0xbd400046 // ldr s6, [x2]
 	WORD $0x4f869129 // fmul v9.4s, v9.4s, v6.s[0]
 	WORD $0x4f869146 // fmul v6.4s, v10.4s, v6.s[0]
@@ -807,7 +873,6 @@ tail10:
 	WORD $0x4d408369 // ld1 {v9.s}[2], [x27]
 tail11:
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e28d4ca // fadd v10.4s, v6.4s, v8.4s
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
 	WORD $0x4e29d4e8 // fadd v8.4s, v7.4s, v9.4s
@@ -824,6 +889,7 @@ tail11:
 	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
 	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	MOVD R9, R12
 	WORD $0xbd400046 // ldr s6, [x2]
 	WORD $0x4f869129 // fmul v9.4s, v9.4s, v6.s[0]
 	WORD $0x4f869146 // fmul v6.4s, v10.4s, v6.s[0]
@@ -948,7 +1014,6 @@ loop3:
 	WORD $0x3dc00187 // ldr q7, [x12]
 	WORD $0x3ce46988 // ldr q8, [x12, x4]
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e25d429 // fadd v9.4s, v1.4s, v5.4s
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d445 // fadd v5.4s, v2.4s, v6.4s
@@ -965,6 +1030,7 @@ loop3:
 	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
 	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	MOVD R9, R12
 	WORD $0x3d800188 // str q8, [x12]
 	WORD $0x3ca46989 // str q9, [x12, x4]
 	ADD R5, R12
@@ -1100,7 +1166,6 @@ tail12:
 	WORD $0x4d408368 // ld1 {v8.s}[2], [x27]
 tail13:
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e25d429 // fadd v9.4s, v1.4s, v5.4s
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d445 // fadd v5.4s, v2.4s, v6.4s
@@ -1117,6 +1182,7 @@ tail13:
 	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
 	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	MOVD R9, R12
 	CBZ R11, tail14
 	WORD $0xbd000188 // str s8, [x12]
 	TBZ $1, R11, tail14
@@ -1272,7 +1338,6 @@ loop3:
 	WORD $0x3dc00187 // ldr q7, [x12]
 	WORD $0x3ce46988 // ldr q8, [x12, x4]
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e25d429 // fadd v9.4s, v1.4s, v5.4s
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d445 // fadd v5.4s, v2.4s, v6.4s
@@ -1289,6 +1354,7 @@ loop3:
 	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
 	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	MOVD R9, R12
 	WORD $0xbd400043 // ldr s3, [x2]
 	WORD $0x4f839108 // fmul v8.4s, v8.4s, v3.s[0]
 	WORD $0x4f839123 // fmul v3.4s, v9.4s, v3.s[0]
@@ -1418,7 +1484,6 @@ tail12:
 	WORD $0x4d408368 // ld1 {v8.s}[2], [x27]
 tail13:
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e25d429 // fadd v9.4s, v1.4s, v5.4s
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d445 // fadd v5.4s, v2.4s, v6.4s
@@ -1435,6 +1500,7 @@ tail13:
 	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
 	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	MOVD R9, R12
 	WORD $0xbd400043 // ldr s3, [x2]
 	WORD $0x4f839108 // fmul v8.4s, v8.4s, v3.s[0]
 	WORD $0x4f839123 // fmul v3.4s, v9.4s, v3.s[0]
@@ -1593,7 +1659,6 @@ loop3:
 	WORD $0x3dc0018f // ldr q15, [x12]
 	WORD $0x3ce46990 // ldr q16, [x12, x4]
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e2fd531 // fadd v17.4s, v9.4s, v15.4s
 	WORD $0x4eafd529 // fsub v9.4s, v9.4s, v15.4s
 	WORD $0x4e30d54f // fadd v15.4s, v10.4s, v16.4s
@@ -1634,6 +1699,7 @@ loop3:
 	WORD $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
 	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	MOVD R9, R12
 	WORD $0x3d80018e // str q14, [x12]
 	WORD $0x3ca46990 // str q16, [x12, x4]
 	ADD R5, R12
@@ -1802,7 +1868,6 @@ tail14:
 	WORD $0x4d408370 // ld1 {v16.s}[2], [x27]
 tail15:
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e2fd531 // fadd v17.4s, v9.4s, v15.4s
 	WORD $0x4eafd529 // fsub v9.4s, v9.4s, v15.4s
 	WORD $0x4e30d54f // fadd v15.4s, v10.4s, v16.4s
@@ -1843,6 +1908,7 @@ tail15:
 	WORD $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
 	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	MOVD R9, R12
 	CBZ R11, tail16
 	WORD $0xbd00018e // str s14, [x12]
 	TBZ $1, R11, tail16
@@ -2036,7 +2102,6 @@ loop3:
 	WORD $0x3dc0018f // ldr q15, [x12]
 	WORD $0x3ce46990 // ldr q16, [x12, x4]
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e2fd531 // fadd v17.4s, v9.4s, v15.4s
 	WORD $0x4eafd529 // fsub v9.4s, v9.4s, v15.4s
 	WORD $0x4e30d54f // fadd v15.4s, v10.4s, v16.4s
@@ -2077,6 +2142,7 @@ loop3:
 	WORD $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
 	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	MOVD R9, R12
 	WORD $0xbd400049 // ldr s9, [x2]
 	WORD $0x4f8991cc // fmul v12.4s, v14.4s, v9.s[0]
 	WORD $0x4f899209 // fmul v9.4s, v16.4s, v9.s[0]
@@ -2236,7 +2302,6 @@ tail14:
 	WORD $0x4d408370 // ld1 {v16.s}[2], [x27]
 tail15:
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e2fd531 // fadd v17.4s, v9.4s, v15.4s
 	WORD $0x4eafd529 // fsub v9.4s, v9.4s, v15.4s
 	WORD $0x4e30d54f // fadd v15.4s, v10.4s, v16.4s
@@ -2277,6 +2342,7 @@ tail15:
 	WORD $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
 	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	MOVD R9, R12
 	WORD $0xbd400049 // ldr s9, [x2]
 	WORD $0x4f8991cc // fmul v12.4s, v14.4s, v9.s[0]
 	WORD $0x4f899209 // fmul v9.4s, v16.4s, v9.s[0]
@@ -2470,7 +2536,6 @@ loop3:
 	WORD $0x3dc00196 // ldr q22, [x12]
 	WORD $0x3ce46997 // ldr q23, [x12, x4]
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e36d598 // fadd v24.4s, v12.4s, v22.4s
 	WORD $0x4eb6d58c // fsub v12.4s, v12.4s, v22.4s
 	WORD $0x4e37d5b6 // fadd v22.4s, v13.4s, v23.4s
@@ -2543,6 +2608,7 @@ loop3:
 	WORD $0x4eadd54a // fsub v10.4s, v10.4s, v13.4s
 	WORD $0x4eacd56d // fsub v13.4s, v11.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	MOVD R9, R12
 	WORD $0x3d800193 // str q19, [x12]
 	WORD $0x3ca46995 // str q21, [x12, x4]
 	ADD R5, R12
@@ -2775,7 +2841,6 @@ tail18:
 	WORD $0x4d408377 // ld1 {v23.s}[2], [x27]
 tail19:
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e36d598 // fadd v24.4s, v12.4s, v22.4s
 	WORD $0x4eb6d58c // fsub v12.4s, v12.4s, v22.4s
 	WORD $0x4e37d5b6 // fadd v22.4s, v13.4s, v23.4s
@@ -2848,6 +2913,7 @@ tail19:
 	WORD $0x4eadd54a // fsub v10.4s, v10.4s, v13.4s
 	WORD $0x4eacd56d // fsub v13.4s, v11.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	MOVD R9, R12
 	CBZ R11, tail20
 	WORD $0xbd000193 // str s19, [x12]
 	TBZ $1, R11, tail20
@@ -3106,7 +3172,6 @@ loop3:
 	WORD $0x3dc00196 // ldr q22, [x12]
 	WORD $0x3ce46997 // ldr q23, [x12, x4]
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e36d598 // fadd v24.4s, v12.4s, v22.4s
 	WORD $0x4eb6d58c // fsub v12.4s, v12.4s, v22.4s
 	WORD $0x4e37d5b6 // fadd v22.4s, v13.4s, v23.4s
@@ -3179,6 +3244,7 @@ loop3:
 	WORD $0x4eadd54a // fsub v10.4s, v10.4s, v13.4s
 	WORD $0x4eacd56d // fsub v13.4s, v11.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	MOVD R9, R12
 	WORD $0xbd40004c // ldr s12, [x2]
 	WORD $0x4f8c926f // fmul v15.4s, v19.4s, v12.s[0]
 	WORD $0x4f8c92ac // fmul v12.4s, v21.4s, v12.s[0]
@@ -3396,7 +3462,6 @@ tail18:
 	WORD $0x4d408377 // ld1 {v23.s}[2], [x27]
 tail19:
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e36d598 // fadd v24.4s, v12.4s, v22.4s
 	WORD $0x4eb6d58c // fsub v12.4s, v12.4s, v22.4s
 	WORD $0x4e37d5b6 // fadd v22.4s, v13.4s, v23.4s
@@ -3469,6 +3534,7 @@ tail19:
 	WORD $0x4eadd54a // fsub v10.4s, v10.4s, v13.4s
 	WORD $0x4eacd56d // fsub v13.4s, v11.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	MOVD R9, R12
 	WORD $0xbd40004c // ldr s12, [x2]
 	WORD $0x4f8c926f // fmul v15.4s, v19.4s, v12.s[0]
 	WORD $0x4f8c92ac // fmul v12.4s, v21.4s, v12.s[0]
@@ -3658,9 +3724,8243 @@ done2:
 	ADD $1, R8
 	RET
 
+TEXT ·fourierInner11NEON(SB), NOSPLIT, $0-88
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	WORD $0x3dc04401 // ldr q1, [x0, #272]
+	WORD $0x3dc04802 // ldr q2, [x0, #288]
+	WORD $0x3dc04c03 // ldr q3, [x0, #304]
+	WORD $0x3dc05004 // ldr q4, [x0, #320]
+	WORD $0x3dc05405 // ldr q5, [x0, #336]
+	WORD $0x3dc05806 // ldr q6, [x0, #352]
+	WORD $0x3dc05c07 // ldr q7, [x0, #368]
+	WORD $0x3dc06008 // ldr q8, [x0, #384]
+	WORD $0x3dc06409 // ldr q9, [x0, #400]
+	WORD $0x3dc0680a // ldr q10, [x0, #416]
+	WORD $0x3dc06c0b // ldr q11, [x0, #432]
+	WORD $0x3dc0700c // ldr q12, [x0, #448]
+	WORD $0x3dc0740d // ldr q13, [x0, #464]
+	WORD $0x3dc0780e // ldr q14, [x0, #480]
+	WORD $0x3dc07c0f // ldr q15, [x0, #496]
+	WORD $0x3dc00010 // ldr q16, [x0]
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD twiddles+16(FP), R2
+	MOVD hop+48(FP), R3
+	MOVD plane+56(FP), R4
+	MOVD span+64(FP), R5
+	MOVD leg+72(FP), R6
+	MOVD ahead+80(FP), R7
+	MOVD groups+24(FP), R8
+	SUBS $1, R8
+	BLT done2
+	PCALIGN $16
+loop1:
+	MOVD R0, R9
+	MOVD R1, R10
+	MOVD run+32(FP), R11
+	SUBS $4, R11
+	BLT done4
+	PCALIGN $16
+loop3:
+	MOVD R10, R12
+	WORD $0x3dc00191 // ldr q17, [x12]
+	WORD $0x3ce46992 // ldr q18, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00193 // ldr q19, [x12]
+	WORD $0x3ce46994 // ldr q20, [x12, x4]
+	WORD $0x4eb11e35 // mov v21.16b, v17.16b
+	WORD $0x4e20ce75 // fmla v21.4s, v19.4s, v0.4s
+	WORD $0x4eb21e56 // mov v22.16b, v18.16b
+	WORD $0x4e20ce96 // fmla v22.4s, v20.4s, v0.4s
+	WORD $0x4eb11e37 // mov v23.16b, v17.16b
+	WORD $0x4e21ce77 // fmla v23.4s, v19.4s, v1.4s
+	WORD $0x4eb21e58 // mov v24.16b, v18.16b
+	WORD $0x4e21ce98 // fmla v24.4s, v20.4s, v1.4s
+	WORD $0x6e22de79 // fmul v25.4s, v19.4s, v2.4s
+	WORD $0x6e22de9a // fmul v26.4s, v20.4s, v2.4s
+	WORD $0x4e23ce71 // fmla v17.4s, v19.4s, v3.4s
+	WORD $0x4e23ce92 // fmla v18.4s, v20.4s, v3.4s
+	WORD $0x6e24de73 // fmul v19.4s, v19.4s, v4.4s
+	WORD $0x6e24de94 // fmul v20.4s, v20.4s, v4.4s
+	ADD R6, R12
+	WORD $0x3dc0019b // ldr q27, [x12]
+	WORD $0x3ce4699c // ldr q28, [x12, x4]
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e23cf77 // fmla v23.4s, v27.4s, v3.4s
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e24cf79 // fmla v25.4s, v27.4s, v4.4s
+	WORD $0x4e24cf9a // fmla v26.4s, v28.4s, v4.4s
+	WORD $0x4e25cf71 // fmla v17.4s, v27.4s, v5.4s
+	WORD $0x4e25cf92 // fmla v18.4s, v28.4s, v5.4s
+	WORD $0x4e26cf73 // fmla v19.4s, v27.4s, v6.4s
+	WORD $0x4e26cf94 // fmla v20.4s, v28.4s, v6.4s
+	ADD R6, R12
+	WORD $0x3dc0019b // ldr q27, [x12]
+	WORD $0x3ce4699c // ldr q28, [x12, x4]
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e27cf77 // fmla v23.4s, v27.4s, v7.4s
+	WORD $0x4e27cf98 // fmla v24.4s, v28.4s, v7.4s
+	WORD $0x4e28cf79 // fmla v25.4s, v27.4s, v8.4s
+	WORD $0x4e28cf9a // fmla v26.4s, v28.4s, v8.4s
+	WORD $0x4e29cf71 // fmla v17.4s, v27.4s, v9.4s
+	WORD $0x4e29cf92 // fmla v18.4s, v28.4s, v9.4s
+	WORD $0x4e2acf73 // fmla v19.4s, v27.4s, v10.4s
+	WORD $0x4e2acf94 // fmla v20.4s, v28.4s, v10.4s
+	ADD R6, R12
+	WORD $0x3dc0019b // ldr q27, [x12]
+	WORD $0x3ce4699c // ldr q28, [x12, x4]
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e25cf77 // fmla v23.4s, v27.4s, v5.4s
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e26cf79 // fmla v25.4s, v27.4s, v6.4s
+	WORD $0x4e26cf9a // fmla v26.4s, v28.4s, v6.4s
+	WORD $0x4e27cf71 // fmla v17.4s, v27.4s, v7.4s
+	WORD $0x4e27cf92 // fmla v18.4s, v28.4s, v7.4s
+	WORD $0x4e2bcf73 // fmla v19.4s, v27.4s, v11.4s
+	WORD $0x4e2bcf94 // fmla v20.4s, v28.4s, v11.4s
+	ADD R6, R12
+	WORD $0x3dc0019b // ldr q27, [x12]
+	WORD $0x3ce4699c // ldr q28, [x12, x4]
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e29cf77 // fmla v23.4s, v27.4s, v9.4s
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e2ccf79 // fmla v25.4s, v27.4s, v12.4s
+	WORD $0x4e2ccf9a // fmla v26.4s, v28.4s, v12.4s
+	WORD $0x4e21cf71 // fmla v17.4s, v27.4s, v1.4s
+	WORD $0x4e21cf92 // fmla v18.4s, v28.4s, v1.4s
+	WORD $0x4e2dcf73 // fmla v19.4s, v27.4s, v13.4s
+	WORD $0x4e2dcf94 // fmla v20.4s, v28.4s, v13.4s
+	ADD R6, R12
+	WORD $0x3dc0019b // ldr q27, [x12]
+	WORD $0x3ce4699c // ldr q28, [x12, x4]
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e29cf77 // fmla v23.4s, v27.4s, v9.4s
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e2acf79 // fmla v25.4s, v27.4s, v10.4s
+	WORD $0x4e2acf9a // fmla v26.4s, v28.4s, v10.4s
+	WORD $0x4e21cf71 // fmla v17.4s, v27.4s, v1.4s
+	WORD $0x4e21cf92 // fmla v18.4s, v28.4s, v1.4s
+	WORD $0x4e22cf73 // fmla v19.4s, v27.4s, v2.4s
+	WORD $0x4e22cf94 // fmla v20.4s, v28.4s, v2.4s
+	ADD R6, R12
+	WORD $0x3dc0019b // ldr q27, [x12]
+	WORD $0x3ce4699c // ldr q28, [x12, x4]
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e25cf77 // fmla v23.4s, v27.4s, v5.4s
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e2ecf79 // fmla v25.4s, v27.4s, v14.4s
+	WORD $0x4e2ecf9a // fmla v26.4s, v28.4s, v14.4s
+	WORD $0x4e27cf71 // fmla v17.4s, v27.4s, v7.4s
+	WORD $0x4e27cf92 // fmla v18.4s, v28.4s, v7.4s
+	WORD $0x4e28cf73 // fmla v19.4s, v27.4s, v8.4s
+	WORD $0x4e28cf94 // fmla v20.4s, v28.4s, v8.4s
+	ADD R6, R12
+	WORD $0x3dc0019b // ldr q27, [x12]
+	WORD $0x3ce4699c // ldr q28, [x12, x4]
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e27cf77 // fmla v23.4s, v27.4s, v7.4s
+	WORD $0x4e27cf98 // fmla v24.4s, v28.4s, v7.4s
+	WORD $0x4e2bcf79 // fmla v25.4s, v27.4s, v11.4s
+	WORD $0x4e2bcf9a // fmla v26.4s, v28.4s, v11.4s
+	WORD $0x4e29cf71 // fmla v17.4s, v27.4s, v9.4s
+	WORD $0x4e29cf92 // fmla v18.4s, v28.4s, v9.4s
+	WORD $0x4e2ccf73 // fmla v19.4s, v27.4s, v12.4s
+	WORD $0x4e2ccf94 // fmla v20.4s, v28.4s, v12.4s
+	ADD R6, R12
+	WORD $0x3dc0019b // ldr q27, [x12]
+	WORD $0x3ce4699c // ldr q28, [x12, x4]
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e23cf77 // fmla v23.4s, v27.4s, v3.4s
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e2fcf79 // fmla v25.4s, v27.4s, v15.4s
+	WORD $0x4e2fcf9a // fmla v26.4s, v28.4s, v15.4s
+	WORD $0x4e25cf71 // fmla v17.4s, v27.4s, v5.4s
+	WORD $0x4e25cf92 // fmla v18.4s, v28.4s, v5.4s
+	WORD $0x4e2ecf73 // fmla v19.4s, v27.4s, v14.4s
+	WORD $0x4e2ecf94 // fmla v20.4s, v28.4s, v14.4s
+	ADD R6, R12
+	WORD $0x3dc0019b // ldr q27, [x12]
+	WORD $0x3ce4699c // ldr q28, [x12, x4]
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e21cf77 // fmla v23.4s, v27.4s, v1.4s
+	WORD $0x4e21cf98 // fmla v24.4s, v28.4s, v1.4s
+	WORD $0x4e2dcf79 // fmla v25.4s, v27.4s, v13.4s
+	WORD $0x4e2dcf9a // fmla v26.4s, v28.4s, v13.4s
+	WORD $0x4e23cf71 // fmla v17.4s, v27.4s, v3.4s
+	WORD $0x4e23cf92 // fmla v18.4s, v28.4s, v3.4s
+	WORD $0x4e2fcf73 // fmla v19.4s, v27.4s, v15.4s
+	WORD $0x4e2fcf94 // fmla v20.4s, v28.4s, v15.4s
+	ADD R6, R12
+	WORD $0x4e3ad6fb // fadd v27.4s, v23.4s, v26.4s
+	WORD $0x4ebad6f7 // fsub v23.4s, v23.4s, v26.4s
+	WORD $0x4eb9d71a // fsub v26.4s, v24.4s, v25.4s
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0x4e34d639 // fadd v25.4s, v17.4s, v20.4s
+	WORD $0x4eb4d631 // fsub v17.4s, v17.4s, v20.4s
+	WORD $0x4eb3d654 // fsub v20.4s, v18.4s, v19.4s
+	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
+	MOVD R9, R12
+	WORD $0x3d800195 // str q21, [x12]
+	WORD $0x3ca46996 // str q22, [x12, x4]
+	ADD R5, R12
+	WORD $0xfd400053 // ldr d19, [x2]
+	WORD $0x4f939375 // fmul v21.4s, v27.4s, v19.s[0]
+	WORD $0x4fb39356 // fmul v22.4s, v26.4s, v19.s[1]
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4f939356 // fmul v22.4s, v26.4s, v19.s[0]
+	WORD $0x4fb31376 // fmla v22.4s, v27.4s, v19.s[1]
+	WORD $0x3d800195 // str q21, [x12]
+	WORD $0x3ca46996 // str q22, [x12, x4]
+	ADD R5, R12
+	WORD $0xfd400453 // ldr d19, [x2, #8]
+	WORD $0x4f939335 // fmul v21.4s, v25.4s, v19.s[0]
+	WORD $0x4fb39296 // fmul v22.4s, v20.4s, v19.s[1]
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4f939294 // fmul v20.4s, v20.4s, v19.s[0]
+	WORD $0x4fb31334 // fmla v20.4s, v25.4s, v19.s[1]
+	WORD $0x3d800195 // str q21, [x12]
+	WORD $0x3ca46994 // str q20, [x12, x4]
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xfd402053 // ldr d19, [x2, #64]
+	WORD $0x4f939234 // fmul v20.4s, v17.4s, v19.s[0]
+	WORD $0x4fb39255 // fmul v21.4s, v18.4s, v19.s[1]
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4f939252 // fmul v18.4s, v18.4s, v19.s[0]
+	WORD $0x4fb31232 // fmla v18.4s, v17.4s, v19.s[1]
+	WORD $0x3d800194 // str q20, [x12]
+	WORD $0x3ca46992 // str q18, [x12, x4]
+	ADD R5, R12
+	WORD $0xfd402451 // ldr d17, [x2, #72]
+	WORD $0x4f9192f2 // fmul v18.4s, v23.4s, v17.s[0]
+	WORD $0x4fb19313 // fmul v19.4s, v24.4s, v17.s[1]
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4f919313 // fmul v19.4s, v24.4s, v17.s[0]
+	WORD $0x4fb112f3 // fmla v19.4s, v23.4s, v17.s[1]
+	WORD $0x3d800192 // str q18, [x12]
+	WORD $0x3ca46993 // str q19, [x12, x4]
+	ADD R5, R12
+	MOVD R10, R12
+	WORD $0x3dc00191 // ldr q17, [x12]
+	WORD $0x3ce46992 // ldr q18, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00193 // ldr q19, [x12]
+	WORD $0x3ce46994 // ldr q20, [x12, x4]
+	WORD $0x4eb11e35 // mov v21.16b, v17.16b
+	WORD $0x4e27ce75 // fmla v21.4s, v19.4s, v7.4s
+	WORD $0x4eb21e56 // mov v22.16b, v18.16b
+	WORD $0x4e27ce96 // fmla v22.4s, v20.4s, v7.4s
+	WORD $0x6e28de77 // fmul v23.4s, v19.4s, v8.4s
+	WORD $0x6e28de98 // fmul v24.4s, v20.4s, v8.4s
+	WORD $0x4e25ce71 // fmla v17.4s, v19.4s, v5.4s
+	WORD $0x4e25ce92 // fmla v18.4s, v20.4s, v5.4s
+	WORD $0x6e26de73 // fmul v19.4s, v19.4s, v6.4s
+	WORD $0x6e26de94 // fmul v20.4s, v20.4s, v6.4s
+	ADD R6, R12
+	WORD $0x3dc00199 // ldr q25, [x12]
+	WORD $0x3ce4699a // ldr q26, [x12, x4]
+	WORD $0x4e29cf35 // fmla v21.4s, v25.4s, v9.4s
+	WORD $0x4e29cf56 // fmla v22.4s, v26.4s, v9.4s
+	WORD $0x4e2acf37 // fmla v23.4s, v25.4s, v10.4s
+	WORD $0x4e2acf58 // fmla v24.4s, v26.4s, v10.4s
+	WORD $0x4e27cf31 // fmla v17.4s, v25.4s, v7.4s
+	WORD $0x4e27cf52 // fmla v18.4s, v26.4s, v7.4s
+	WORD $0x4e2bcf33 // fmla v19.4s, v25.4s, v11.4s
+	WORD $0x4e2bcf54 // fmla v20.4s, v26.4s, v11.4s
+	ADD R6, R12
+	WORD $0x3dc00199 // ldr q25, [x12]
+	WORD $0x3ce4699a // ldr q26, [x12, x4]
+	WORD $0x4e23cf35 // fmla v21.4s, v25.4s, v3.4s
+	WORD $0x4e23cf56 // fmla v22.4s, v26.4s, v3.4s
+	WORD $0x4e2fcf37 // fmla v23.4s, v25.4s, v15.4s
+	WORD $0x4e2fcf58 // fmla v24.4s, v26.4s, v15.4s
+	WORD $0x4e21cf31 // fmla v17.4s, v25.4s, v1.4s
+	WORD $0x4e21cf52 // fmla v18.4s, v26.4s, v1.4s
+	WORD $0x4e22cf33 // fmla v19.4s, v25.4s, v2.4s
+	WORD $0x4e22cf54 // fmla v20.4s, v26.4s, v2.4s
+	ADD R6, R12
+	WORD $0x3dc00199 // ldr q25, [x12]
+	WORD $0x3ce4699a // ldr q26, [x12, x4]
+	WORD $0x4e21cf35 // fmla v21.4s, v25.4s, v1.4s
+	WORD $0x4e21cf56 // fmla v22.4s, v26.4s, v1.4s
+	WORD $0x4e22cf37 // fmla v23.4s, v25.4s, v2.4s
+	WORD $0x4e22cf58 // fmla v24.4s, v26.4s, v2.4s
+	WORD $0x4e29cf31 // fmla v17.4s, v25.4s, v9.4s
+	WORD $0x4e29cf52 // fmla v18.4s, v26.4s, v9.4s
+	WORD $0x4e2ccf33 // fmla v19.4s, v25.4s, v12.4s
+	WORD $0x4e2ccf54 // fmla v20.4s, v26.4s, v12.4s
+	ADD R6, R12
+	WORD $0x3dc00199 // ldr q25, [x12]
+	WORD $0x3ce4699a // ldr q26, [x12, x4]
+	WORD $0x4e25cf35 // fmla v21.4s, v25.4s, v5.4s
+	WORD $0x4e25cf56 // fmla v22.4s, v26.4s, v5.4s
+	WORD $0x4e26cf37 // fmla v23.4s, v25.4s, v6.4s
+	WORD $0x4e26cf58 // fmla v24.4s, v26.4s, v6.4s
+	WORD $0x4e23cf31 // fmla v17.4s, v25.4s, v3.4s
+	WORD $0x4e23cf52 // fmla v18.4s, v26.4s, v3.4s
+	WORD $0x4e2fcf33 // fmla v19.4s, v25.4s, v15.4s
+	WORD $0x4e2fcf54 // fmla v20.4s, v26.4s, v15.4s
+	ADD R6, R12
+	WORD $0x3dc00199 // ldr q25, [x12]
+	WORD $0x3ce4699a // ldr q26, [x12, x4]
+	WORD $0x4e25cf35 // fmla v21.4s, v25.4s, v5.4s
+	WORD $0x4e25cf56 // fmla v22.4s, v26.4s, v5.4s
+	WORD $0x4e2ecf37 // fmla v23.4s, v25.4s, v14.4s
+	WORD $0x4e2ecf58 // fmla v24.4s, v26.4s, v14.4s
+	WORD $0x4e23cf31 // fmla v17.4s, v25.4s, v3.4s
+	WORD $0x4e23cf52 // fmla v18.4s, v26.4s, v3.4s
+	WORD $0x4e24cf33 // fmla v19.4s, v25.4s, v4.4s
+	WORD $0x4e24cf54 // fmla v20.4s, v26.4s, v4.4s
+	ADD R6, R12
+	WORD $0x3dc00199 // ldr q25, [x12]
+	WORD $0x3ce4699a // ldr q26, [x12, x4]
+	WORD $0x4e21cf35 // fmla v21.4s, v25.4s, v1.4s
+	WORD $0x4e21cf56 // fmla v22.4s, v26.4s, v1.4s
+	WORD $0x4e2dcf37 // fmla v23.4s, v25.4s, v13.4s
+	WORD $0x4e2dcf58 // fmla v24.4s, v26.4s, v13.4s
+	WORD $0x4e29cf31 // fmla v17.4s, v25.4s, v9.4s
+	WORD $0x4e29cf52 // fmla v18.4s, v26.4s, v9.4s
+	WORD $0x4e2acf33 // fmla v19.4s, v25.4s, v10.4s
+	WORD $0x4e2acf54 // fmla v20.4s, v26.4s, v10.4s
+	ADD R6, R12
+	WORD $0x3dc00199 // ldr q25, [x12]
+	WORD $0x3ce4699a // ldr q26, [x12, x4]
+	WORD $0x4e23cf35 // fmla v21.4s, v25.4s, v3.4s
+	WORD $0x4e23cf56 // fmla v22.4s, v26.4s, v3.4s
+	WORD $0x4e24cf37 // fmla v23.4s, v25.4s, v4.4s
+	WORD $0x4e24cf58 // fmla v24.4s, v26.4s, v4.4s
+	WORD $0x4e21cf31 // fmla v17.4s, v25.4s, v1.4s
+	WORD $0x4e21cf52 // fmla v18.4s, v26.4s, v1.4s
+	WORD $0x4e2dcf33 // fmla v19.4s, v25.4s, v13.4s
+	WORD $0x4e2dcf54 // fmla v20.4s, v26.4s, v13.4s
+	ADD R6, R12
+	WORD $0x3dc00199 // ldr q25, [x12]
+	WORD $0x3ce4699a // ldr q26, [x12, x4]
+	WORD $0x4e29cf35 // fmla v21.4s, v25.4s, v9.4s
+	WORD $0x4e29cf56 // fmla v22.4s, v26.4s, v9.4s
+	WORD $0x4e2ccf37 // fmla v23.4s, v25.4s, v12.4s
+	WORD $0x4e2ccf58 // fmla v24.4s, v26.4s, v12.4s
+	WORD $0x4e27cf31 // fmla v17.4s, v25.4s, v7.4s
+	WORD $0x4e27cf52 // fmla v18.4s, v26.4s, v7.4s
+	WORD $0x4e28cf33 // fmla v19.4s, v25.4s, v8.4s
+	WORD $0x4e28cf54 // fmla v20.4s, v26.4s, v8.4s
+	ADD R6, R12
+	WORD $0x3dc00199 // ldr q25, [x12]
+	WORD $0x3ce4699a // ldr q26, [x12, x4]
+	WORD $0x4e27cf35 // fmla v21.4s, v25.4s, v7.4s
+	WORD $0x4e27cf56 // fmla v22.4s, v26.4s, v7.4s
+	WORD $0x4e2bcf37 // fmla v23.4s, v25.4s, v11.4s
+	WORD $0x4e2bcf58 // fmla v24.4s, v26.4s, v11.4s
+	WORD $0x4e25cf31 // fmla v17.4s, v25.4s, v5.4s
+	WORD $0x4e25cf52 // fmla v18.4s, v26.4s, v5.4s
+	WORD $0x4e2ecf33 // fmla v19.4s, v25.4s, v14.4s
+	WORD $0x4e2ecf54 // fmla v20.4s, v26.4s, v14.4s
+	ADD R6, R12
+	WORD $0x4e38d6b9 // fadd v25.4s, v21.4s, v24.4s
+	WORD $0x4eb8d6b5 // fsub v21.4s, v21.4s, v24.4s
+	WORD $0x4eb7d6d8 // fsub v24.4s, v22.4s, v23.4s
+	WORD $0x4e37d6d6 // fadd v22.4s, v22.4s, v23.4s
+	WORD $0x4e34d637 // fadd v23.4s, v17.4s, v20.4s
+	WORD $0x4eb4d631 // fsub v17.4s, v17.4s, v20.4s
+	WORD $0x4eb3d654 // fsub v20.4s, v18.4s, v19.4s
+	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
+	MOVD R9, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xfd400853 // ldr d19, [x2, #16]
+	WORD $0x4f93933a // fmul v26.4s, v25.4s, v19.s[0]
+	WORD $0x4fb3931b // fmul v27.4s, v24.4s, v19.s[1]
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	WORD $0x4f939318 // fmul v24.4s, v24.4s, v19.s[0]
+	WORD $0x4fb31338 // fmla v24.4s, v25.4s, v19.s[1]
+	WORD $0x3d80019a // str q26, [x12]
+	WORD $0x3ca46998 // str q24, [x12, x4]
+	ADD R5, R12
+	WORD $0xfd400c53 // ldr d19, [x2, #24]
+	WORD $0x4f9392f8 // fmul v24.4s, v23.4s, v19.s[0]
+	WORD $0x4fb39299 // fmul v25.4s, v20.4s, v19.s[1]
+	WORD $0x4eb9d718 // fsub v24.4s, v24.4s, v25.4s
+	WORD $0x4f939294 // fmul v20.4s, v20.4s, v19.s[0]
+	WORD $0x4fb312f4 // fmla v20.4s, v23.4s, v19.s[1]
+	WORD $0x3d800198 // str q24, [x12]
+	WORD $0x3ca46994 // str q20, [x12, x4]
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xfd401853 // ldr d19, [x2, #48]
+	WORD $0x4f939234 // fmul v20.4s, v17.4s, v19.s[0]
+	WORD $0x4fb39257 // fmul v23.4s, v18.4s, v19.s[1]
+	WORD $0x4eb7d694 // fsub v20.4s, v20.4s, v23.4s
+	WORD $0x4f939252 // fmul v18.4s, v18.4s, v19.s[0]
+	WORD $0x4fb31232 // fmla v18.4s, v17.4s, v19.s[1]
+	WORD $0x3d800194 // str q20, [x12]
+	WORD $0x3ca46992 // str q18, [x12, x4]
+	ADD R5, R12
+	WORD $0xfd401c51 // ldr d17, [x2, #56]
+	WORD $0x4f9192b2 // fmul v18.4s, v21.4s, v17.s[0]
+	WORD $0x4fb192d3 // fmul v19.4s, v22.4s, v17.s[1]
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4f9192d3 // fmul v19.4s, v22.4s, v17.s[0]
+	WORD $0x4fb112b3 // fmla v19.4s, v21.4s, v17.s[1]
+	WORD $0x3d800192 // str q18, [x12]
+	WORD $0x3ca46993 // str q19, [x12, x4]
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	MOVD R10, R12
+	WORD $0x3dc00191 // ldr q17, [x12]
+	WORD $0x3ce46992 // ldr q18, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00193 // ldr q19, [x12]
+	WORD $0x3ce46994 // ldr q20, [x12, x4]
+	WORD $0x4e29ce71 // fmla v17.4s, v19.4s, v9.4s
+	WORD $0x4e29ce92 // fmla v18.4s, v20.4s, v9.4s
+	WORD $0x6e2cde73 // fmul v19.4s, v19.4s, v12.4s
+	WORD $0x6e2cde94 // fmul v20.4s, v20.4s, v12.4s
+	ADD R6, R12
+	WORD $0x3dc00195 // ldr q21, [x12]
+	WORD $0x3ce46996 // ldr q22, [x12, x4]
+	WORD $0x4e21ceb1 // fmla v17.4s, v21.4s, v1.4s
+	WORD $0x4e21ced2 // fmla v18.4s, v22.4s, v1.4s
+	WORD $0x4e2dceb3 // fmla v19.4s, v21.4s, v13.4s
+	WORD $0x4e2dced4 // fmla v20.4s, v22.4s, v13.4s
+	ADD R6, R12
+	WORD $0x3dc00195 // ldr q21, [x12]
+	WORD $0x3ce46996 // ldr q22, [x12, x4]
+	WORD $0x4e25ceb1 // fmla v17.4s, v21.4s, v5.4s
+	WORD $0x4e25ced2 // fmla v18.4s, v22.4s, v5.4s
+	WORD $0x4e26ceb3 // fmla v19.4s, v21.4s, v6.4s
+	WORD $0x4e26ced4 // fmla v20.4s, v22.4s, v6.4s
+	ADD R6, R12
+	WORD $0x3dc00195 // ldr q21, [x12]
+	WORD $0x3ce46996 // ldr q22, [x12, x4]
+	WORD $0x4e23ceb1 // fmla v17.4s, v21.4s, v3.4s
+	WORD $0x4e23ced2 // fmla v18.4s, v22.4s, v3.4s
+	WORD $0x4e2fceb3 // fmla v19.4s, v21.4s, v15.4s
+	WORD $0x4e2fced4 // fmla v20.4s, v22.4s, v15.4s
+	ADD R6, R12
+	WORD $0x3dc00195 // ldr q21, [x12]
+	WORD $0x3ce46996 // ldr q22, [x12, x4]
+	WORD $0x4e27ceb1 // fmla v17.4s, v21.4s, v7.4s
+	WORD $0x4e27ced2 // fmla v18.4s, v22.4s, v7.4s
+	WORD $0x4e28ceb3 // fmla v19.4s, v21.4s, v8.4s
+	WORD $0x4e28ced4 // fmla v20.4s, v22.4s, v8.4s
+	ADD R6, R12
+	WORD $0x3dc00195 // ldr q21, [x12]
+	WORD $0x3ce46996 // ldr q22, [x12, x4]
+	WORD $0x4e27ceb1 // fmla v17.4s, v21.4s, v7.4s
+	WORD $0x4e27ced2 // fmla v18.4s, v22.4s, v7.4s
+	WORD $0x4e2bceb3 // fmla v19.4s, v21.4s, v11.4s
+	WORD $0x4e2bced4 // fmla v20.4s, v22.4s, v11.4s
+	ADD R6, R12
+	WORD $0x3dc00195 // ldr q21, [x12]
+	WORD $0x3ce46996 // ldr q22, [x12, x4]
+	WORD $0x4e23ceb1 // fmla v17.4s, v21.4s, v3.4s
+	WORD $0x4e23ced2 // fmla v18.4s, v22.4s, v3.4s
+	WORD $0x4e24ceb3 // fmla v19.4s, v21.4s, v4.4s
+	WORD $0x4e24ced4 // fmla v20.4s, v22.4s, v4.4s
+	ADD R6, R12
+	WORD $0x3dc00195 // ldr q21, [x12]
+	WORD $0x3ce46996 // ldr q22, [x12, x4]
+	WORD $0x4e25ceb1 // fmla v17.4s, v21.4s, v5.4s
+	WORD $0x4e25ced2 // fmla v18.4s, v22.4s, v5.4s
+	WORD $0x4e2eceb3 // fmla v19.4s, v21.4s, v14.4s
+	WORD $0x4e2eced4 // fmla v20.4s, v22.4s, v14.4s
+	ADD R6, R12
+	WORD $0x3dc00195 // ldr q21, [x12]
+	WORD $0x3ce46996 // ldr q22, [x12, x4]
+	WORD $0x4e21ceb1 // fmla v17.4s, v21.4s, v1.4s
+	WORD $0x4e21ced2 // fmla v18.4s, v22.4s, v1.4s
+	WORD $0x4e22ceb3 // fmla v19.4s, v21.4s, v2.4s
+	WORD $0x4e22ced4 // fmla v20.4s, v22.4s, v2.4s
+	ADD R6, R12
+	WORD $0x3dc00195 // ldr q21, [x12]
+	WORD $0x3ce46996 // ldr q22, [x12, x4]
+	WORD $0x4e29ceb1 // fmla v17.4s, v21.4s, v9.4s
+	WORD $0x4e29ced2 // fmla v18.4s, v22.4s, v9.4s
+	WORD $0x4e2aceb3 // fmla v19.4s, v21.4s, v10.4s
+	WORD $0x4e2aced4 // fmla v20.4s, v22.4s, v10.4s
+	ADD R6, R12
+	WORD $0x4e34d635 // fadd v21.4s, v17.4s, v20.4s
+	WORD $0x4eb4d631 // fsub v17.4s, v17.4s, v20.4s
+	WORD $0x4eb3d654 // fsub v20.4s, v18.4s, v19.4s
+	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
+	MOVD R9, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xfd401053 // ldr d19, [x2, #32]
+	WORD $0x4f9392b6 // fmul v22.4s, v21.4s, v19.s[0]
+	WORD $0x4fb39297 // fmul v23.4s, v20.4s, v19.s[1]
+	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
+	WORD $0x4f939294 // fmul v20.4s, v20.4s, v19.s[0]
+	WORD $0x4fb312b4 // fmla v20.4s, v21.4s, v19.s[1]
+	WORD $0x3d800196 // str q22, [x12]
+	WORD $0x3ca46994 // str q20, [x12, x4]
+	ADD R5, R12
+	WORD $0xfd401453 // ldr d19, [x2, #40]
+	WORD $0x4f939234 // fmul v20.4s, v17.4s, v19.s[0]
+	WORD $0x4fb39255 // fmul v21.4s, v18.4s, v19.s[1]
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4f939252 // fmul v18.4s, v18.4s, v19.s[0]
+	WORD $0x4fb31232 // fmla v18.4s, v17.4s, v19.s[1]
+	WORD $0x3d800194 // str q20, [x12]
+	WORD $0x3ca46992 // str q18, [x12, x4]
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	WORD $0xf98020e2 // prfm pldl2keep, [x7, #64]
+	WORD $0xf98040e2 // prfm pldl2keep, [x7, #128]
+	ADD $176, R7
+	ADD R3, R10
+	ADD R3, R9
+	SUBS $4, R11
+	BGE loop3
+done4:
+	ADD $4, R11
+	CBZ R11, skip5
+	WORD $0x4e040d71 // dup v17.4s, w11
+	WORD $0x4eb03631 // cmgt v17.4s, v17.4s, v16.4s
+	MOVD R11, R11
+	MOVD R10, R12
+	WORD $0x6f00e411 // movi v17.2d, #0
+	CBZ R11, tail6
+	WORD $0xbd400191 // ldr s17, [x12]
+	TBZ $1, R11, tail6
+	ADD $4, R12, R27
+	WORD $0x0d409371 // ld1 {v17.s}[1], [x27]
+	TBZ $0, R11, tail6
+	ADD $8, R12, R27
+	WORD $0x4d408371 // ld1 {v17.s}[2], [x27]
+tail6:
+	WORD $0x6f00e412 // movi v18.2d, #0
+	CBZ R11, tail7
+	WORD $0xbc646992 // ldr s18, [x12, x4]
+	TBZ $1, R11, tail7
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409372 // ld1 {v18.s}[1], [x27]
+	TBZ $0, R11, tail7
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408372 // ld1 {v18.s}[2], [x27]
+tail7:
+	ADD R6, R12
+	WORD $0x6f00e413 // movi v19.2d, #0
+	CBZ R11, tail8
+	WORD $0xbd400193 // ldr s19, [x12]
+	TBZ $1, R11, tail8
+	ADD $4, R12, R27
+	WORD $0x0d409373 // ld1 {v19.s}[1], [x27]
+	TBZ $0, R11, tail8
+	ADD $8, R12, R27
+	WORD $0x4d408373 // ld1 {v19.s}[2], [x27]
+tail8:
+	WORD $0x6f00e414 // movi v20.2d, #0
+	CBZ R11, tail9
+	WORD $0xbc646994 // ldr s20, [x12, x4]
+	TBZ $1, R11, tail9
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409374 // ld1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail9
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408374 // ld1 {v20.s}[2], [x27]
+tail9:
+	WORD $0x4eb11e35 // mov v21.16b, v17.16b
+	WORD $0x4e20ce75 // fmla v21.4s, v19.4s, v0.4s
+	WORD $0x4eb21e56 // mov v22.16b, v18.16b
+	WORD $0x4e20ce96 // fmla v22.4s, v20.4s, v0.4s
+	WORD $0x4eb11e37 // mov v23.16b, v17.16b
+	WORD $0x4e21ce77 // fmla v23.4s, v19.4s, v1.4s
+	WORD $0x4eb21e58 // mov v24.16b, v18.16b
+	WORD $0x4e21ce98 // fmla v24.4s, v20.4s, v1.4s
+	WORD $0x6e22de79 // fmul v25.4s, v19.4s, v2.4s
+	WORD $0x6e22de9a // fmul v26.4s, v20.4s, v2.4s
+	WORD $0x4e23ce71 // fmla v17.4s, v19.4s, v3.4s
+	WORD $0x4e23ce92 // fmla v18.4s, v20.4s, v3.4s
+	WORD $0x6e24de73 // fmul v19.4s, v19.4s, v4.4s
+	WORD $0x6e24de94 // fmul v20.4s, v20.4s, v4.4s
+	ADD R6, R12
+	WORD $0x6f00e41b // movi v27.2d, #0
+	CBZ R11, tail10
+	WORD $0xbd40019b // ldr s27, [x12]
+	TBZ $1, R11, tail10
+	ADD $4, R12, R27
+	WORD $0x0d40937b // ld1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail10
+	ADD $8, R12, R27
+	WORD $0x4d40837b // ld1 {v27.s}[2], [x27]
+tail10:
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail11
+	WORD $0xbc64699c // ldr s28, [x12, x4]
+	TBZ $1, R11, tail11
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail11
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail11:
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e23cf77 // fmla v23.4s, v27.4s, v3.4s
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e24cf79 // fmla v25.4s, v27.4s, v4.4s
+	WORD $0x4e24cf9a // fmla v26.4s, v28.4s, v4.4s
+	WORD $0x4e25cf71 // fmla v17.4s, v27.4s, v5.4s
+	WORD $0x4e25cf92 // fmla v18.4s, v28.4s, v5.4s
+	WORD $0x4e26cf73 // fmla v19.4s, v27.4s, v6.4s
+	WORD $0x4e26cf94 // fmla v20.4s, v28.4s, v6.4s
+	ADD R6, R12
+	WORD $0x6f00e41b // movi v27.2d, #0
+	CBZ R11, tail12
+	WORD $0xbd40019b // ldr s27, [x12]
+	TBZ $1, R11, tail12
+	ADD $4, R12, R27
+	WORD $0x0d40937b // ld1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail12
+	ADD $8, R12, R27
+	WORD $0x4d40837b // ld1 {v27.s}[2], [x27]
+tail12:
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail13
+	WORD $0xbc64699c // ldr s28, [x12, x4]
+	TBZ $1, R11, tail13
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail13
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail13:
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e27cf77 // fmla v23.4s, v27.4s, v7.4s
+	WORD $0x4e27cf98 // fmla v24.4s, v28.4s, v7.4s
+	WORD $0x4e28cf79 // fmla v25.4s, v27.4s, v8.4s
+	WORD $0x4e28cf9a // fmla v26.4s, v28.4s, v8.4s
+	WORD $0x4e29cf71 // fmla v17.4s, v27.4s, v9.4s
+	WORD $0x4e29cf92 // fmla v18.4s, v28.4s, v9.4s
+	WORD $0x4e2acf73 // fmla v19.4s, v27.4s, v10.4s
+	WORD $0x4e2acf94 // fmla v20.4s, v28.4s, v10.4s
+	ADD R6, R12
+	WORD $0x6f00e41b // movi v27.2d, #0
+	CBZ R11, tail14
+	WORD $0xbd40019b // ldr s27, [x12]
+	TBZ $1, R11, tail14
+	ADD $4, R12, R27
+	WORD $0x0d40937b // ld1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail14
+	ADD $8, R12, R27
+	WORD $0x4d40837b // ld1 {v27.s}[2], [x27]
+tail14:
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail15
+	WORD $0xbc64699c // ldr s28, [x12, x4]
+	TBZ $1, R11, tail15
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail15
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail15:
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e25cf77 // fmla v23.4s, v27.4s, v5.4s
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e26cf79 // fmla v25.4s, v27.4s, v6.4s
+	WORD $0x4e26cf9a // fmla v26.4s, v28.4s, v6.4s
+	WORD $0x4e27cf71 // fmla v17.4s, v27.4s, v7.4s
+	WORD $0x4e27cf92 // fmla v18.4s, v28.4s, v7.4s
+	WORD $0x4e2bcf73 // fmla v19.4s, v27.4s, v11.4s
+	WORD $0x4e2bcf94 // fmla v20.4s, v28.4s, v11.4s
+	ADD R6, R12
+	WORD $0x6f00e41b // movi v27.2d, #0
+	CBZ R11, tail16
+	WORD $0xbd40019b // ldr s27, [x12]
+	TBZ $1, R11, tail16
+	ADD $4, R12, R27
+	WORD $0x0d40937b // ld1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail16
+	ADD $8, R12, R27
+	WORD $0x4d40837b // ld1 {v27.s}[2], [x27]
+tail16:
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail17
+	WORD $0xbc64699c // ldr s28, [x12, x4]
+	TBZ $1, R11, tail17
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail17
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail17:
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e29cf77 // fmla v23.4s, v27.4s, v9.4s
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e2ccf79 // fmla v25.4s, v27.4s, v12.4s
+	WORD $0x4e2ccf9a // fmla v26.4s, v28.4s, v12.4s
+	WORD $0x4e21cf71 // fmla v17.4s, v27.4s, v1.4s
+	WORD $0x4e21cf92 // fmla v18.4s, v28.4s, v1.4s
+	WORD $0x4e2dcf73 // fmla v19.4s, v27.4s, v13.4s
+	WORD $0x4e2dcf94 // fmla v20.4s, v28.4s, v13.4s
+	ADD R6, R12
+	WORD $0x6f00e41b // movi v27.2d, #0
+	CBZ R11, tail18
+	WORD $0xbd40019b // ldr s27, [x12]
+	TBZ $1, R11, tail18
+	ADD $4, R12, R27
+	WORD $0x0d40937b // ld1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail18
+	ADD $8, R12, R27
+	WORD $0x4d40837b // ld1 {v27.s}[2], [x27]
+tail18:
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail19
+	WORD $0xbc64699c // ldr s28, [x12, x4]
+	TBZ $1, R11, tail19
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail19
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail19:
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e29cf77 // fmla v23.4s, v27.4s, v9.4s
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e2acf79 // fmla v25.4s, v27.4s, v10.4s
+	WORD $0x4e2acf9a // fmla v26.4s, v28.4s, v10.4s
+	WORD $0x4e21cf71 // fmla v17.4s, v27.4s, v1.4s
+	WORD $0x4e21cf92 // fmla v18.4s, v28.4s, v1.4s
+	WORD $0x4e22cf73 // fmla v19.4s, v27.4s, v2.4s
+	WORD $0x4e22cf94 // fmla v20.4s, v28.4s, v2.4s
+	ADD R6, R12
+	WORD $0x6f00e41b // movi v27.2d, #0
+	CBZ R11, tail20
+	WORD $0xbd40019b // ldr s27, [x12]
+	TBZ $1, R11, tail20
+	ADD $4, R12, R27
+	WORD $0x0d40937b // ld1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail20
+	ADD $8, R12, R27
+	WORD $0x4d40837b // ld1 {v27.s}[2], [x27]
+tail20:
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail21
+	WORD $0xbc64699c // ldr s28, [x12, x4]
+	TBZ $1, R11, tail21
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail21
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail21:
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e25cf77 // fmla v23.4s, v27.4s, v5.4s
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e2ecf79 // fmla v25.4s, v27.4s, v14.4s
+	WORD $0x4e2ecf9a // fmla v26.4s, v28.4s, v14.4s
+	WORD $0x4e27cf71 // fmla v17.4s, v27.4s, v7.4s
+	WORD $0x4e27cf92 // fmla v18.4s, v28.4s, v7.4s
+	WORD $0x4e28cf73 // fmla v19.4s, v27.4s, v8.4s
+	WORD $0x4e28cf94 // fmla v20.4s, v28.4s, v8.4s
+	ADD R6, R12
+	WORD $0x6f00e41b // movi v27.2d, #0
+	CBZ R11, tail22
+	WORD $0xbd40019b // ldr s27, [x12]
+	TBZ $1, R11, tail22
+	ADD $4, R12, R27
+	WORD $0x0d40937b // ld1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail22
+	ADD $8, R12, R27
+	WORD $0x4d40837b // ld1 {v27.s}[2], [x27]
+tail22:
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail23
+	WORD $0xbc64699c // ldr s28, [x12, x4]
+	TBZ $1, R11, tail23
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail23
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail23:
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e27cf77 // fmla v23.4s, v27.4s, v7.4s
+	WORD $0x4e27cf98 // fmla v24.4s, v28.4s, v7.4s
+	WORD $0x4e2bcf79 // fmla v25.4s, v27.4s, v11.4s
+	WORD $0x4e2bcf9a // fmla v26.4s, v28.4s, v11.4s
+	WORD $0x4e29cf71 // fmla v17.4s, v27.4s, v9.4s
+	WORD $0x4e29cf92 // fmla v18.4s, v28.4s, v9.4s
+	WORD $0x4e2ccf73 // fmla v19.4s, v27.4s, v12.4s
+	WORD $0x4e2ccf94 // fmla v20.4s, v28.4s, v12.4s
+	ADD R6, R12
+	WORD $0x6f00e41b // movi v27.2d, #0
+	CBZ R11, tail24
+	WORD $0xbd40019b // ldr s27, [x12]
+	TBZ $1, R11, tail24
+	ADD $4, R12, R27
+	WORD $0x0d40937b // ld1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail24
+	ADD $8, R12, R27
+	WORD $0x4d40837b // ld1 {v27.s}[2], [x27]
+tail24:
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail25
+	WORD $0xbc64699c // ldr s28, [x12, x4]
+	TBZ $1, R11, tail25
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail25
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail25:
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e23cf77 // fmla v23.4s, v27.4s, v3.4s
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e2fcf79 // fmla v25.4s, v27.4s, v15.4s
+	WORD $0x4e2fcf9a // fmla v26.4s, v28.4s, v15.4s
+	WORD $0x4e25cf71 // fmla v17.4s, v27.4s, v5.4s
+	WORD $0x4e25cf92 // fmla v18.4s, v28.4s, v5.4s
+	WORD $0x4e2ecf73 // fmla v19.4s, v27.4s, v14.4s
+	WORD $0x4e2ecf94 // fmla v20.4s, v28.4s, v14.4s
+	ADD R6, R12
+	WORD $0x6f00e41b // movi v27.2d, #0
+	CBZ R11, tail26
+	WORD $0xbd40019b // ldr s27, [x12]
+	TBZ $1, R11, tail26
+	ADD $4, R12, R27
+	WORD $0x0d40937b // ld1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail26
+	ADD $8, R12, R27
+	WORD $0x4d40837b // ld1 {v27.s}[2], [x27]
+tail26:
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail27
+	WORD $0xbc64699c // ldr s28, [x12, x4]
+	TBZ $1, R11, tail27
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail27
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail27:
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e21cf77 // fmla v23.4s, v27.4s, v1.4s
+	WORD $0x4e21cf98 // fmla v24.4s, v28.4s, v1.4s
+	WORD $0x4e2dcf79 // fmla v25.4s, v27.4s, v13.4s
+	WORD $0x4e2dcf9a // fmla v26.4s, v28.4s, v13.4s
+	WORD $0x4e23cf71 // fmla v17.4s, v27.4s, v3.4s
+	WORD $0x4e23cf92 // fmla v18.4s, v28.4s, v3.4s
+	WORD $0x4e2fcf73 // fmla v19.4s, v27.4s, v15.4s
+	WORD $0x4e2fcf94 // fmla v20.4s, v28.4s, v15.4s
+	ADD R6, R12
+	WORD $0x4e3ad6fb // fadd v27.4s, v23.4s, v26.4s
+	WORD $0x4ebad6f7 // fsub v23.4s, v23.4s, v26.4s
+	WORD $0x4eb9d71a // fsub v26.4s, v24.4s, v25.4s
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0x4e34d639 // fadd v25.4s, v17.4s, v20.4s
+	WORD $0x4eb4d631 // fsub v17.4s, v17.4s, v20.4s
+	WORD $0x4eb3d654 // fsub v20.4s, v18.4s, v19.4s
+	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
+	MOVD R9, R12
+	CBZ R11, tail28
+	WORD $0xbd000195 // str s21, [x12]
+	TBZ $1, R11, tail28
+	ADD $4, R12, R27
+	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail28
+	ADD $8, R12, R27
+	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
+tail28:
+	CBZ R11, tail29
+	WORD $0xbc246996 // str s22, [x12, x4]
+	TBZ $1, R11, tail29
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009376 // st1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail29
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008376 // st1 {v22.s}[2], [x27]
+tail29:
+	ADD R5, R12
+	WORD $0xfd400053 // ldr d19, [x2]
+	WORD $0x4f939375 // fmul v21.4s, v27.4s, v19.s[0]
+	WORD $0x4fb39356 // fmul v22.4s, v26.4s, v19.s[1]
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4f939356 // fmul v22.4s, v26.4s, v19.s[0]
+	WORD $0x4fb31376 // fmla v22.4s, v27.4s, v19.s[1]
+	CBZ R11, tail30
+	WORD $0xbd000195 // str s21, [x12]
+	TBZ $1, R11, tail30
+	ADD $4, R12, R27
+	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail30
+	ADD $8, R12, R27
+	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
+tail30:
+	CBZ R11, tail31
+	WORD $0xbc246996 // str s22, [x12, x4]
+	TBZ $1, R11, tail31
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009376 // st1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail31
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008376 // st1 {v22.s}[2], [x27]
+tail31:
+	ADD R5, R12
+	WORD $0xfd400453 // ldr d19, [x2, #8]
+	WORD $0x4f939335 // fmul v21.4s, v25.4s, v19.s[0]
+	WORD $0x4fb39296 // fmul v22.4s, v20.4s, v19.s[1]
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4f939294 // fmul v20.4s, v20.4s, v19.s[0]
+	WORD $0x4fb31334 // fmla v20.4s, v25.4s, v19.s[1]
+	CBZ R11, tail32
+	WORD $0xbd000195 // str s21, [x12]
+	TBZ $1, R11, tail32
+	ADD $4, R12, R27
+	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail32
+	ADD $8, R12, R27
+	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
+tail32:
+	CBZ R11, tail33
+	WORD $0xbc246994 // str s20, [x12, x4]
+	TBZ $1, R11, tail33
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009374 // st1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail33
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008374 // st1 {v20.s}[2], [x27]
+tail33:
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xfd402053 // ldr d19, [x2, #64]
+	WORD $0x4f939234 // fmul v20.4s, v17.4s, v19.s[0]
+	WORD $0x4fb39255 // fmul v21.4s, v18.4s, v19.s[1]
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4f939252 // fmul v18.4s, v18.4s, v19.s[0]
+	WORD $0x4fb31232 // fmla v18.4s, v17.4s, v19.s[1]
+	CBZ R11, tail34
+	WORD $0xbd000194 // str s20, [x12]
+	TBZ $1, R11, tail34
+	ADD $4, R12, R27
+	WORD $0x0d009374 // st1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail34
+	ADD $8, R12, R27
+	WORD $0x4d008374 // st1 {v20.s}[2], [x27]
+tail34:
+	CBZ R11, tail35
+	WORD $0xbc246992 // str s18, [x12, x4]
+	TBZ $1, R11, tail35
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009372 // st1 {v18.s}[1], [x27]
+	TBZ $0, R11, tail35
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008372 // st1 {v18.s}[2], [x27]
+tail35:
+	ADD R5, R12
+	WORD $0xfd402451 // ldr d17, [x2, #72]
+	WORD $0x4f9192f2 // fmul v18.4s, v23.4s, v17.s[0]
+	WORD $0x4fb19313 // fmul v19.4s, v24.4s, v17.s[1]
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4f919313 // fmul v19.4s, v24.4s, v17.s[0]
+	WORD $0x4fb112f3 // fmla v19.4s, v23.4s, v17.s[1]
+	CBZ R11, tail36
+	WORD $0xbd000192 // str s18, [x12]
+	TBZ $1, R11, tail36
+	ADD $4, R12, R27
+	WORD $0x0d009372 // st1 {v18.s}[1], [x27]
+	TBZ $0, R11, tail36
+	ADD $8, R12, R27
+	WORD $0x4d008372 // st1 {v18.s}[2], [x27]
+tail36:
+	CBZ R11, tail37
+	WORD $0xbc246993 // str s19, [x12, x4]
+	TBZ $1, R11, tail37
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009373 // st1 {v19.s}[1], [x27]
+	TBZ $0, R11, tail37
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008373 // st1 {v19.s}[2], [x27]
+tail37:
+	ADD R5, R12
+	MOVD R10, R12
+	WORD $0x6f00e411 // movi v17.2d, #0
+	CBZ R11, tail38
+	WORD $0xbd400191 // ldr s17, [x12]
+	TBZ $1, R11, tail38
+	ADD $4, R12, R27
+	WORD $0x0d409371 // ld1 {v17.s}[1], [x27]
+	TBZ $0, R11, tail38
+	ADD $8, R12, R27
+	WORD $0x4d408371 // ld1 {v17.s}[2], [x27]
+tail38:
+	WORD $0x6f00e412 // movi v18.2d, #0
+	CBZ R11, tail39
+	WORD $0xbc646992 // ldr s18, [x12, x4]
+	TBZ $1, R11, tail39
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409372 // ld1 {v18.s}[1], [x27]
+	TBZ $0, R11, tail39
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408372 // ld1 {v18.s}[2], [x27]
+tail39:
+	ADD R6, R12
+	WORD $0x6f00e413 // movi v19.2d, #0
+	CBZ R11, tail40
+	WORD $0xbd400193 // ldr s19, [x12]
+	TBZ $1, R11, tail40
+	ADD $4, R12, R27
+	WORD $0x0d409373 // ld1 {v19.s}[1], [x27]
+	TBZ $0, R11, tail40
+	ADD $8, R12, R27
+	WORD $0x4d408373 // ld1 {v19.s}[2], [x27]
+tail40:
+	WORD $0x6f00e414 // movi v20.2d, #0
+	CBZ R11, tail41
+	WORD $0xbc646994 // ldr s20, [x12, x4]
+	TBZ $1, R11, tail41
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409374 // ld1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail41
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408374 // ld1 {v20.s}[2], [x27]
+tail41:
+	WORD $0x4eb11e35 // mov v21.16b, v17.16b
+	WORD $0x4e27ce75 // fmla v21.4s, v19.4s, v7.4s
+	WORD $0x4eb21e56 // mov v22.16b, v18.16b
+	WORD $0x4e27ce96 // fmla v22.4s, v20.4s, v7.4s
+	WORD $0x6e28de77 // fmul v23.4s, v19.4s, v8.4s
+	WORD $0x6e28de98 // fmul v24.4s, v20.4s, v8.4s
+	WORD $0x4e25ce71 // fmla v17.4s, v19.4s, v5.4s
+	WORD $0x4e25ce92 // fmla v18.4s, v20.4s, v5.4s
+	WORD $0x6e26de73 // fmul v19.4s, v19.4s, v6.4s
+	WORD $0x6e26de94 // fmul v20.4s, v20.4s, v6.4s
+	ADD R6, R12
+	WORD $0x6f00e419 // movi v25.2d, #0
+	CBZ R11, tail42
+	WORD $0xbd400199 // ldr s25, [x12]
+	TBZ $1, R11, tail42
+	ADD $4, R12, R27
+	WORD $0x0d409379 // ld1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail42
+	ADD $8, R12, R27
+	WORD $0x4d408379 // ld1 {v25.s}[2], [x27]
+tail42:
+	WORD $0x6f00e41a // movi v26.2d, #0
+	CBZ R11, tail43
+	WORD $0xbc64699a // ldr s26, [x12, x4]
+	TBZ $1, R11, tail43
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937a // ld1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail43
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837a // ld1 {v26.s}[2], [x27]
+tail43:
+	WORD $0x4e29cf35 // fmla v21.4s, v25.4s, v9.4s
+	WORD $0x4e29cf56 // fmla v22.4s, v26.4s, v9.4s
+	WORD $0x4e2acf37 // fmla v23.4s, v25.4s, v10.4s
+	WORD $0x4e2acf58 // fmla v24.4s, v26.4s, v10.4s
+	WORD $0x4e27cf31 // fmla v17.4s, v25.4s, v7.4s
+	WORD $0x4e27cf52 // fmla v18.4s, v26.4s, v7.4s
+	WORD $0x4e2bcf33 // fmla v19.4s, v25.4s, v11.4s
+	WORD $0x4e2bcf54 // fmla v20.4s, v26.4s, v11.4s
+	ADD R6, R12
+	WORD $0x6f00e419 // movi v25.2d, #0
+	CBZ R11, tail44
+	WORD $0xbd400199 // ldr s25, [x12]
+	TBZ $1, R11, tail44
+	ADD $4, R12, R27
+	WORD $0x0d409379 // ld1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail44
+	ADD $8, R12, R27
+	WORD $0x4d408379 // ld1 {v25.s}[2], [x27]
+tail44:
+	WORD $0x6f00e41a // movi v26.2d, #0
+	CBZ R11, tail45
+	WORD $0xbc64699a // ldr s26, [x12, x4]
+	TBZ $1, R11, tail45
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937a // ld1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail45
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837a // ld1 {v26.s}[2], [x27]
+tail45:
+	WORD $0x4e23cf35 // fmla v21.4s, v25.4s, v3.4s
+	WORD $0x4e23cf56 // fmla v22.4s, v26.4s, v3.4s
+	WORD $0x4e2fcf37 // fmla v23.4s, v25.4s, v15.4s
+	WORD $0x4e2fcf58 // fmla v24.4s, v26.4s, v15.4s
+	WORD $0x4e21cf31 // fmla v17.4s, v25.4s, v1.4s
+	WORD $0x4e21cf52 // fmla v18.4s, v26.4s, v1.4s
+	WORD $0x4e22cf33 // fmla v19.4s, v25.4s, v2.4s
+	WORD $0x4e22cf54 // fmla v20.4s, v26.4s, v2.4s
+	ADD R6, R12
+	WORD $0x6f00e419 // movi v25.2d, #0
+	CBZ R11, tail46
+	WORD $0xbd400199 // ldr s25, [x12]
+	TBZ $1, R11, tail46
+	ADD $4, R12, R27
+	WORD $0x0d409379 // ld1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail46
+	ADD $8, R12, R27
+	WORD $0x4d408379 // ld1 {v25.s}[2], [x27]
+tail46:
+	WORD $0x6f00e41a // movi v26.2d, #0
+	CBZ R11, tail47
+	WORD $0xbc64699a // ldr s26, [x12, x4]
+	TBZ $1, R11, tail47
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937a // ld1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail47
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837a // ld1 {v26.s}[2], [x27]
+tail47:
+	WORD $0x4e21cf35 // fmla v21.4s, v25.4s, v1.4s
+	WORD $0x4e21cf56 // fmla v22.4s, v26.4s, v1.4s
+	WORD $0x4e22cf37 // fmla v23.4s, v25.4s, v2.4s
+	WORD $0x4e22cf58 // fmla v24.4s, v26.4s, v2.4s
+	WORD $0x4e29cf31 // fmla v17.4s, v25.4s, v9.4s
+	WORD $0x4e29cf52 // fmla v18.4s, v26.4s, v9.4s
+	WORD $0x4e2ccf33 // fmla v19.4s, v25.4s, v12.4s
+	WORD $0x4e2ccf54 // fmla v20.4s, v26.4s, v12.4s
+	ADD R6, R12
+	WORD $0x6f00e419 // movi v25.2d, #0
+	CBZ R11, tail48
+	WORD $0xbd400199 // ldr s25, [x12]
+	TBZ $1, R11, tail48
+	ADD $4, R12, R27
+	WORD $0x0d409379 // ld1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail48
+	ADD $8, R12, R27
+	WORD $0x4d408379 // ld1 {v25.s}[2], [x27]
+tail48:
+	WORD $0x6f00e41a // movi v26.2d, #0
+	CBZ R11, tail49
+	WORD $0xbc64699a // ldr s26, [x12, x4]
+	TBZ $1, R11, tail49
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937a // ld1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail49
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837a // ld1 {v26.s}[2], [x27]
+tail49:
+	WORD $0x4e25cf35 // fmla v21.4s, v25.4s, v5.4s
+	WORD $0x4e25cf56 // fmla v22.4s, v26.4s, v5.4s
+	WORD $0x4e26cf37 // fmla v23.4s, v25.4s, v6.4s
+	WORD $0x4e26cf58 // fmla v24.4s, v26.4s, v6.4s
+	WORD $0x4e23cf31 // fmla v17.4s, v25.4s, v3.4s
+	WORD $0x4e23cf52 // fmla v18.4s, v26.4s, v3.4s
+	WORD $0x4e2fcf33 // fmla v19.4s, v25.4s, v15.4s
+	WORD $0x4e2fcf54 // fmla v20.4s, v26.4s, v15.4s
+	ADD R6, R12
+	WORD $0x6f00e419 // movi v25.2d, #0
+	CBZ R11, tail50
+	WORD $0xbd400199 // ldr s25, [x12]
+	TBZ $1, R11, tail50
+	ADD $4, R12, R27
+	WORD $0x0d409379 // ld1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail50
+	ADD $8, R12, R27
+	WORD $0x4d408379 // ld1 {v25.s}[2], [x27]
+tail50:
+	WORD $0x6f00e41a // movi v26.2d, #0
+	CBZ R11, tail51
+	WORD $0xbc64699a // ldr s26, [x12, x4]
+	TBZ $1, R11, tail51
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937a // ld1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail51
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837a // ld1 {v26.s}[2], [x27]
+tail51:
+	WORD $0x4e25cf35 // fmla v21.4s, v25.4s, v5.4s
+	WORD $0x4e25cf56 // fmla v22.4s, v26.4s, v5.4s
+	WORD $0x4e2ecf37 // fmla v23.4s, v25.4s, v14.4s
+	WORD $0x4e2ecf58 // fmla v24.4s, v26.4s, v14.4s
+	WORD $0x4e23cf31 // fmla v17.4s, v25.4s, v3.4s
+	WORD $0x4e23cf52 // fmla v18.4s, v26.4s, v3.4s
+	WORD $0x4e24cf33 // fmla v19.4s, v25.4s, v4.4s
+	WORD $0x4e24cf54 // fmla v20.4s, v26.4s, v4.4s
+	ADD R6, R12
+	WORD $0x6f00e419 // movi v25.2d, #0
+	CBZ R11, tail52
+	WORD $0xbd400199 // ldr s25, [x12]
+	TBZ $1, R11, tail52
+	ADD $4, R12, R27
+	WORD $0x0d409379 // ld1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail52
+	ADD $8, R12, R27
+	WORD $0x4d408379 // ld1 {v25.s}[2], [x27]
+tail52:
+	WORD $0x6f00e41a // movi v26.2d, #0
+	CBZ R11, tail53
+	WORD $0xbc64699a // ldr s26, [x12, x4]
+	TBZ $1, R11, tail53
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937a // ld1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail53
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837a // ld1 {v26.s}[2], [x27]
+tail53:
+	WORD $0x4e21cf35 // fmla v21.4s, v25.4s, v1.4s
+	WORD $0x4e21cf56 // fmla v22.4s, v26.4s, v1.4s
+	WORD $0x4e2dcf37 // fmla v23.4s, v25.4s, v13.4s
+	WORD $0x4e2dcf58 // fmla v24.4s, v26.4s, v13.4s
+	WORD $0x4e29cf31 // fmla v17.4s, v25.4s, v9.4s
+	WORD $0x4e29cf52 // fmla v18.4s, v26.4s, v9.4s
+	WORD $0x4e2acf33 // fmla v19.4s, v25.4s, v10.4s
+	WORD $0x4e2acf54 // fmla v20.4s, v26.4s, v10.4s
+	ADD R6, R12
+	WORD $0x6f00e419 // movi v25.2d, #0
+	CBZ R11, tail54
+	WORD $0xbd400199 // ldr s25, [x12]
+	TBZ $1, R11, tail54
+	ADD $4, R12, R27
+	WORD $0x0d409379 // ld1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail54
+	ADD $8, R12, R27
+	WORD $0x4d408379 // ld1 {v25.s}[2], [x27]
+tail54:
+	WORD $0x6f00e41a // movi v26.2d, #0
+	CBZ R11, tail55
+	WORD $0xbc64699a // ldr s26, [x12, x4]
+	TBZ $1, R11, tail55
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937a // ld1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail55
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837a // ld1 {v26.s}[2], [x27]
+tail55:
+	WORD $0x4e23cf35 // fmla v21.4s, v25.4s, v3.4s
+	WORD $0x4e23cf56 // fmla v22.4s, v26.4s, v3.4s
+	WORD $0x4e24cf37 // fmla v23.4s, v25.4s, v4.4s
+	WORD $0x4e24cf58 // fmla v24.4s, v26.4s, v4.4s
+	WORD $0x4e21cf31 // fmla v17.4s, v25.4s, v1.4s
+	WORD $0x4e21cf52 // fmla v18.4s, v26.4s, v1.4s
+	WORD $0x4e2dcf33 // fmla v19.4s, v25.4s, v13.4s
+	WORD $0x4e2dcf54 // fmla v20.4s, v26.4s, v13.4s
+	ADD R6, R12
+	WORD $0x6f00e419 // movi v25.2d, #0
+	CBZ R11, tail56
+	WORD $0xbd400199 // ldr s25, [x12]
+	TBZ $1, R11, tail56
+	ADD $4, R12, R27
+	WORD $0x0d409379 // ld1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail56
+	ADD $8, R12, R27
+	WORD $0x4d408379 // ld1 {v25.s}[2], [x27]
+tail56:
+	WORD $0x6f00e41a // movi v26.2d, #0
+	CBZ R11, tail57
+	WORD $0xbc64699a // ldr s26, [x12, x4]
+	TBZ $1, R11, tail57
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937a // ld1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail57
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837a // ld1 {v26.s}[2], [x27]
+tail57:
+	WORD $0x4e29cf35 // fmla v21.4s, v25.4s, v9.4s
+	WORD $0x4e29cf56 // fmla v22.4s, v26.4s, v9.4s
+	WORD $0x4e2ccf37 // fmla v23.4s, v25.4s, v12.4s
+	WORD $0x4e2ccf58 // fmla v24.4s, v26.4s, v12.4s
+	WORD $0x4e27cf31 // fmla v17.4s, v25.4s, v7.4s
+	WORD $0x4e27cf52 // fmla v18.4s, v26.4s, v7.4s
+	WORD $0x4e28cf33 // fmla v19.4s, v25.4s, v8.4s
+	WORD $0x4e28cf54 // fmla v20.4s, v26.4s, v8.4s
+	ADD R6, R12
+	WORD $0x6f00e419 // movi v25.2d, #0
+	CBZ R11, tail58
+	WORD $0xbd400199 // ldr s25, [x12]
+	TBZ $1, R11, tail58
+	ADD $4, R12, R27
+	WORD $0x0d409379 // ld1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail58
+	ADD $8, R12, R27
+	WORD $0x4d408379 // ld1 {v25.s}[2], [x27]
+tail58:
+	WORD $0x6f00e41a // movi v26.2d, #0
+	CBZ R11, tail59
+	WORD $0xbc64699a // ldr s26, [x12, x4]
+	TBZ $1, R11, tail59
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937a // ld1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail59
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837a // ld1 {v26.s}[2], [x27]
+tail59:
+	WORD $0x4e27cf35 // fmla v21.4s, v25.4s, v7.4s
+	WORD $0x4e27cf56 // fmla v22.4s, v26.4s, v7.4s
+	WORD $0x4e2bcf37 // fmla v23.4s, v25.4s, v11.4s
+	WORD $0x4e2bcf58 // fmla v24.4s, v26.4s, v11.4s
+	WORD $0x4e25cf31 // fmla v17.4s, v25.4s, v5.4s
+	WORD $0x4e25cf52 // fmla v18.4s, v26.4s, v5.4s
+	WORD $0x4e2ecf33 // fmla v19.4s, v25.4s, v14.4s
+	WORD $0x4e2ecf54 // fmla v20.4s, v26.4s, v14.4s
+	ADD R6, R12
+	WORD $0x4e38d6b9 // fadd v25.4s, v21.4s, v24.4s
+	WORD $0x4eb8d6b5 // fsub v21.4s, v21.4s, v24.4s
+	WORD $0x4eb7d6d8 // fsub v24.4s, v22.4s, v23.4s
+	WORD $0x4e37d6d6 // fadd v22.4s, v22.4s, v23.4s
+	WORD $0x4e34d637 // fadd v23.4s, v17.4s, v20.4s
+	WORD $0x4eb4d631 // fsub v17.4s, v17.4s, v20.4s
+	WORD $0x4eb3d654 // fsub v20.4s, v18.4s, v19.4s
+	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
+	MOVD R9, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xfd400853 // ldr d19, [x2, #16]
+	WORD $0x4f93933a // fmul v26.4s, v25.4s, v19.s[0]
+	WORD $0x4fb3931b // fmul v27.4s, v24.4s, v19.s[1]
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	WORD $0x4f939318 // fmul v24.4s, v24.4s, v19.s[0]
+	WORD $0x4fb31338 // fmla v24.4s, v25.4s, v19.s[1]
+	CBZ R11, tail60
+	WORD $0xbd00019a // str s26, [x12]
+	TBZ $1, R11, tail60
+	ADD $4, R12, R27
+	WORD $0x0d00937a // st1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail60
+	ADD $8, R12, R27
+	WORD $0x4d00837a // st1 {v26.s}[2], [x27]
+tail60:
+	CBZ R11, tail61
+	WORD $0xbc246998 // str s24, [x12, x4]
+	TBZ $1, R11, tail61
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009378 // st1 {v24.s}[1], [x27]
+	TBZ $0, R11, tail61
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008378 // st1 {v24.s}[2], [x27]
+tail61:
+	ADD R5, R12
+	WORD $0xfd400c53 // ldr d19, [x2, #24]
+	WORD $0x4f9392f8 // fmul v24.4s, v23.4s, v19.s[0]
+	WORD $0x4fb39299 // fmul v25.4s, v20.4s, v19.s[1]
+	WORD $0x4eb9d718 // fsub v24.4s, v24.4s, v25.4s
+	WORD $0x4f939294 // fmul v20.4s, v20.4s, v19.s[0]
+	WORD $0x4fb312f4 // fmla v20.4s, v23.4s, v19.s[1]
+	CBZ R11, tail62
+	WORD $0xbd000198 // str s24, [x12]
+	TBZ $1, R11, tail62
+	ADD $4, R12, R27
+	WORD $0x0d009378 // st1 {v24.s}[1], [x27]
+	TBZ $0, R11, tail62
+	ADD $8, R12, R27
+	WORD $0x4d008378 // st1 {v24.s}[2], [x27]
+tail62:
+	CBZ R11, tail63
+	WORD $0xbc246994 // str s20, [x12, x4]
+	TBZ $1, R11, tail63
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009374 // st1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail63
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008374 // st1 {v20.s}[2], [x27]
+tail63:
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xfd401853 // ldr d19, [x2, #48]
+	WORD $0x4f939234 // fmul v20.4s, v17.4s, v19.s[0]
+	WORD $0x4fb39257 // fmul v23.4s, v18.4s, v19.s[1]
+	WORD $0x4eb7d694 // fsub v20.4s, v20.4s, v23.4s
+	WORD $0x4f939252 // fmul v18.4s, v18.4s, v19.s[0]
+	WORD $0x4fb31232 // fmla v18.4s, v17.4s, v19.s[1]
+	CBZ R11, tail64
+	WORD $0xbd000194 // str s20, [x12]
+	TBZ $1, R11, tail64
+	ADD $4, R12, R27
+	WORD $0x0d009374 // st1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail64
+	ADD $8, R12, R27
+	WORD $0x4d008374 // st1 {v20.s}[2], [x27]
+tail64:
+	CBZ R11, tail65
+	WORD $0xbc246992 // str s18, [x12, x4]
+	TBZ $1, R11, tail65
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009372 // st1 {v18.s}[1], [x27]
+	TBZ $0, R11, tail65
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008372 // st1 {v18.s}[2], [x27]
+tail65:
+	ADD R5, R12
+	WORD $0xfd401c51 // ldr d17, [x2, #56]
+	WORD $0x4f9192b2 // fmul v18.4s, v21.4s, v17.s[0]
+	WORD $0x4fb192d3 // fmul v19.4s, v22.4s, v17.s[1]
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4f9192d3 // fmul v19.4s, v22.4s, v17.s[0]
+	WORD $0x4fb112b3 // fmla v19.4s, v21.4s, v17.s[1]
+	CBZ R11, tail66
+	WORD $0xbd000192 // str s18, [x12]
+	TBZ $1, R11, tail66
+	ADD $4, R12, R27
+	WORD $0x0d009372 // st1 {v18.s}[1], [x27]
+	TBZ $0, R11, tail66
+	ADD $8, R12, R27
+	WORD $0x4d008372 // st1 {v18.s}[2], [x27]
+tail66:
+	CBZ R11, tail67
+	WORD $0xbc246993 // str s19, [x12, x4]
+	TBZ $1, R11, tail67
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009373 // st1 {v19.s}[1], [x27]
+	TBZ $0, R11, tail67
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008373 // st1 {v19.s}[2], [x27]
+tail67:
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	MOVD R10, R12
+	WORD $0x6f00e411 // movi v17.2d, #0
+	CBZ R11, tail68
+	WORD $0xbd400191 // ldr s17, [x12]
+	TBZ $1, R11, tail68
+	ADD $4, R12, R27
+	WORD $0x0d409371 // ld1 {v17.s}[1], [x27]
+	TBZ $0, R11, tail68
+	ADD $8, R12, R27
+	WORD $0x4d408371 // ld1 {v17.s}[2], [x27]
+tail68:
+	WORD $0x6f00e412 // movi v18.2d, #0
+	CBZ R11, tail69
+	WORD $0xbc646992 // ldr s18, [x12, x4]
+	TBZ $1, R11, tail69
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409372 // ld1 {v18.s}[1], [x27]
+	TBZ $0, R11, tail69
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408372 // ld1 {v18.s}[2], [x27]
+tail69:
+	ADD R6, R12
+	WORD $0x6f00e413 // movi v19.2d, #0
+	CBZ R11, tail70
+	WORD $0xbd400193 // ldr s19, [x12]
+	TBZ $1, R11, tail70
+	ADD $4, R12, R27
+	WORD $0x0d409373 // ld1 {v19.s}[1], [x27]
+	TBZ $0, R11, tail70
+	ADD $8, R12, R27
+	WORD $0x4d408373 // ld1 {v19.s}[2], [x27]
+tail70:
+	WORD $0x6f00e414 // movi v20.2d, #0
+	CBZ R11, tail71
+	WORD $0xbc646994 // ldr s20, [x12, x4]
+	TBZ $1, R11, tail71
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409374 // ld1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail71
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408374 // ld1 {v20.s}[2], [x27]
+tail71:
+	WORD $0x4e29ce71 // fmla v17.4s, v19.4s, v9.4s
+	WORD $0x4e29ce92 // fmla v18.4s, v20.4s, v9.4s
+	WORD $0x6e2cde73 // fmul v19.4s, v19.4s, v12.4s
+	WORD $0x6e2cde94 // fmul v20.4s, v20.4s, v12.4s
+	ADD R6, R12
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail72
+	WORD $0xbd400195 // ldr s21, [x12]
+	TBZ $1, R11, tail72
+	ADD $4, R12, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail72
+	ADD $8, R12, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail72:
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail73
+	WORD $0xbc646996 // ldr s22, [x12, x4]
+	TBZ $1, R11, tail73
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail73
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail73:
+	WORD $0x4e21ceb1 // fmla v17.4s, v21.4s, v1.4s
+	WORD $0x4e21ced2 // fmla v18.4s, v22.4s, v1.4s
+	WORD $0x4e2dceb3 // fmla v19.4s, v21.4s, v13.4s
+	WORD $0x4e2dced4 // fmla v20.4s, v22.4s, v13.4s
+	ADD R6, R12
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail74
+	WORD $0xbd400195 // ldr s21, [x12]
+	TBZ $1, R11, tail74
+	ADD $4, R12, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail74
+	ADD $8, R12, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail74:
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail75
+	WORD $0xbc646996 // ldr s22, [x12, x4]
+	TBZ $1, R11, tail75
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail75
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail75:
+	WORD $0x4e25ceb1 // fmla v17.4s, v21.4s, v5.4s
+	WORD $0x4e25ced2 // fmla v18.4s, v22.4s, v5.4s
+	WORD $0x4e26ceb3 // fmla v19.4s, v21.4s, v6.4s
+	WORD $0x4e26ced4 // fmla v20.4s, v22.4s, v6.4s
+	ADD R6, R12
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail76
+	WORD $0xbd400195 // ldr s21, [x12]
+	TBZ $1, R11, tail76
+	ADD $4, R12, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail76
+	ADD $8, R12, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail76:
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail77
+	WORD $0xbc646996 // ldr s22, [x12, x4]
+	TBZ $1, R11, tail77
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail77
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail77:
+	WORD $0x4e23ceb1 // fmla v17.4s, v21.4s, v3.4s
+	WORD $0x4e23ced2 // fmla v18.4s, v22.4s, v3.4s
+	WORD $0x4e2fceb3 // fmla v19.4s, v21.4s, v15.4s
+	WORD $0x4e2fced4 // fmla v20.4s, v22.4s, v15.4s
+	ADD R6, R12
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail78
+	WORD $0xbd400195 // ldr s21, [x12]
+	TBZ $1, R11, tail78
+	ADD $4, R12, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail78
+	ADD $8, R12, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail78:
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail79
+	WORD $0xbc646996 // ldr s22, [x12, x4]
+	TBZ $1, R11, tail79
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail79
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail79:
+	WORD $0x4e27ceb1 // fmla v17.4s, v21.4s, v7.4s
+	WORD $0x4e27ced2 // fmla v18.4s, v22.4s, v7.4s
+	WORD $0x4e28ceb3 // fmla v19.4s, v21.4s, v8.4s
+	WORD $0x4e28ced4 // fmla v20.4s, v22.4s, v8.4s
+	ADD R6, R12
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail80
+	WORD $0xbd400195 // ldr s21, [x12]
+	TBZ $1, R11, tail80
+	ADD $4, R12, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail80
+	ADD $8, R12, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail80:
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail81
+	WORD $0xbc646996 // ldr s22, [x12, x4]
+	TBZ $1, R11, tail81
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail81
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail81:
+	WORD $0x4e27ceb1 // fmla v17.4s, v21.4s, v7.4s
+	WORD $0x4e27ced2 // fmla v18.4s, v22.4s, v7.4s
+	WORD $0x4e2bceb3 // fmla v19.4s, v21.4s, v11.4s
+	WORD $0x4e2bced4 // fmla v20.4s, v22.4s, v11.4s
+	ADD R6, R12
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail82
+	WORD $0xbd400195 // ldr s21, [x12]
+	TBZ $1, R11, tail82
+	ADD $4, R12, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail82
+	ADD $8, R12, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail82:
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail83
+	WORD $0xbc646996 // ldr s22, [x12, x4]
+	TBZ $1, R11, tail83
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail83
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail83:
+	WORD $0x4e23ceb1 // fmla v17.4s, v21.4s, v3.4s
+	WORD $0x4e23ced2 // fmla v18.4s, v22.4s, v3.4s
+	WORD $0x4e24ceb3 // fmla v19.4s, v21.4s, v4.4s
+	WORD $0x4e24ced4 // fmla v20.4s, v22.4s, v4.4s
+	ADD R6, R12
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail84
+	WORD $0xbd400195 // ldr s21, [x12]
+	TBZ $1, R11, tail84
+	ADD $4, R12, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail84
+	ADD $8, R12, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail84:
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail85
+	WORD $0xbc646996 // ldr s22, [x12, x4]
+	TBZ $1, R11, tail85
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail85
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail85:
+	WORD $0x4e25ceb1 // fmla v17.4s, v21.4s, v5.4s
+	WORD $0x4e25ced2 // fmla v18.4s, v22.4s, v5.4s
+	WORD $0x4e2eceb3 // fmla v19.4s, v21.4s, v14.4s
+	WORD $0x4e2eced4 // fmla v20.4s, v22.4s, v14.4s
+	ADD R6, R12
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail86
+	WORD $0xbd400195 // ldr s21, [x12]
+	TBZ $1, R11, tail86
+	ADD $4, R12, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail86
+	ADD $8, R12, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail86:
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail87
+	WORD $0xbc646996 // ldr s22, [x12, x4]
+	TBZ $1, R11, tail87
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail87
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail87:
+	WORD $0x4e21ceb1 // fmla v17.4s, v21.4s, v1.4s
+	WORD $0x4e21ced2 // fmla v18.4s, v22.4s, v1.4s
+	WORD $0x4e22ceb3 // fmla v19.4s, v21.4s, v2.4s
+	WORD $0x4e22ced4 // fmla v20.4s, v22.4s, v2.4s
+	ADD R6, R12
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail88
+	WORD $0xbd400195 // ldr s21, [x12]
+	TBZ $1, R11, tail88
+	ADD $4, R12, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail88
+	ADD $8, R12, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail88:
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail89
+	WORD $0xbc646996 // ldr s22, [x12, x4]
+	TBZ $1, R11, tail89
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail89
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail89:
+	WORD $0x4e29ceb1 // fmla v17.4s, v21.4s, v9.4s
+	WORD $0x4e29ced2 // fmla v18.4s, v22.4s, v9.4s
+	WORD $0x4e2aceb3 // fmla v19.4s, v21.4s, v10.4s
+	WORD $0x4e2aced4 // fmla v20.4s, v22.4s, v10.4s
+	ADD R6, R12
+	WORD $0x4e34d635 // fadd v21.4s, v17.4s, v20.4s
+	WORD $0x4eb4d631 // fsub v17.4s, v17.4s, v20.4s
+	WORD $0x4eb3d654 // fsub v20.4s, v18.4s, v19.4s
+	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
+	MOVD R9, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xfd401053 // ldr d19, [x2, #32]
+	WORD $0x4f9392b6 // fmul v22.4s, v21.4s, v19.s[0]
+	WORD $0x4fb39297 // fmul v23.4s, v20.4s, v19.s[1]
+	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
+	WORD $0x4f939294 // fmul v20.4s, v20.4s, v19.s[0]
+	WORD $0x4fb312b4 // fmla v20.4s, v21.4s, v19.s[1]
+	CBZ R11, tail90
+	WORD $0xbd000196 // str s22, [x12]
+	TBZ $1, R11, tail90
+	ADD $4, R12, R27
+	WORD $0x0d009376 // st1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail90
+	ADD $8, R12, R27
+	WORD $0x4d008376 // st1 {v22.s}[2], [x27]
+tail90:
+	CBZ R11, tail91
+	WORD $0xbc246994 // str s20, [x12, x4]
+	TBZ $1, R11, tail91
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009374 // st1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail91
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008374 // st1 {v20.s}[2], [x27]
+tail91:
+	ADD R5, R12
+	WORD $0xfd401453 // ldr d19, [x2, #40]
+	WORD $0x4f939234 // fmul v20.4s, v17.4s, v19.s[0]
+	WORD $0x4fb39255 // fmul v21.4s, v18.4s, v19.s[1]
+	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
+	WORD $0x4f939252 // fmul v18.4s, v18.4s, v19.s[0]
+	WORD $0x4fb31232 // fmla v18.4s, v17.4s, v19.s[1]
+	CBZ R11, tail92
+	WORD $0xbd000194 // str s20, [x12]
+	TBZ $1, R11, tail92
+	ADD $4, R12, R27
+	WORD $0x0d009374 // st1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail92
+	ADD $8, R12, R27
+	WORD $0x4d008374 // st1 {v20.s}[2], [x27]
+tail92:
+	CBZ R11, tail93
+	WORD $0xbc246992 // str s18, [x12, x4]
+	TBZ $1, R11, tail93
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009372 // st1 {v18.s}[1], [x27]
+	TBZ $0, R11, tail93
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008372 // st1 {v18.s}[2], [x27]
+tail93:
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	WORD $0xf98020e2 // prfm pldl2keep, [x7, #64]
+	WORD $0xf98040e2 // prfm pldl2keep, [x7, #128]
+	ADD $176, R7
+	ADD R3, R10
+	ADD R3, R9
+skip5:
+	ADD $80, R2
+	ADD R5, R1
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	SUBS $1, R8
+	BGE loop1
+done2:
+	ADD $1, R8
+	RET
+
+TEXT ·fourierFinal11NEON(SB), NOSPLIT, $0-88
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	WORD $0x3dc04401 // ldr q1, [x0, #272]
+	WORD $0x3dc04802 // ldr q2, [x0, #288]
+	WORD $0x3dc04c03 // ldr q3, [x0, #304]
+	WORD $0x3dc05004 // ldr q4, [x0, #320]
+	WORD $0x3dc05405 // ldr q5, [x0, #336]
+	WORD $0x3dc05806 // ldr q6, [x0, #352]
+	WORD $0x3dc05c07 // ldr q7, [x0, #368]
+	WORD $0x3dc06008 // ldr q8, [x0, #384]
+	WORD $0x3dc06409 // ldr q9, [x0, #400]
+	WORD $0x3dc0680a // ldr q10, [x0, #416]
+	WORD $0x3dc06c0b // ldr q11, [x0, #432]
+	WORD $0x3dc0700c // ldr q12, [x0, #448]
+	WORD $0x3dc0740d // ldr q13, [x0, #464]
+	WORD $0x3dc0780e // ldr q14, [x0, #480]
+	WORD $0x3dc07c0f // ldr q15, [x0, #496]
+	WORD $0x3dc00010 // ldr q16, [x0]
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD twiddles+16(FP), R2
+	MOVD hop+48(FP), R3
+	MOVD plane+56(FP), R4
+	MOVD span+64(FP), R5
+	MOVD leg+72(FP), R6
+	MOVD ahead+80(FP), R7
+	MOVD groups+24(FP), R8
+	SUBS $1, R8
+	BLT done2
+	PCALIGN $16
+loop1:
+	MOVD R0, R9
+	MOVD R1, R10
+	MOVD run+32(FP), R11
+	SUBS $4, R11
+	BLT done4
+	PCALIGN $16
+loop3:
+	MOVD R10, R12
+	WORD $0x3dc00191 // ldr q17, [x12]
+	WORD $0x3ce46992 // ldr q18, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00193 // ldr q19, [x12]
+	WORD $0x3ce46994 // ldr q20, [x12, x4]
+	WORD $0x4eb11e35 // mov v21.16b, v17.16b
+	WORD $0x4e20ce75 // fmla v21.4s, v19.4s, v0.4s
+	WORD $0x4eb21e56 // mov v22.16b, v18.16b
+	WORD $0x4e20ce96 // fmla v22.4s, v20.4s, v0.4s
+	WORD $0x4eb11e37 // mov v23.16b, v17.16b
+	WORD $0x4e21ce77 // fmla v23.4s, v19.4s, v1.4s
+	WORD $0x4eb21e58 // mov v24.16b, v18.16b
+	WORD $0x4e21ce98 // fmla v24.4s, v20.4s, v1.4s
+	WORD $0x6e22de79 // fmul v25.4s, v19.4s, v2.4s
+	WORD $0x6e22de9a // fmul v26.4s, v20.4s, v2.4s
+	WORD $0x4e23ce71 // fmla v17.4s, v19.4s, v3.4s
+	WORD $0x4e23ce92 // fmla v18.4s, v20.4s, v3.4s
+	WORD $0x6e24de73 // fmul v19.4s, v19.4s, v4.4s
+	WORD $0x6e24de94 // fmul v20.4s, v20.4s, v4.4s
+	ADD R6, R12
+	WORD $0x3dc0019b // ldr q27, [x12]
+	WORD $0x3ce4699c // ldr q28, [x12, x4]
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e23cf77 // fmla v23.4s, v27.4s, v3.4s
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e24cf79 // fmla v25.4s, v27.4s, v4.4s
+	WORD $0x4e24cf9a // fmla v26.4s, v28.4s, v4.4s
+	WORD $0x4e25cf71 // fmla v17.4s, v27.4s, v5.4s
+	WORD $0x4e25cf92 // fmla v18.4s, v28.4s, v5.4s
+	WORD $0x4e26cf73 // fmla v19.4s, v27.4s, v6.4s
+	WORD $0x4e26cf94 // fmla v20.4s, v28.4s, v6.4s
+	ADD R6, R12
+	WORD $0x3dc0019b // ldr q27, [x12]
+	WORD $0x3ce4699c // ldr q28, [x12, x4]
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e27cf77 // fmla v23.4s, v27.4s, v7.4s
+	WORD $0x4e27cf98 // fmla v24.4s, v28.4s, v7.4s
+	WORD $0x4e28cf79 // fmla v25.4s, v27.4s, v8.4s
+	WORD $0x4e28cf9a // fmla v26.4s, v28.4s, v8.4s
+	WORD $0x4e29cf71 // fmla v17.4s, v27.4s, v9.4s
+	WORD $0x4e29cf92 // fmla v18.4s, v28.4s, v9.4s
+	WORD $0x4e2acf73 // fmla v19.4s, v27.4s, v10.4s
+	WORD $0x4e2acf94 // fmla v20.4s, v28.4s, v10.4s
+	ADD R6, R12
+	WORD $0x3dc0019b // ldr q27, [x12]
+	WORD $0x3ce4699c // ldr q28, [x12, x4]
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e25cf77 // fmla v23.4s, v27.4s, v5.4s
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e26cf79 // fmla v25.4s, v27.4s, v6.4s
+	WORD $0x4e26cf9a // fmla v26.4s, v28.4s, v6.4s
+	WORD $0x4e27cf71 // fmla v17.4s, v27.4s, v7.4s
+	WORD $0x4e27cf92 // fmla v18.4s, v28.4s, v7.4s
+	WORD $0x4e2bcf73 // fmla v19.4s, v27.4s, v11.4s
+	WORD $0x4e2bcf94 // fmla v20.4s, v28.4s, v11.4s
+	ADD R6, R12
+	WORD $0x3dc0019b // ldr q27, [x12]
+	WORD $0x3ce4699c // ldr q28, [x12, x4]
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e29cf77 // fmla v23.4s, v27.4s, v9.4s
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e2ccf79 // fmla v25.4s, v27.4s, v12.4s
+	WORD $0x4e2ccf9a // fmla v26.4s, v28.4s, v12.4s
+	WORD $0x4e21cf71 // fmla v17.4s, v27.4s, v1.4s
+	WORD $0x4e21cf92 // fmla v18.4s, v28.4s, v1.4s
+	WORD $0x4e2dcf73 // fmla v19.4s, v27.4s, v13.4s
+	WORD $0x4e2dcf94 // fmla v20.4s, v28.4s, v13.4s
+	ADD R6, R12
+	WORD $0x3dc0019b // ldr q27, [x12]
+	WORD $0x3ce4699c // ldr q28, [x12, x4]
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e29cf77 // fmla v23.4s, v27.4s, v9.4s
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e2acf79 // fmla v25.4s, v27.4s, v10.4s
+	WORD $0x4e2acf9a // fmla v26.4s, v28.4s, v10.4s
+	WORD $0x4e21cf71 // fmla v17.4s, v27.4s, v1.4s
+	WORD $0x4e21cf92 // fmla v18.4s, v28.4s, v1.4s
+	WORD $0x4e22cf73 // fmla v19.4s, v27.4s, v2.4s
+	WORD $0x4e22cf94 // fmla v20.4s, v28.4s, v2.4s
+	ADD R6, R12
+	WORD $0x3dc0019b // ldr q27, [x12]
+	WORD $0x3ce4699c // ldr q28, [x12, x4]
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e25cf77 // fmla v23.4s, v27.4s, v5.4s
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e2ecf79 // fmla v25.4s, v27.4s, v14.4s
+	WORD $0x4e2ecf9a // fmla v26.4s, v28.4s, v14.4s
+	WORD $0x4e27cf71 // fmla v17.4s, v27.4s, v7.4s
+	WORD $0x4e27cf92 // fmla v18.4s, v28.4s, v7.4s
+	WORD $0x4e28cf73 // fmla v19.4s, v27.4s, v8.4s
+	WORD $0x4e28cf94 // fmla v20.4s, v28.4s, v8.4s
+	ADD R6, R12
+	WORD $0x3dc0019b // ldr q27, [x12]
+	WORD $0x3ce4699c // ldr q28, [x12, x4]
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e27cf77 // fmla v23.4s, v27.4s, v7.4s
+	WORD $0x4e27cf98 // fmla v24.4s, v28.4s, v7.4s
+	WORD $0x4e2bcf79 // fmla v25.4s, v27.4s, v11.4s
+	WORD $0x4e2bcf9a // fmla v26.4s, v28.4s, v11.4s
+	WORD $0x4e29cf71 // fmla v17.4s, v27.4s, v9.4s
+	WORD $0x4e29cf92 // fmla v18.4s, v28.4s, v9.4s
+	WORD $0x4e2ccf73 // fmla v19.4s, v27.4s, v12.4s
+	WORD $0x4e2ccf94 // fmla v20.4s, v28.4s, v12.4s
+	ADD R6, R12
+	WORD $0x3dc0019b // ldr q27, [x12]
+	WORD $0x3ce4699c // ldr q28, [x12, x4]
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e23cf77 // fmla v23.4s, v27.4s, v3.4s
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e2fcf79 // fmla v25.4s, v27.4s, v15.4s
+	WORD $0x4e2fcf9a // fmla v26.4s, v28.4s, v15.4s
+	WORD $0x4e25cf71 // fmla v17.4s, v27.4s, v5.4s
+	WORD $0x4e25cf92 // fmla v18.4s, v28.4s, v5.4s
+	WORD $0x4e2ecf73 // fmla v19.4s, v27.4s, v14.4s
+	WORD $0x4e2ecf94 // fmla v20.4s, v28.4s, v14.4s
+	ADD R6, R12
+	WORD $0x3dc0019b // ldr q27, [x12]
+	WORD $0x3ce4699c // ldr q28, [x12, x4]
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e21cf77 // fmla v23.4s, v27.4s, v1.4s
+	WORD $0x4e21cf98 // fmla v24.4s, v28.4s, v1.4s
+	WORD $0x4e2dcf79 // fmla v25.4s, v27.4s, v13.4s
+	WORD $0x4e2dcf9a // fmla v26.4s, v28.4s, v13.4s
+	WORD $0x4e23cf71 // fmla v17.4s, v27.4s, v3.4s
+	WORD $0x4e23cf92 // fmla v18.4s, v28.4s, v3.4s
+	WORD $0x4e2fcf73 // fmla v19.4s, v27.4s, v15.4s
+	WORD $0x4e2fcf94 // fmla v20.4s, v28.4s, v15.4s
+	ADD R6, R12
+	WORD $0x4e3ad6fb // fadd v27.4s, v23.4s, v26.4s
+	WORD $0x4ebad6f7 // fsub v23.4s, v23.4s, v26.4s
+	WORD $0x4eb9d71a // fsub v26.4s, v24.4s, v25.4s
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0x4e34d639 // fadd v25.4s, v17.4s, v20.4s
+	WORD $0x4eb4d631 // fsub v17.4s, v17.4s, v20.4s
+	WORD $0x4eb3d654 // fsub v20.4s, v18.4s, v19.4s
+	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
+	MOVD R9, R12
+	WORD $0xbd400053 // ldr s19, [x2]
+	WORD $0x4f9392b5 // fmul v21.4s, v21.4s, v19.s[0]
+	WORD $0x4f9392d3 // fmul v19.4s, v22.4s, v19.s[0]
+	WORD $0x3d800195 // str q21, [x12]
+	WORD $0x3ca46993 // str q19, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400053 // ldr s19, [x2]
+	WORD $0x4f939375 // fmul v21.4s, v27.4s, v19.s[0]
+	WORD $0x4f939353 // fmul v19.4s, v26.4s, v19.s[0]
+	WORD $0x3d800195 // str q21, [x12]
+	WORD $0x3ca46993 // str q19, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400053 // ldr s19, [x2]
+	WORD $0x4f939335 // fmul v21.4s, v25.4s, v19.s[0]
+	WORD $0x4f939293 // fmul v19.4s, v20.4s, v19.s[0]
+	WORD $0x3d800195 // str q21, [x12]
+	WORD $0x3ca46993 // str q19, [x12, x4]
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xbd400053 // ldr s19, [x2]
+	WORD $0x4f939231 // fmul v17.4s, v17.4s, v19.s[0]
+	WORD $0x4f939252 // fmul v18.4s, v18.4s, v19.s[0]
+	WORD $0x3d800191 // str q17, [x12]
+	WORD $0x3ca46992 // str q18, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400051 // ldr s17, [x2]
+	WORD $0x4f9192f2 // fmul v18.4s, v23.4s, v17.s[0]
+	WORD $0x4f919311 // fmul v17.4s, v24.4s, v17.s[0]
+	WORD $0x3d800192 // str q18, [x12]
+	WORD $0x3ca46991 // str q17, [x12, x4]
+	ADD R5, R12
+	MOVD R10, R12
+	WORD $0x3dc00191 // ldr q17, [x12]
+	WORD $0x3ce46992 // ldr q18, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00193 // ldr q19, [x12]
+	WORD $0x3ce46994 // ldr q20, [x12, x4]
+	WORD $0x4eb11e35 // mov v21.16b, v17.16b
+	WORD $0x4e27ce75 // fmla v21.4s, v19.4s, v7.4s
+	WORD $0x4eb21e56 // mov v22.16b, v18.16b
+	WORD $0x4e27ce96 // fmla v22.4s, v20.4s, v7.4s
+	WORD $0x6e28de77 // fmul v23.4s, v19.4s, v8.4s
+	WORD $0x6e28de98 // fmul v24.4s, v20.4s, v8.4s
+	WORD $0x4e25ce71 // fmla v17.4s, v19.4s, v5.4s
+	WORD $0x4e25ce92 // fmla v18.4s, v20.4s, v5.4s
+	WORD $0x6e26de73 // fmul v19.4s, v19.4s, v6.4s
+	WORD $0x6e26de94 // fmul v20.4s, v20.4s, v6.4s
+	ADD R6, R12
+	WORD $0x3dc00199 // ldr q25, [x12]
+	WORD $0x3ce4699a // ldr q26, [x12, x4]
+	WORD $0x4e29cf35 // fmla v21.4s, v25.4s, v9.4s
+	WORD $0x4e29cf56 // fmla v22.4s, v26.4s, v9.4s
+	WORD $0x4e2acf37 // fmla v23.4s, v25.4s, v10.4s
+	WORD $0x4e2acf58 // fmla v24.4s, v26.4s, v10.4s
+	WORD $0x4e27cf31 // fmla v17.4s, v25.4s, v7.4s
+	WORD $0x4e27cf52 // fmla v18.4s, v26.4s, v7.4s
+	WORD $0x4e2bcf33 // fmla v19.4s, v25.4s, v11.4s
+	WORD $0x4e2bcf54 // fmla v20.4s, v26.4s, v11.4s
+	ADD R6, R12
+	WORD $0x3dc00199 // ldr q25, [x12]
+	WORD $0x3ce4699a // ldr q26, [x12, x4]
+	WORD $0x4e23cf35 // fmla v21.4s, v25.4s, v3.4s
+	WORD $0x4e23cf56 // fmla v22.4s, v26.4s, v3.4s
+	WORD $0x4e2fcf37 // fmla v23.4s, v25.4s, v15.4s
+	WORD $0x4e2fcf58 // fmla v24.4s, v26.4s, v15.4s
+	WORD $0x4e21cf31 // fmla v17.4s, v25.4s, v1.4s
+	WORD $0x4e21cf52 // fmla v18.4s, v26.4s, v1.4s
+	WORD $0x4e22cf33 // fmla v19.4s, v25.4s, v2.4s
+	WORD $0x4e22cf54 // fmla v20.4s, v26.4s, v2.4s
+	ADD R6, R12
+	WORD $0x3dc00199 // ldr q25, [x12]
+	WORD $0x3ce4699a // ldr q26, [x12, x4]
+	WORD $0x4e21cf35 // fmla v21.4s, v25.4s, v1.4s
+	WORD $0x4e21cf56 // fmla v22.4s, v26.4s, v1.4s
+	WORD $0x4e22cf37 // fmla v23.4s, v25.4s, v2.4s
+	WORD $0x4e22cf58 // fmla v24.4s, v26.4s, v2.4s
+	WORD $0x4e29cf31 // fmla v17.4s, v25.4s, v9.4s
+	WORD $0x4e29cf52 // fmla v18.4s, v26.4s, v9.4s
+	WORD $0x4e2ccf33 // fmla v19.4s, v25.4s, v12.4s
+	WORD $0x4e2ccf54 // fmla v20.4s, v26.4s, v12.4s
+	ADD R6, R12
+	WORD $0x3dc00199 // ldr q25, [x12]
+	WORD $0x3ce4699a // ldr q26, [x12, x4]
+	WORD $0x4e25cf35 // fmla v21.4s, v25.4s, v5.4s
+	WORD $0x4e25cf56 // fmla v22.4s, v26.4s, v5.4s
+	WORD $0x4e26cf37 // fmla v23.4s, v25.4s, v6.4s
+	WORD $0x4e26cf58 // fmla v24.4s, v26.4s, v6.4s
+	WORD $0x4e23cf31 // fmla v17.4s, v25.4s, v3.4s
+	WORD $0x4e23cf52 // fmla v18.4s, v26.4s, v3.4s
+	WORD $0x4e2fcf33 // fmla v19.4s, v25.4s, v15.4s
+	WORD $0x4e2fcf54 // fmla v20.4s, v26.4s, v15.4s
+	ADD R6, R12
+	WORD $0x3dc00199 // ldr q25, [x12]
+	WORD $0x3ce4699a // ldr q26, [x12, x4]
+	WORD $0x4e25cf35 // fmla v21.4s, v25.4s, v5.4s
+	WORD $0x4e25cf56 // fmla v22.4s, v26.4s, v5.4s
+	WORD $0x4e2ecf37 // fmla v23.4s, v25.4s, v14.4s
+	WORD $0x4e2ecf58 // fmla v24.4s, v26.4s, v14.4s
+	WORD $0x4e23cf31 // fmla v17.4s, v25.4s, v3.4s
+	WORD $0x4e23cf52 // fmla v18.4s, v26.4s, v3.4s
+	WORD $0x4e24cf33 // fmla v19.4s, v25.4s, v4.4s
+	WORD $0x4e24cf54 // fmla v20.4s, v26.4s, v4.4s
+	ADD R6, R12
+	WORD $0x3dc00199 // ldr q25, [x12]
+	WORD $0x3ce4699a // ldr q26, [x12, x4]
+	WORD $0x4e21cf35 // fmla v21.4s, v25.4s, v1.4s
+	WORD $0x4e21cf56 // fmla v22.4s, v26.4s, v1.4s
+	WORD $0x4e2dcf37 // fmla v23.4s, v25.4s, v13.4s
+	WORD $0x4e2dcf58 // fmla v24.4s, v26.4s, v13.4s
+	WORD $0x4e29cf31 // fmla v17.4s, v25.4s, v9.4s
+	WORD $0x4e29cf52 // fmla v18.4s, v26.4s, v9.4s
+	WORD $0x4e2acf33 // fmla v19.4s, v25.4s, v10.4s
+	WORD $0x4e2acf54 // fmla v20.4s, v26.4s, v10.4s
+	ADD R6, R12
+	WORD $0x3dc00199 // ldr q25, [x12]
+	WORD $0x3ce4699a // ldr q26, [x12, x4]
+	WORD $0x4e23cf35 // fmla v21.4s, v25.4s, v3.4s
+	WORD $0x4e23cf56 // fmla v22.4s, v26.4s, v3.4s
+	WORD $0x4e24cf37 // fmla v23.4s, v25.4s, v4.4s
+	WORD $0x4e24cf58 // fmla v24.4s, v26.4s, v4.4s
+	WORD $0x4e21cf31 // fmla v17.4s, v25.4s, v1.4s
+	WORD $0x4e21cf52 // fmla v18.4s, v26.4s, v1.4s
+	WORD $0x4e2dcf33 // fmla v19.4s, v25.4s, v13.4s
+	WORD $0x4e2dcf54 // fmla v20.4s, v26.4s, v13.4s
+	ADD R6, R12
+	WORD $0x3dc00199 // ldr q25, [x12]
+	WORD $0x3ce4699a // ldr q26, [x12, x4]
+	WORD $0x4e29cf35 // fmla v21.4s, v25.4s, v9.4s
+	WORD $0x4e29cf56 // fmla v22.4s, v26.4s, v9.4s
+	WORD $0x4e2ccf37 // fmla v23.4s, v25.4s, v12.4s
+	WORD $0x4e2ccf58 // fmla v24.4s, v26.4s, v12.4s
+	WORD $0x4e27cf31 // fmla v17.4s, v25.4s, v7.4s
+	WORD $0x4e27cf52 // fmla v18.4s, v26.4s, v7.4s
+	WORD $0x4e28cf33 // fmla v19.4s, v25.4s, v8.4s
+	WORD $0x4e28cf54 // fmla v20.4s, v26.4s, v8.4s
+	ADD R6, R12
+	WORD $0x3dc00199 // ldr q25, [x12]
+	WORD $0x3ce4699a // ldr q26, [x12, x4]
+	WORD $0x4e27cf35 // fmla v21.4s, v25.4s, v7.4s
+	WORD $0x4e27cf56 // fmla v22.4s, v26.4s, v7.4s
+	WORD $0x4e2bcf37 // fmla v23.4s, v25.4s, v11.4s
+	WORD $0x4e2bcf58 // fmla v24.4s, v26.4s, v11.4s
+	WORD $0x4e25cf31 // fmla v17.4s, v25.4s, v5.4s
+	WORD $0x4e25cf52 // fmla v18.4s, v26.4s, v5.4s
+	WORD $0x4e2ecf33 // fmla v19.4s, v25.4s, v14.4s
+	WORD $0x4e2ecf54 // fmla v20.4s, v26.4s, v14.4s
+	ADD R6, R12
+	WORD $0x4e38d6b9 // fadd v25.4s, v21.4s, v24.4s
+	WORD $0x4eb8d6b5 // fsub v21.4s, v21.4s, v24.4s
+	WORD $0x4eb7d6d8 // fsub v24.4s, v22.4s, v23.4s
+	WORD $0x4e37d6d6 // fadd v22.4s, v22.4s, v23.4s
+	WORD $0x4e34d637 // fadd v23.4s, v17.4s, v20.4s
+	WORD $0x4eb4d631 // fsub v17.4s, v17.4s, v20.4s
+	WORD $0x4eb3d654 // fsub v20.4s, v18.4s, v19.4s
+	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
+	MOVD R9, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xbd400053 // ldr s19, [x2]
+	WORD $0x4f939339 // fmul v25.4s, v25.4s, v19.s[0]
+	WORD $0x4f939313 // fmul v19.4s, v24.4s, v19.s[0]
+	WORD $0x3d800199 // str q25, [x12]
+	WORD $0x3ca46993 // str q19, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400053 // ldr s19, [x2]
+	WORD $0x4f9392f7 // fmul v23.4s, v23.4s, v19.s[0]
+	WORD $0x4f939293 // fmul v19.4s, v20.4s, v19.s[0]
+	WORD $0x3d800197 // str q23, [x12]
+	WORD $0x3ca46993 // str q19, [x12, x4]
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xbd400053 // ldr s19, [x2]
+	WORD $0x4f939231 // fmul v17.4s, v17.4s, v19.s[0]
+	WORD $0x4f939252 // fmul v18.4s, v18.4s, v19.s[0]
+	WORD $0x3d800191 // str q17, [x12]
+	WORD $0x3ca46992 // str q18, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400051 // ldr s17, [x2]
+	WORD $0x4f9192b2 // fmul v18.4s, v21.4s, v17.s[0]
+	WORD $0x4f9192d1 // fmul v17.4s, v22.4s, v17.s[0]
+	WORD $0x3d800192 // str q18, [x12]
+	WORD $0x3ca46991 // str q17, [x12, x4]
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	MOVD R10, R12
+	WORD $0x3dc00191 // ldr q17, [x12]
+	WORD $0x3ce46992 // ldr q18, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00193 // ldr q19, [x12]
+	WORD $0x3ce46994 // ldr q20, [x12, x4]
+	WORD $0x4e29ce71 // fmla v17.4s, v19.4s, v9.4s
+	WORD $0x4e29ce92 // fmla v18.4s, v20.4s, v9.4s
+	WORD $0x6e2cde73 // fmul v19.4s, v19.4s, v12.4s
+	WORD $0x6e2cde94 // fmul v20.4s, v20.4s, v12.4s
+	ADD R6, R12
+	WORD $0x3dc00195 // ldr q21, [x12]
+	WORD $0x3ce46996 // ldr q22, [x12, x4]
+	WORD $0x4e21ceb1 // fmla v17.4s, v21.4s, v1.4s
+	WORD $0x4e21ced2 // fmla v18.4s, v22.4s, v1.4s
+	WORD $0x4e2dceb3 // fmla v19.4s, v21.4s, v13.4s
+	WORD $0x4e2dced4 // fmla v20.4s, v22.4s, v13.4s
+	ADD R6, R12
+	WORD $0x3dc00195 // ldr q21, [x12]
+	WORD $0x3ce46996 // ldr q22, [x12, x4]
+	WORD $0x4e25ceb1 // fmla v17.4s, v21.4s, v5.4s
+	WORD $0x4e25ced2 // fmla v18.4s, v22.4s, v5.4s
+	WORD $0x4e26ceb3 // fmla v19.4s, v21.4s, v6.4s
+	WORD $0x4e26ced4 // fmla v20.4s, v22.4s, v6.4s
+	ADD R6, R12
+	WORD $0x3dc00195 // ldr q21, [x12]
+	WORD $0x3ce46996 // ldr q22, [x12, x4]
+	WORD $0x4e23ceb1 // fmla v17.4s, v21.4s, v3.4s
+	WORD $0x4e23ced2 // fmla v18.4s, v22.4s, v3.4s
+	WORD $0x4e2fceb3 // fmla v19.4s, v21.4s, v15.4s
+	WORD $0x4e2fced4 // fmla v20.4s, v22.4s, v15.4s
+	ADD R6, R12
+	WORD $0x3dc00195 // ldr q21, [x12]
+	WORD $0x3ce46996 // ldr q22, [x12, x4]
+	WORD $0x4e27ceb1 // fmla v17.4s, v21.4s, v7.4s
+	WORD $0x4e27ced2 // fmla v18.4s, v22.4s, v7.4s
+	WORD $0x4e28ceb3 // fmla v19.4s, v21.4s, v8.4s
+	WORD $0x4e28ced4 // fmla v20.4s, v22.4s, v8.4s
+	ADD R6, R12
+	WORD $0x3dc00195 // ldr q21, [x12]
+	WORD $0x3ce46996 // ldr q22, [x12, x4]
+	WORD $0x4e27ceb1 // fmla v17.4s, v21.4s, v7.4s
+	WORD $0x4e27ced2 // fmla v18.4s, v22.4s, v7.4s
+	WORD $0x4e2bceb3 // fmla v19.4s, v21.4s, v11.4s
+	WORD $0x4e2bced4 // fmla v20.4s, v22.4s, v11.4s
+	ADD R6, R12
+	WORD $0x3dc00195 // ldr q21, [x12]
+	WORD $0x3ce46996 // ldr q22, [x12, x4]
+	WORD $0x4e23ceb1 // fmla v17.4s, v21.4s, v3.4s
+	WORD $0x4e23ced2 // fmla v18.4s, v22.4s, v3.4s
+	WORD $0x4e24ceb3 // fmla v19.4s, v21.4s, v4.4s
+	WORD $0x4e24ced4 // fmla v20.4s, v22.4s, v4.4s
+	ADD R6, R12
+	WORD $0x3dc00195 // ldr q21, [x12]
+	WORD $0x3ce46996 // ldr q22, [x12, x4]
+	WORD $0x4e25ceb1 // fmla v17.4s, v21.4s, v5.4s
+	WORD $0x4e25ced2 // fmla v18.4s, v22.4s, v5.4s
+	WORD $0x4e2eceb3 // fmla v19.4s, v21.4s, v14.4s
+	WORD $0x4e2eced4 // fmla v20.4s, v22.4s, v14.4s
+	ADD R6, R12
+	WORD $0x3dc00195 // ldr q21, [x12]
+	WORD $0x3ce46996 // ldr q22, [x12, x4]
+	WORD $0x4e21ceb1 // fmla v17.4s, v21.4s, v1.4s
+	WORD $0x4e21ced2 // fmla v18.4s, v22.4s, v1.4s
+	WORD $0x4e22ceb3 // fmla v19.4s, v21.4s, v2.4s
+	WORD $0x4e22ced4 // fmla v20.4s, v22.4s, v2.4s
+	ADD R6, R12
+	WORD $0x3dc00195 // ldr q21, [x12]
+	WORD $0x3ce46996 // ldr q22, [x12, x4]
+	WORD $0x4e29ceb1 // fmla v17.4s, v21.4s, v9.4s
+	WORD $0x4e29ced2 // fmla v18.4s, v22.4s, v9.4s
+	WORD $0x4e2aceb3 // fmla v19.4s, v21.4s, v10.4s
+	WORD $0x4e2aced4 // fmla v20.4s, v22.4s, v10.4s
+	ADD R6, R12
+	WORD $0x4e34d635 // fadd v21.4s, v17.4s, v20.4s
+	WORD $0x4eb4d631 // fsub v17.4s, v17.4s, v20.4s
+	WORD $0x4eb3d654 // fsub v20.4s, v18.4s, v19.4s
+	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
+	MOVD R9, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xbd400053 // ldr s19, [x2]
+	WORD $0x4f9392b5 // fmul v21.4s, v21.4s, v19.s[0]
+	WORD $0x4f939293 // fmul v19.4s, v20.4s, v19.s[0]
+	WORD $0x3d800195 // str q21, [x12]
+	WORD $0x3ca46993 // str q19, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400053 // ldr s19, [x2]
+	WORD $0x4f939231 // fmul v17.4s, v17.4s, v19.s[0]
+	WORD $0x4f939252 // fmul v18.4s, v18.4s, v19.s[0]
+	WORD $0x3d800191 // str q17, [x12]
+	WORD $0x3ca46992 // str q18, [x12, x4]
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	WORD $0xf98020e2 // prfm pldl2keep, [x7, #64]
+	WORD $0xf98040e2 // prfm pldl2keep, [x7, #128]
+	ADD $176, R7
+	ADD R3, R10
+	ADD R3, R9
+	SUBS $4, R11
+	BGE loop3
+done4:
+	ADD $4, R11
+	CBZ R11, skip5
+	WORD $0x4e040d71 // dup v17.4s, w11
+	WORD $0x4eb03631 // cmgt v17.4s, v17.4s, v16.4s
+	MOVD R11, R11
+	MOVD R10, R12
+	WORD $0x6f00e411 // movi v17.2d, #0
+	CBZ R11, tail6
+	WORD $0xbd400191 // ldr s17, [x12]
+	TBZ $1, R11, tail6
+	ADD $4, R12, R27
+	WORD $0x0d409371 // ld1 {v17.s}[1], [x27]
+	TBZ $0, R11, tail6
+	ADD $8, R12, R27
+	WORD $0x4d408371 // ld1 {v17.s}[2], [x27]
+tail6:
+	WORD $0x6f00e412 // movi v18.2d, #0
+	CBZ R11, tail7
+	WORD $0xbc646992 // ldr s18, [x12, x4]
+	TBZ $1, R11, tail7
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409372 // ld1 {v18.s}[1], [x27]
+	TBZ $0, R11, tail7
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408372 // ld1 {v18.s}[2], [x27]
+tail7:
+	ADD R6, R12
+	WORD $0x6f00e413 // movi v19.2d, #0
+	CBZ R11, tail8
+	WORD $0xbd400193 // ldr s19, [x12]
+	TBZ $1, R11, tail8
+	ADD $4, R12, R27
+	WORD $0x0d409373 // ld1 {v19.s}[1], [x27]
+	TBZ $0, R11, tail8
+	ADD $8, R12, R27
+	WORD $0x4d408373 // ld1 {v19.s}[2], [x27]
+tail8:
+	WORD $0x6f00e414 // movi v20.2d, #0
+	CBZ R11, tail9
+	WORD $0xbc646994 // ldr s20, [x12, x4]
+	TBZ $1, R11, tail9
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409374 // ld1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail9
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408374 // ld1 {v20.s}[2], [x27]
+tail9:
+	WORD $0x4eb11e35 // mov v21.16b, v17.16b
+	WORD $0x4e20ce75 // fmla v21.4s, v19.4s, v0.4s
+	WORD $0x4eb21e56 // mov v22.16b, v18.16b
+	WORD $0x4e20ce96 // fmla v22.4s, v20.4s, v0.4s
+	WORD $0x4eb11e37 // mov v23.16b, v17.16b
+	WORD $0x4e21ce77 // fmla v23.4s, v19.4s, v1.4s
+	WORD $0x4eb21e58 // mov v24.16b, v18.16b
+	WORD $0x4e21ce98 // fmla v24.4s, v20.4s, v1.4s
+	WORD $0x6e22de79 // fmul v25.4s, v19.4s, v2.4s
+	WORD $0x6e22de9a // fmul v26.4s, v20.4s, v2.4s
+	WORD $0x4e23ce71 // fmla v17.4s, v19.4s, v3.4s
+	WORD $0x4e23ce92 // fmla v18.4s, v20.4s, v3.4s
+	WORD $0x6e24de73 // fmul v19.4s, v19.4s, v4.4s
+	WORD $0x6e24de94 // fmul v20.4s, v20.4s, v4.4s
+	ADD R6, R12
+	WORD $0x6f00e41b // movi v27.2d, #0
+	CBZ R11, tail10
+	WORD $0xbd40019b // ldr s27, [x12]
+	TBZ $1, R11, tail10
+	ADD $4, R12, R27
+	WORD $0x0d40937b // ld1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail10
+	ADD $8, R12, R27
+	WORD $0x4d40837b // ld1 {v27.s}[2], [x27]
+tail10:
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail11
+	WORD $0xbc64699c // ldr s28, [x12, x4]
+	TBZ $1, R11, tail11
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail11
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail11:
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e23cf77 // fmla v23.4s, v27.4s, v3.4s
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e24cf79 // fmla v25.4s, v27.4s, v4.4s
+	WORD $0x4e24cf9a // fmla v26.4s, v28.4s, v4.4s
+	WORD $0x4e25cf71 // fmla v17.4s, v27.4s, v5.4s
+	WORD $0x4e25cf92 // fmla v18.4s, v28.4s, v5.4s
+	WORD $0x4e26cf73 // fmla v19.4s, v27.4s, v6.4s
+	WORD $0x4e26cf94 // fmla v20.4s, v28.4s, v6.4s
+	ADD R6, R12
+	WORD $0x6f00e41b // movi v27.2d, #0
+	CBZ R11, tail12
+	WORD $0xbd40019b // ldr s27, [x12]
+	TBZ $1, R11, tail12
+	ADD $4, R12, R27
+	WORD $0x0d40937b // ld1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail12
+	ADD $8, R12, R27
+	WORD $0x4d40837b // ld1 {v27.s}[2], [x27]
+tail12:
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail13
+	WORD $0xbc64699c // ldr s28, [x12, x4]
+	TBZ $1, R11, tail13
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail13
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail13:
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e27cf77 // fmla v23.4s, v27.4s, v7.4s
+	WORD $0x4e27cf98 // fmla v24.4s, v28.4s, v7.4s
+	WORD $0x4e28cf79 // fmla v25.4s, v27.4s, v8.4s
+	WORD $0x4e28cf9a // fmla v26.4s, v28.4s, v8.4s
+	WORD $0x4e29cf71 // fmla v17.4s, v27.4s, v9.4s
+	WORD $0x4e29cf92 // fmla v18.4s, v28.4s, v9.4s
+	WORD $0x4e2acf73 // fmla v19.4s, v27.4s, v10.4s
+	WORD $0x4e2acf94 // fmla v20.4s, v28.4s, v10.4s
+	ADD R6, R12
+	WORD $0x6f00e41b // movi v27.2d, #0
+	CBZ R11, tail14
+	WORD $0xbd40019b // ldr s27, [x12]
+	TBZ $1, R11, tail14
+	ADD $4, R12, R27
+	WORD $0x0d40937b // ld1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail14
+	ADD $8, R12, R27
+	WORD $0x4d40837b // ld1 {v27.s}[2], [x27]
+tail14:
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail15
+	WORD $0xbc64699c // ldr s28, [x12, x4]
+	TBZ $1, R11, tail15
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail15
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail15:
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e25cf77 // fmla v23.4s, v27.4s, v5.4s
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e26cf79 // fmla v25.4s, v27.4s, v6.4s
+	WORD $0x4e26cf9a // fmla v26.4s, v28.4s, v6.4s
+	WORD $0x4e27cf71 // fmla v17.4s, v27.4s, v7.4s
+	WORD $0x4e27cf92 // fmla v18.4s, v28.4s, v7.4s
+	WORD $0x4e2bcf73 // fmla v19.4s, v27.4s, v11.4s
+	WORD $0x4e2bcf94 // fmla v20.4s, v28.4s, v11.4s
+	ADD R6, R12
+	WORD $0x6f00e41b // movi v27.2d, #0
+	CBZ R11, tail16
+	WORD $0xbd40019b // ldr s27, [x12]
+	TBZ $1, R11, tail16
+	ADD $4, R12, R27
+	WORD $0x0d40937b // ld1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail16
+	ADD $8, R12, R27
+	WORD $0x4d40837b // ld1 {v27.s}[2], [x27]
+tail16:
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail17
+	WORD $0xbc64699c // ldr s28, [x12, x4]
+	TBZ $1, R11, tail17
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail17
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail17:
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e29cf77 // fmla v23.4s, v27.4s, v9.4s
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e2ccf79 // fmla v25.4s, v27.4s, v12.4s
+	WORD $0x4e2ccf9a // fmla v26.4s, v28.4s, v12.4s
+	WORD $0x4e21cf71 // fmla v17.4s, v27.4s, v1.4s
+	WORD $0x4e21cf92 // fmla v18.4s, v28.4s, v1.4s
+	WORD $0x4e2dcf73 // fmla v19.4s, v27.4s, v13.4s
+	WORD $0x4e2dcf94 // fmla v20.4s, v28.4s, v13.4s
+	ADD R6, R12
+	WORD $0x6f00e41b // movi v27.2d, #0
+	CBZ R11, tail18
+	WORD $0xbd40019b // ldr s27, [x12]
+	TBZ $1, R11, tail18
+	ADD $4, R12, R27
+	WORD $0x0d40937b // ld1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail18
+	ADD $8, R12, R27
+	WORD $0x4d40837b // ld1 {v27.s}[2], [x27]
+tail18:
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail19
+	WORD $0xbc64699c // ldr s28, [x12, x4]
+	TBZ $1, R11, tail19
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail19
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail19:
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e29cf77 // fmla v23.4s, v27.4s, v9.4s
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e2acf79 // fmla v25.4s, v27.4s, v10.4s
+	WORD $0x4e2acf9a // fmla v26.4s, v28.4s, v10.4s
+	WORD $0x4e21cf71 // fmla v17.4s, v27.4s, v1.4s
+	WORD $0x4e21cf92 // fmla v18.4s, v28.4s, v1.4s
+	WORD $0x4e22cf73 // fmla v19.4s, v27.4s, v2.4s
+	WORD $0x4e22cf94 // fmla v20.4s, v28.4s, v2.4s
+	ADD R6, R12
+	WORD $0x6f00e41b // movi v27.2d, #0
+	CBZ R11, tail20
+	WORD $0xbd40019b // ldr s27, [x12]
+	TBZ $1, R11, tail20
+	ADD $4, R12, R27
+	WORD $0x0d40937b // ld1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail20
+	ADD $8, R12, R27
+	WORD $0x4d40837b // ld1 {v27.s}[2], [x27]
+tail20:
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail21
+	WORD $0xbc64699c // ldr s28, [x12, x4]
+	TBZ $1, R11, tail21
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail21
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail21:
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e25cf77 // fmla v23.4s, v27.4s, v5.4s
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e2ecf79 // fmla v25.4s, v27.4s, v14.4s
+	WORD $0x4e2ecf9a // fmla v26.4s, v28.4s, v14.4s
+	WORD $0x4e27cf71 // fmla v17.4s, v27.4s, v7.4s
+	WORD $0x4e27cf92 // fmla v18.4s, v28.4s, v7.4s
+	WORD $0x4e28cf73 // fmla v19.4s, v27.4s, v8.4s
+	WORD $0x4e28cf94 // fmla v20.4s, v28.4s, v8.4s
+	ADD R6, R12
+	WORD $0x6f00e41b // movi v27.2d, #0
+	CBZ R11, tail22
+	WORD $0xbd40019b // ldr s27, [x12]
+	TBZ $1, R11, tail22
+	ADD $4, R12, R27
+	WORD $0x0d40937b // ld1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail22
+	ADD $8, R12, R27
+	WORD $0x4d40837b // ld1 {v27.s}[2], [x27]
+tail22:
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail23
+	WORD $0xbc64699c // ldr s28, [x12, x4]
+	TBZ $1, R11, tail23
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail23
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail23:
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e27cf77 // fmla v23.4s, v27.4s, v7.4s
+	WORD $0x4e27cf98 // fmla v24.4s, v28.4s, v7.4s
+	WORD $0x4e2bcf79 // fmla v25.4s, v27.4s, v11.4s
+	WORD $0x4e2bcf9a // fmla v26.4s, v28.4s, v11.4s
+	WORD $0x4e29cf71 // fmla v17.4s, v27.4s, v9.4s
+	WORD $0x4e29cf92 // fmla v18.4s, v28.4s, v9.4s
+	WORD $0x4e2ccf73 // fmla v19.4s, v27.4s, v12.4s
+	WORD $0x4e2ccf94 // fmla v20.4s, v28.4s, v12.4s
+	ADD R6, R12
+	WORD $0x6f00e41b // movi v27.2d, #0
+	CBZ R11, tail24
+	WORD $0xbd40019b // ldr s27, [x12]
+	TBZ $1, R11, tail24
+	ADD $4, R12, R27
+	WORD $0x0d40937b // ld1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail24
+	ADD $8, R12, R27
+	WORD $0x4d40837b // ld1 {v27.s}[2], [x27]
+tail24:
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail25
+	WORD $0xbc64699c // ldr s28, [x12, x4]
+	TBZ $1, R11, tail25
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail25
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail25:
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e23cf77 // fmla v23.4s, v27.4s, v3.4s
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e2fcf79 // fmla v25.4s, v27.4s, v15.4s
+	WORD $0x4e2fcf9a // fmla v26.4s, v28.4s, v15.4s
+	WORD $0x4e25cf71 // fmla v17.4s, v27.4s, v5.4s
+	WORD $0x4e25cf92 // fmla v18.4s, v28.4s, v5.4s
+	WORD $0x4e2ecf73 // fmla v19.4s, v27.4s, v14.4s
+	WORD $0x4e2ecf94 // fmla v20.4s, v28.4s, v14.4s
+	ADD R6, R12
+	WORD $0x6f00e41b // movi v27.2d, #0
+	CBZ R11, tail26
+	WORD $0xbd40019b // ldr s27, [x12]
+	TBZ $1, R11, tail26
+	ADD $4, R12, R27
+	WORD $0x0d40937b // ld1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail26
+	ADD $8, R12, R27
+	WORD $0x4d40837b // ld1 {v27.s}[2], [x27]
+tail26:
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail27
+	WORD $0xbc64699c // ldr s28, [x12, x4]
+	TBZ $1, R11, tail27
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail27
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail27:
+	WORD $0x4e20cf75 // fmla v21.4s, v27.4s, v0.4s
+	WORD $0x4e20cf96 // fmla v22.4s, v28.4s, v0.4s
+	WORD $0x4e21cf77 // fmla v23.4s, v27.4s, v1.4s
+	WORD $0x4e21cf98 // fmla v24.4s, v28.4s, v1.4s
+	WORD $0x4e2dcf79 // fmla v25.4s, v27.4s, v13.4s
+	WORD $0x4e2dcf9a // fmla v26.4s, v28.4s, v13.4s
+	WORD $0x4e23cf71 // fmla v17.4s, v27.4s, v3.4s
+	WORD $0x4e23cf92 // fmla v18.4s, v28.4s, v3.4s
+	WORD $0x4e2fcf73 // fmla v19.4s, v27.4s, v15.4s
+	WORD $0x4e2fcf94 // fmla v20.4s, v28.4s, v15.4s
+	ADD R6, R12
+	WORD $0x4e3ad6fb // fadd v27.4s, v23.4s, v26.4s
+	WORD $0x4ebad6f7 // fsub v23.4s, v23.4s, v26.4s
+	WORD $0x4eb9d71a // fsub v26.4s, v24.4s, v25.4s
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0x4e34d639 // fadd v25.4s, v17.4s, v20.4s
+	WORD $0x4eb4d631 // fsub v17.4s, v17.4s, v20.4s
+	WORD $0x4eb3d654 // fsub v20.4s, v18.4s, v19.4s
+	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
+	MOVD R9, R12
+	WORD $0xbd400053 // ldr s19, [x2]
+	WORD $0x4f9392b5 // fmul v21.4s, v21.4s, v19.s[0]
+	WORD $0x4f9392d3 // fmul v19.4s, v22.4s, v19.s[0]
+	CBZ R11, tail28
+	WORD $0xbd000195 // str s21, [x12]
+	TBZ $1, R11, tail28
+	ADD $4, R12, R27
+	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail28
+	ADD $8, R12, R27
+	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
+tail28:
+	CBZ R11, tail29
+	WORD $0xbc246993 // str s19, [x12, x4]
+	TBZ $1, R11, tail29
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009373 // st1 {v19.s}[1], [x27]
+	TBZ $0, R11, tail29
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008373 // st1 {v19.s}[2], [x27]
+tail29:
+	ADD R5, R12
+	WORD $0xbd400053 // ldr s19, [x2]
+	WORD $0x4f939375 // fmul v21.4s, v27.4s, v19.s[0]
+	WORD $0x4f939353 // fmul v19.4s, v26.4s, v19.s[0]
+	CBZ R11, tail30
+	WORD $0xbd000195 // str s21, [x12]
+	TBZ $1, R11, tail30
+	ADD $4, R12, R27
+	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail30
+	ADD $8, R12, R27
+	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
+tail30:
+	CBZ R11, tail31
+	WORD $0xbc246993 // str s19, [x12, x4]
+	TBZ $1, R11, tail31
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009373 // st1 {v19.s}[1], [x27]
+	TBZ $0, R11, tail31
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008373 // st1 {v19.s}[2], [x27]
+tail31:
+	ADD R5, R12
+	WORD $0xbd400053 // ldr s19, [x2]
+	WORD $0x4f939335 // fmul v21.4s, v25.4s, v19.s[0]
+	WORD $0x4f939293 // fmul v19.4s, v20.4s, v19.s[0]
+	CBZ R11, tail32
+	WORD $0xbd000195 // str s21, [x12]
+	TBZ $1, R11, tail32
+	ADD $4, R12, R27
+	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail32
+	ADD $8, R12, R27
+	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
+tail32:
+	CBZ R11, tail33
+	WORD $0xbc246993 // str s19, [x12, x4]
+	TBZ $1, R11, tail33
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009373 // st1 {v19.s}[1], [x27]
+	TBZ $0, R11, tail33
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008373 // st1 {v19.s}[2], [x27]
+tail33:
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xbd400053 // ldr s19, [x2]
+	WORD $0x4f939231 // fmul v17.4s, v17.4s, v19.s[0]
+	WORD $0x4f939252 // fmul v18.4s, v18.4s, v19.s[0]
+	CBZ R11, tail34
+	WORD $0xbd000191 // str s17, [x12]
+	TBZ $1, R11, tail34
+	ADD $4, R12, R27
+	WORD $0x0d009371 // st1 {v17.s}[1], [x27]
+	TBZ $0, R11, tail34
+	ADD $8, R12, R27
+	WORD $0x4d008371 // st1 {v17.s}[2], [x27]
+tail34:
+	CBZ R11, tail35
+	WORD $0xbc246992 // str s18, [x12, x4]
+	TBZ $1, R11, tail35
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009372 // st1 {v18.s}[1], [x27]
+	TBZ $0, R11, tail35
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008372 // st1 {v18.s}[2], [x27]
+tail35:
+	ADD R5, R12
+	WORD $0xbd400051 // ldr s17, [x2]
+	WORD $0x4f9192f2 // fmul v18.4s, v23.4s, v17.s[0]
+	WORD $0x4f919311 // fmul v17.4s, v24.4s, v17.s[0]
+	CBZ R11, tail36
+	WORD $0xbd000192 // str s18, [x12]
+	TBZ $1, R11, tail36
+	ADD $4, R12, R27
+	WORD $0x0d009372 // st1 {v18.s}[1], [x27]
+	TBZ $0, R11, tail36
+	ADD $8, R12, R27
+	WORD $0x4d008372 // st1 {v18.s}[2], [x27]
+tail36:
+	CBZ R11, tail37
+	WORD $0xbc246991 // str s17, [x12, x4]
+	TBZ $1, R11, tail37
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009371 // st1 {v17.s}[1], [x27]
+	TBZ $0, R11, tail37
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008371 // st1 {v17.s}[2], [x27]
+tail37:
+	ADD R5, R12
+	MOVD R10, R12
+	WORD $0x6f00e411 // movi v17.2d, #0
+	CBZ R11, tail38
+	WORD $0xbd400191 // ldr s17, [x12]
+	TBZ $1, R11, tail38
+	ADD $4, R12, R27
+	WORD $0x0d409371 // ld1 {v17.s}[1], [x27]
+	TBZ $0, R11, tail38
+	ADD $8, R12, R27
+	WORD $0x4d408371 // ld1 {v17.s}[2], [x27]
+tail38:
+	WORD $0x6f00e412 // movi v18.2d, #0
+	CBZ R11, tail39
+	WORD $0xbc646992 // ldr s18, [x12, x4]
+	TBZ $1, R11, tail39
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409372 // ld1 {v18.s}[1], [x27]
+	TBZ $0, R11, tail39
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408372 // ld1 {v18.s}[2], [x27]
+tail39:
+	ADD R6, R12
+	WORD $0x6f00e413 // movi v19.2d, #0
+	CBZ R11, tail40
+	WORD $0xbd400193 // ldr s19, [x12]
+	TBZ $1, R11, tail40
+	ADD $4, R12, R27
+	WORD $0x0d409373 // ld1 {v19.s}[1], [x27]
+	TBZ $0, R11, tail40
+	ADD $8, R12, R27
+	WORD $0x4d408373 // ld1 {v19.s}[2], [x27]
+tail40:
+	WORD $0x6f00e414 // movi v20.2d, #0
+	CBZ R11, tail41
+	WORD $0xbc646994 // ldr s20, [x12, x4]
+	TBZ $1, R11, tail41
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409374 // ld1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail41
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408374 // ld1 {v20.s}[2], [x27]
+tail41:
+	WORD $0x4eb11e35 // mov v21.16b, v17.16b
+	WORD $0x4e27ce75 // fmla v21.4s, v19.4s, v7.4s
+	WORD $0x4eb21e56 // mov v22.16b, v18.16b
+	WORD $0x4e27ce96 // fmla v22.4s, v20.4s, v7.4s
+	WORD $0x6e28de77 // fmul v23.4s, v19.4s, v8.4s
+	WORD $0x6e28de98 // fmul v24.4s, v20.4s, v8.4s
+	WORD $0x4e25ce71 // fmla v17.4s, v19.4s, v5.4s
+	WORD $0x4e25ce92 // fmla v18.4s, v20.4s, v5.4s
+	WORD $0x6e26de73 // fmul v19.4s, v19.4s, v6.4s
+	WORD $0x6e26de94 // fmul v20.4s, v20.4s, v6.4s
+	ADD R6, R12
+	WORD $0x6f00e419 // movi v25.2d, #0
+	CBZ R11, tail42
+	WORD $0xbd400199 // ldr s25, [x12]
+	TBZ $1, R11, tail42
+	ADD $4, R12, R27
+	WORD $0x0d409379 // ld1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail42
+	ADD $8, R12, R27
+	WORD $0x4d408379 // ld1 {v25.s}[2], [x27]
+tail42:
+	WORD $0x6f00e41a // movi v26.2d, #0
+	CBZ R11, tail43
+	WORD $0xbc64699a // ldr s26, [x12, x4]
+	TBZ $1, R11, tail43
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937a // ld1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail43
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837a // ld1 {v26.s}[2], [x27]
+tail43:
+	WORD $0x4e29cf35 // fmla v21.4s, v25.4s, v9.4s
+	WORD $0x4e29cf56 // fmla v22.4s, v26.4s, v9.4s
+	WORD $0x4e2acf37 // fmla v23.4s, v25.4s, v10.4s
+	WORD $0x4e2acf58 // fmla v24.4s, v26.4s, v10.4s
+	WORD $0x4e27cf31 // fmla v17.4s, v25.4s, v7.4s
+	WORD $0x4e27cf52 // fmla v18.4s, v26.4s, v7.4s
+	WORD $0x4e2bcf33 // fmla v19.4s, v25.4s, v11.4s
+	WORD $0x4e2bcf54 // fmla v20.4s, v26.4s, v11.4s
+	ADD R6, R12
+	WORD $0x6f00e419 // movi v25.2d, #0
+	CBZ R11, tail44
+	WORD $0xbd400199 // ldr s25, [x12]
+	TBZ $1, R11, tail44
+	ADD $4, R12, R27
+	WORD $0x0d409379 // ld1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail44
+	ADD $8, R12, R27
+	WORD $0x4d408379 // ld1 {v25.s}[2], [x27]
+tail44:
+	WORD $0x6f00e41a // movi v26.2d, #0
+	CBZ R11, tail45
+	WORD $0xbc64699a // ldr s26, [x12, x4]
+	TBZ $1, R11, tail45
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937a // ld1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail45
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837a // ld1 {v26.s}[2], [x27]
+tail45:
+	WORD $0x4e23cf35 // fmla v21.4s, v25.4s, v3.4s
+	WORD $0x4e23cf56 // fmla v22.4s, v26.4s, v3.4s
+	WORD $0x4e2fcf37 // fmla v23.4s, v25.4s, v15.4s
+	WORD $0x4e2fcf58 // fmla v24.4s, v26.4s, v15.4s
+	WORD $0x4e21cf31 // fmla v17.4s, v25.4s, v1.4s
+	WORD $0x4e21cf52 // fmla v18.4s, v26.4s, v1.4s
+	WORD $0x4e22cf33 // fmla v19.4s, v25.4s, v2.4s
+	WORD $0x4e22cf54 // fmla v20.4s, v26.4s, v2.4s
+	ADD R6, R12
+	WORD $0x6f00e419 // movi v25.2d, #0
+	CBZ R11, tail46
+	WORD $0xbd400199 // ldr s25, [x12]
+	TBZ $1, R11, tail46
+	ADD $4, R12, R27
+	WORD $0x0d409379 // ld1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail46
+	ADD $8, R12, R27
+	WORD $0x4d408379 // ld1 {v25.s}[2], [x27]
+tail46:
+	WORD $0x6f00e41a // movi v26.2d, #0
+	CBZ R11, tail47
+	WORD $0xbc64699a // ldr s26, [x12, x4]
+	TBZ $1, R11, tail47
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937a // ld1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail47
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837a // ld1 {v26.s}[2], [x27]
+tail47:
+	WORD $0x4e21cf35 // fmla v21.4s, v25.4s, v1.4s
+	WORD $0x4e21cf56 // fmla v22.4s, v26.4s, v1.4s
+	WORD $0x4e22cf37 // fmla v23.4s, v25.4s, v2.4s
+	WORD $0x4e22cf58 // fmla v24.4s, v26.4s, v2.4s
+	WORD $0x4e29cf31 // fmla v17.4s, v25.4s, v9.4s
+	WORD $0x4e29cf52 // fmla v18.4s, v26.4s, v9.4s
+	WORD $0x4e2ccf33 // fmla v19.4s, v25.4s, v12.4s
+	WORD $0x4e2ccf54 // fmla v20.4s, v26.4s, v12.4s
+	ADD R6, R12
+	WORD $0x6f00e419 // movi v25.2d, #0
+	CBZ R11, tail48
+	WORD $0xbd400199 // ldr s25, [x12]
+	TBZ $1, R11, tail48
+	ADD $4, R12, R27
+	WORD $0x0d409379 // ld1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail48
+	ADD $8, R12, R27
+	WORD $0x4d408379 // ld1 {v25.s}[2], [x27]
+tail48:
+	WORD $0x6f00e41a // movi v26.2d, #0
+	CBZ R11, tail49
+	WORD $0xbc64699a // ldr s26, [x12, x4]
+	TBZ $1, R11, tail49
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937a // ld1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail49
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837a // ld1 {v26.s}[2], [x27]
+tail49:
+	WORD $0x4e25cf35 // fmla v21.4s, v25.4s, v5.4s
+	WORD $0x4e25cf56 // fmla v22.4s, v26.4s, v5.4s
+	WORD $0x4e26cf37 // fmla v23.4s, v25.4s, v6.4s
+	WORD $0x4e26cf58 // fmla v24.4s, v26.4s, v6.4s
+	WORD $0x4e23cf31 // fmla v17.4s, v25.4s, v3.4s
+	WORD $0x4e23cf52 // fmla v18.4s, v26.4s, v3.4s
+	WORD $0x4e2fcf33 // fmla v19.4s, v25.4s, v15.4s
+	WORD $0x4e2fcf54 // fmla v20.4s, v26.4s, v15.4s
+	ADD R6, R12
+	WORD $0x6f00e419 // movi v25.2d, #0
+	CBZ R11, tail50
+	WORD $0xbd400199 // ldr s25, [x12]
+	TBZ $1, R11, tail50
+	ADD $4, R12, R27
+	WORD $0x0d409379 // ld1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail50
+	ADD $8, R12, R27
+	WORD $0x4d408379 // ld1 {v25.s}[2], [x27]
+tail50:
+	WORD $0x6f00e41a // movi v26.2d, #0
+	CBZ R11, tail51
+	WORD $0xbc64699a // ldr s26, [x12, x4]
+	TBZ $1, R11, tail51
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937a // ld1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail51
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837a // ld1 {v26.s}[2], [x27]
+tail51:
+	WORD $0x4e25cf35 // fmla v21.4s, v25.4s, v5.4s
+	WORD $0x4e25cf56 // fmla v22.4s, v26.4s, v5.4s
+	WORD $0x4e2ecf37 // fmla v23.4s, v25.4s, v14.4s
+	WORD $0x4e2ecf58 // fmla v24.4s, v26.4s, v14.4s
+	WORD $0x4e23cf31 // fmla v17.4s, v25.4s, v3.4s
+	WORD $0x4e23cf52 // fmla v18.4s, v26.4s, v3.4s
+	WORD $0x4e24cf33 // fmla v19.4s, v25.4s, v4.4s
+	WORD $0x4e24cf54 // fmla v20.4s, v26.4s, v4.4s
+	ADD R6, R12
+	WORD $0x6f00e419 // movi v25.2d, #0
+	CBZ R11, tail52
+	WORD $0xbd400199 // ldr s25, [x12]
+	TBZ $1, R11, tail52
+	ADD $4, R12, R27
+	WORD $0x0d409379 // ld1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail52
+	ADD $8, R12, R27
+	WORD $0x4d408379 // ld1 {v25.s}[2], [x27]
+tail52:
+	WORD $0x6f00e41a // movi v26.2d, #0
+	CBZ R11, tail53
+	WORD $0xbc64699a // ldr s26, [x12, x4]
+	TBZ $1, R11, tail53
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937a // ld1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail53
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837a // ld1 {v26.s}[2], [x27]
+tail53:
+	WORD $0x4e21cf35 // fmla v21.4s, v25.4s, v1.4s
+	WORD $0x4e21cf56 // fmla v22.4s, v26.4s, v1.4s
+	WORD $0x4e2dcf37 // fmla v23.4s, v25.4s, v13.4s
+	WORD $0x4e2dcf58 // fmla v24.4s, v26.4s, v13.4s
+	WORD $0x4e29cf31 // fmla v17.4s, v25.4s, v9.4s
+	WORD $0x4e29cf52 // fmla v18.4s, v26.4s, v9.4s
+	WORD $0x4e2acf33 // fmla v19.4s, v25.4s, v10.4s
+	WORD $0x4e2acf54 // fmla v20.4s, v26.4s, v10.4s
+	ADD R6, R12
+	WORD $0x6f00e419 // movi v25.2d, #0
+	CBZ R11, tail54
+	WORD $0xbd400199 // ldr s25, [x12]
+	TBZ $1, R11, tail54
+	ADD $4, R12, R27
+	WORD $0x0d409379 // ld1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail54
+	ADD $8, R12, R27
+	WORD $0x4d408379 // ld1 {v25.s}[2], [x27]
+tail54:
+	WORD $0x6f00e41a // movi v26.2d, #0
+	CBZ R11, tail55
+	WORD $0xbc64699a // ldr s26, [x12, x4]
+	TBZ $1, R11, tail55
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937a // ld1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail55
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837a // ld1 {v26.s}[2], [x27]
+tail55:
+	WORD $0x4e23cf35 // fmla v21.4s, v25.4s, v3.4s
+	WORD $0x4e23cf56 // fmla v22.4s, v26.4s, v3.4s
+	WORD $0x4e24cf37 // fmla v23.4s, v25.4s, v4.4s
+	WORD $0x4e24cf58 // fmla v24.4s, v26.4s, v4.4s
+	WORD $0x4e21cf31 // fmla v17.4s, v25.4s, v1.4s
+	WORD $0x4e21cf52 // fmla v18.4s, v26.4s, v1.4s
+	WORD $0x4e2dcf33 // fmla v19.4s, v25.4s, v13.4s
+	WORD $0x4e2dcf54 // fmla v20.4s, v26.4s, v13.4s
+	ADD R6, R12
+	WORD $0x6f00e419 // movi v25.2d, #0
+	CBZ R11, tail56
+	WORD $0xbd400199 // ldr s25, [x12]
+	TBZ $1, R11, tail56
+	ADD $4, R12, R27
+	WORD $0x0d409379 // ld1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail56
+	ADD $8, R12, R27
+	WORD $0x4d408379 // ld1 {v25.s}[2], [x27]
+tail56:
+	WORD $0x6f00e41a // movi v26.2d, #0
+	CBZ R11, tail57
+	WORD $0xbc64699a // ldr s26, [x12, x4]
+	TBZ $1, R11, tail57
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937a // ld1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail57
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837a // ld1 {v26.s}[2], [x27]
+tail57:
+	WORD $0x4e29cf35 // fmla v21.4s, v25.4s, v9.4s
+	WORD $0x4e29cf56 // fmla v22.4s, v26.4s, v9.4s
+	WORD $0x4e2ccf37 // fmla v23.4s, v25.4s, v12.4s
+	WORD $0x4e2ccf58 // fmla v24.4s, v26.4s, v12.4s
+	WORD $0x4e27cf31 // fmla v17.4s, v25.4s, v7.4s
+	WORD $0x4e27cf52 // fmla v18.4s, v26.4s, v7.4s
+	WORD $0x4e28cf33 // fmla v19.4s, v25.4s, v8.4s
+	WORD $0x4e28cf54 // fmla v20.4s, v26.4s, v8.4s
+	ADD R6, R12
+	WORD $0x6f00e419 // movi v25.2d, #0
+	CBZ R11, tail58
+	WORD $0xbd400199 // ldr s25, [x12]
+	TBZ $1, R11, tail58
+	ADD $4, R12, R27
+	WORD $0x0d409379 // ld1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail58
+	ADD $8, R12, R27
+	WORD $0x4d408379 // ld1 {v25.s}[2], [x27]
+tail58:
+	WORD $0x6f00e41a // movi v26.2d, #0
+	CBZ R11, tail59
+	WORD $0xbc64699a // ldr s26, [x12, x4]
+	TBZ $1, R11, tail59
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937a // ld1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail59
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837a // ld1 {v26.s}[2], [x27]
+tail59:
+	WORD $0x4e27cf35 // fmla v21.4s, v25.4s, v7.4s
+	WORD $0x4e27cf56 // fmla v22.4s, v26.4s, v7.4s
+	WORD $0x4e2bcf37 // fmla v23.4s, v25.4s, v11.4s
+	WORD $0x4e2bcf58 // fmla v24.4s, v26.4s, v11.4s
+	WORD $0x4e25cf31 // fmla v17.4s, v25.4s, v5.4s
+	WORD $0x4e25cf52 // fmla v18.4s, v26.4s, v5.4s
+	WORD $0x4e2ecf33 // fmla v19.4s, v25.4s, v14.4s
+	WORD $0x4e2ecf54 // fmla v20.4s, v26.4s, v14.4s
+	ADD R6, R12
+	WORD $0x4e38d6b9 // fadd v25.4s, v21.4s, v24.4s
+	WORD $0x4eb8d6b5 // fsub v21.4s, v21.4s, v24.4s
+	WORD $0x4eb7d6d8 // fsub v24.4s, v22.4s, v23.4s
+	WORD $0x4e37d6d6 // fadd v22.4s, v22.4s, v23.4s
+	WORD $0x4e34d637 // fadd v23.4s, v17.4s, v20.4s
+	WORD $0x4eb4d631 // fsub v17.4s, v17.4s, v20.4s
+	WORD $0x4eb3d654 // fsub v20.4s, v18.4s, v19.4s
+	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
+	MOVD R9, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xbd400053 // ldr s19, [x2]
+	WORD $0x4f939339 // fmul v25.4s, v25.4s, v19.s[0]
+	WORD $0x4f939313 // fmul v19.4s, v24.4s, v19.s[0]
+	CBZ R11, tail60
+	WORD $0xbd000199 // str s25, [x12]
+	TBZ $1, R11, tail60
+	ADD $4, R12, R27
+	WORD $0x0d009379 // st1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail60
+	ADD $8, R12, R27
+	WORD $0x4d008379 // st1 {v25.s}[2], [x27]
+tail60:
+	CBZ R11, tail61
+	WORD $0xbc246993 // str s19, [x12, x4]
+	TBZ $1, R11, tail61
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009373 // st1 {v19.s}[1], [x27]
+	TBZ $0, R11, tail61
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008373 // st1 {v19.s}[2], [x27]
+tail61:
+	ADD R5, R12
+	WORD $0xbd400053 // ldr s19, [x2]
+	WORD $0x4f9392f7 // fmul v23.4s, v23.4s, v19.s[0]
+	WORD $0x4f939293 // fmul v19.4s, v20.4s, v19.s[0]
+	CBZ R11, tail62
+	WORD $0xbd000197 // str s23, [x12]
+	TBZ $1, R11, tail62
+	ADD $4, R12, R27
+	WORD $0x0d009377 // st1 {v23.s}[1], [x27]
+	TBZ $0, R11, tail62
+	ADD $8, R12, R27
+	WORD $0x4d008377 // st1 {v23.s}[2], [x27]
+tail62:
+	CBZ R11, tail63
+	WORD $0xbc246993 // str s19, [x12, x4]
+	TBZ $1, R11, tail63
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009373 // st1 {v19.s}[1], [x27]
+	TBZ $0, R11, tail63
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008373 // st1 {v19.s}[2], [x27]
+tail63:
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xbd400053 // ldr s19, [x2]
+	WORD $0x4f939231 // fmul v17.4s, v17.4s, v19.s[0]
+	WORD $0x4f939252 // fmul v18.4s, v18.4s, v19.s[0]
+	CBZ R11, tail64
+	WORD $0xbd000191 // str s17, [x12]
+	TBZ $1, R11, tail64
+	ADD $4, R12, R27
+	WORD $0x0d009371 // st1 {v17.s}[1], [x27]
+	TBZ $0, R11, tail64
+	ADD $8, R12, R27
+	WORD $0x4d008371 // st1 {v17.s}[2], [x27]
+tail64:
+	CBZ R11, tail65
+	WORD $0xbc246992 // str s18, [x12, x4]
+	TBZ $1, R11, tail65
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009372 // st1 {v18.s}[1], [x27]
+	TBZ $0, R11, tail65
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008372 // st1 {v18.s}[2], [x27]
+tail65:
+	ADD R5, R12
+	WORD $0xbd400051 // ldr s17, [x2]
+	WORD $0x4f9192b2 // fmul v18.4s, v21.4s, v17.s[0]
+	WORD $0x4f9192d1 // fmul v17.4s, v22.4s, v17.s[0]
+	CBZ R11, tail66
+	WORD $0xbd000192 // str s18, [x12]
+	TBZ $1, R11, tail66
+	ADD $4, R12, R27
+	WORD $0x0d009372 // st1 {v18.s}[1], [x27]
+	TBZ $0, R11, tail66
+	ADD $8, R12, R27
+	WORD $0x4d008372 // st1 {v18.s}[2], [x27]
+tail66:
+	CBZ R11, tail67
+	WORD $0xbc246991 // str s17, [x12, x4]
+	TBZ $1, R11, tail67
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009371 // st1 {v17.s}[1], [x27]
+	TBZ $0, R11, tail67
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008371 // st1 {v17.s}[2], [x27]
+tail67:
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	MOVD R10, R12
+	WORD $0x6f00e411 // movi v17.2d, #0
+	CBZ R11, tail68
+	WORD $0xbd400191 // ldr s17, [x12]
+	TBZ $1, R11, tail68
+	ADD $4, R12, R27
+	WORD $0x0d409371 // ld1 {v17.s}[1], [x27]
+	TBZ $0, R11, tail68
+	ADD $8, R12, R27
+	WORD $0x4d408371 // ld1 {v17.s}[2], [x27]
+tail68:
+	WORD $0x6f00e412 // movi v18.2d, #0
+	CBZ R11, tail69
+	WORD $0xbc646992 // ldr s18, [x12, x4]
+	TBZ $1, R11, tail69
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409372 // ld1 {v18.s}[1], [x27]
+	TBZ $0, R11, tail69
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408372 // ld1 {v18.s}[2], [x27]
+tail69:
+	ADD R6, R12
+	WORD $0x6f00e413 // movi v19.2d, #0
+	CBZ R11, tail70
+	WORD $0xbd400193 // ldr s19, [x12]
+	TBZ $1, R11, tail70
+	ADD $4, R12, R27
+	WORD $0x0d409373 // ld1 {v19.s}[1], [x27]
+	TBZ $0, R11, tail70
+	ADD $8, R12, R27
+	WORD $0x4d408373 // ld1 {v19.s}[2], [x27]
+tail70:
+	WORD $0x6f00e414 // movi v20.2d, #0
+	CBZ R11, tail71
+	WORD $0xbc646994 // ldr s20, [x12, x4]
+	TBZ $1, R11, tail71
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409374 // ld1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail71
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408374 // ld1 {v20.s}[2], [x27]
+tail71:
+	WORD $0x4e29ce71 // fmla v17.4s, v19.4s, v9.4s
+	WORD $0x4e29ce92 // fmla v18.4s, v20.4s, v9.4s
+	WORD $0x6e2cde73 // fmul v19.4s, v19.4s, v12.4s
+	WORD $0x6e2cde94 // fmul v20.4s, v20.4s, v12.4s
+	ADD R6, R12
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail72
+	WORD $0xbd400195 // ldr s21, [x12]
+	TBZ $1, R11, tail72
+	ADD $4, R12, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail72
+	ADD $8, R12, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail72:
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail73
+	WORD $0xbc646996 // ldr s22, [x12, x4]
+	TBZ $1, R11, tail73
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail73
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail73:
+	WORD $0x4e21ceb1 // fmla v17.4s, v21.4s, v1.4s
+	WORD $0x4e21ced2 // fmla v18.4s, v22.4s, v1.4s
+	WORD $0x4e2dceb3 // fmla v19.4s, v21.4s, v13.4s
+	WORD $0x4e2dced4 // fmla v20.4s, v22.4s, v13.4s
+	ADD R6, R12
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail74
+	WORD $0xbd400195 // ldr s21, [x12]
+	TBZ $1, R11, tail74
+	ADD $4, R12, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail74
+	ADD $8, R12, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail74:
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail75
+	WORD $0xbc646996 // ldr s22, [x12, x4]
+	TBZ $1, R11, tail75
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail75
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail75:
+	WORD $0x4e25ceb1 // fmla v17.4s, v21.4s, v5.4s
+	WORD $0x4e25ced2 // fmla v18.4s, v22.4s, v5.4s
+	WORD $0x4e26ceb3 // fmla v19.4s, v21.4s, v6.4s
+	WORD $0x4e26ced4 // fmla v20.4s, v22.4s, v6.4s
+	ADD R6, R12
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail76
+	WORD $0xbd400195 // ldr s21, [x12]
+	TBZ $1, R11, tail76
+	ADD $4, R12, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail76
+	ADD $8, R12, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail76:
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail77
+	WORD $0xbc646996 // ldr s22, [x12, x4]
+	TBZ $1, R11, tail77
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail77
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail77:
+	WORD $0x4e23ceb1 // fmla v17.4s, v21.4s, v3.4s
+	WORD $0x4e23ced2 // fmla v18.4s, v22.4s, v3.4s
+	WORD $0x4e2fceb3 // fmla v19.4s, v21.4s, v15.4s
+	WORD $0x4e2fced4 // fmla v20.4s, v22.4s, v15.4s
+	ADD R6, R12
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail78
+	WORD $0xbd400195 // ldr s21, [x12]
+	TBZ $1, R11, tail78
+	ADD $4, R12, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail78
+	ADD $8, R12, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail78:
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail79
+	WORD $0xbc646996 // ldr s22, [x12, x4]
+	TBZ $1, R11, tail79
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail79
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail79:
+	WORD $0x4e27ceb1 // fmla v17.4s, v21.4s, v7.4s
+	WORD $0x4e27ced2 // fmla v18.4s, v22.4s, v7.4s
+	WORD $0x4e28ceb3 // fmla v19.4s, v21.4s, v8.4s
+	WORD $0x4e28ced4 // fmla v20.4s, v22.4s, v8.4s
+	ADD R6, R12
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail80
+	WORD $0xbd400195 // ldr s21, [x12]
+	TBZ $1, R11, tail80
+	ADD $4, R12, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail80
+	ADD $8, R12, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail80:
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail81
+	WORD $0xbc646996 // ldr s22, [x12, x4]
+	TBZ $1, R11, tail81
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail81
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail81:
+	WORD $0x4e27ceb1 // fmla v17.4s, v21.4s, v7.4s
+	WORD $0x4e27ced2 // fmla v18.4s, v22.4s, v7.4s
+	WORD $0x4e2bceb3 // fmla v19.4s, v21.4s, v11.4s
+	WORD $0x4e2bced4 // fmla v20.4s, v22.4s, v11.4s
+	ADD R6, R12
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail82
+	WORD $0xbd400195 // ldr s21, [x12]
+	TBZ $1, R11, tail82
+	ADD $4, R12, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail82
+	ADD $8, R12, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail82:
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail83
+	WORD $0xbc646996 // ldr s22, [x12, x4]
+	TBZ $1, R11, tail83
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail83
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail83:
+	WORD $0x4e23ceb1 // fmla v17.4s, v21.4s, v3.4s
+	WORD $0x4e23ced2 // fmla v18.4s, v22.4s, v3.4s
+	WORD $0x4e24ceb3 // fmla v19.4s, v21.4s, v4.4s
+	WORD $0x4e24ced4 // fmla v20.4s, v22.4s, v4.4s
+	ADD R6, R12
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail84
+	WORD $0xbd400195 // ldr s21, [x12]
+	TBZ $1, R11, tail84
+	ADD $4, R12, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail84
+	ADD $8, R12, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail84:
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail85
+	WORD $0xbc646996 // ldr s22, [x12, x4]
+	TBZ $1, R11, tail85
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail85
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail85:
+	WORD $0x4e25ceb1 // fmla v17.4s, v21.4s, v5.4s
+	WORD $0x4e25ced2 // fmla v18.4s, v22.4s, v5.4s
+	WORD $0x4e2eceb3 // fmla v19.4s, v21.4s, v14.4s
+	WORD $0x4e2eced4 // fmla v20.4s, v22.4s, v14.4s
+	ADD R6, R12
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail86
+	WORD $0xbd400195 // ldr s21, [x12]
+	TBZ $1, R11, tail86
+	ADD $4, R12, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail86
+	ADD $8, R12, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail86:
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail87
+	WORD $0xbc646996 // ldr s22, [x12, x4]
+	TBZ $1, R11, tail87
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail87
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail87:
+	WORD $0x4e21ceb1 // fmla v17.4s, v21.4s, v1.4s
+	WORD $0x4e21ced2 // fmla v18.4s, v22.4s, v1.4s
+	WORD $0x4e22ceb3 // fmla v19.4s, v21.4s, v2.4s
+	WORD $0x4e22ced4 // fmla v20.4s, v22.4s, v2.4s
+	ADD R6, R12
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail88
+	WORD $0xbd400195 // ldr s21, [x12]
+	TBZ $1, R11, tail88
+	ADD $4, R12, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail88
+	ADD $8, R12, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail88:
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail89
+	WORD $0xbc646996 // ldr s22, [x12, x4]
+	TBZ $1, R11, tail89
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail89
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail89:
+	WORD $0x4e29ceb1 // fmla v17.4s, v21.4s, v9.4s
+	WORD $0x4e29ced2 // fmla v18.4s, v22.4s, v9.4s
+	WORD $0x4e2aceb3 // fmla v19.4s, v21.4s, v10.4s
+	WORD $0x4e2aced4 // fmla v20.4s, v22.4s, v10.4s
+	ADD R6, R12
+	WORD $0x4e34d635 // fadd v21.4s, v17.4s, v20.4s
+	WORD $0x4eb4d631 // fsub v17.4s, v17.4s, v20.4s
+	WORD $0x4eb3d654 // fsub v20.4s, v18.4s, v19.4s
+	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
+	MOVD R9, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xbd400053 // ldr s19, [x2]
+	WORD $0x4f9392b5 // fmul v21.4s, v21.4s, v19.s[0]
+	WORD $0x4f939293 // fmul v19.4s, v20.4s, v19.s[0]
+	CBZ R11, tail90
+	WORD $0xbd000195 // str s21, [x12]
+	TBZ $1, R11, tail90
+	ADD $4, R12, R27
+	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail90
+	ADD $8, R12, R27
+	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
+tail90:
+	CBZ R11, tail91
+	WORD $0xbc246993 // str s19, [x12, x4]
+	TBZ $1, R11, tail91
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009373 // st1 {v19.s}[1], [x27]
+	TBZ $0, R11, tail91
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008373 // st1 {v19.s}[2], [x27]
+tail91:
+	ADD R5, R12
+	WORD $0xbd400053 // ldr s19, [x2]
+	WORD $0x4f939231 // fmul v17.4s, v17.4s, v19.s[0]
+	WORD $0x4f939252 // fmul v18.4s, v18.4s, v19.s[0]
+	CBZ R11, tail92
+	WORD $0xbd000191 // str s17, [x12]
+	TBZ $1, R11, tail92
+	ADD $4, R12, R27
+	WORD $0x0d009371 // st1 {v17.s}[1], [x27]
+	TBZ $0, R11, tail92
+	ADD $8, R12, R27
+	WORD $0x4d008371 // st1 {v17.s}[2], [x27]
+tail92:
+	CBZ R11, tail93
+	WORD $0xbc246992 // str s18, [x12, x4]
+	TBZ $1, R11, tail93
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009372 // st1 {v18.s}[1], [x27]
+	TBZ $0, R11, tail93
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008372 // st1 {v18.s}[2], [x27]
+tail93:
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	WORD $0xf98020e2 // prfm pldl2keep, [x7, #64]
+	WORD $0xf98040e2 // prfm pldl2keep, [x7, #128]
+	ADD $176, R7
+	ADD R3, R10
+	ADD R3, R9
+skip5:
+	ADD $80, R2
+	ADD R5, R1
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	SUBS $1, R8
+	BGE loop1
+done2:
+	ADD $1, R8
+	RET
+
+TEXT ·fourierInner13NEON(SB), NOSPLIT, $0-88
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	WORD $0x3dc08001 // ldr q1, [x0, #512]
+	WORD $0x3dc08402 // ldr q2, [x0, #528]
+	WORD $0x3dc08803 // ldr q3, [x0, #544]
+	WORD $0x3dc08c04 // ldr q4, [x0, #560]
+	WORD $0x3dc09005 // ldr q5, [x0, #576]
+	WORD $0x3dc09406 // ldr q6, [x0, #592]
+	WORD $0x3dc09807 // ldr q7, [x0, #608]
+	WORD $0x3dc09c08 // ldr q8, [x0, #624]
+	WORD $0x3dc0a009 // ldr q9, [x0, #640]
+	WORD $0x3dc0a40a // ldr q10, [x0, #656]
+	WORD $0x3dc0a80b // ldr q11, [x0, #672]
+	WORD $0x3dc0ac0c // ldr q12, [x0, #688]
+	WORD $0x3dc0b00d // ldr q13, [x0, #704]
+	WORD $0x3dc0b40e // ldr q14, [x0, #720]
+	WORD $0x3dc0b80f // ldr q15, [x0, #736]
+	WORD $0x3dc0bc10 // ldr q16, [x0, #752]
+	WORD $0x3dc0c011 // ldr q17, [x0, #768]
+	WORD $0x3dc0c412 // ldr q18, [x0, #784]
+	WORD $0x3dc00013 // ldr q19, [x0]
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD twiddles+16(FP), R2
+	MOVD hop+48(FP), R3
+	MOVD plane+56(FP), R4
+	MOVD span+64(FP), R5
+	MOVD leg+72(FP), R6
+	MOVD ahead+80(FP), R7
+	MOVD groups+24(FP), R8
+	SUBS $1, R8
+	BLT done2
+	PCALIGN $16
+loop1:
+	MOVD R0, R9
+	MOVD R1, R10
+	MOVD run+32(FP), R11
+	SUBS $4, R11
+	BLT done4
+	PCALIGN $16
+loop3:
+	MOVD R10, R12
+	WORD $0x3dc00194 // ldr q20, [x12]
+	WORD $0x3ce46995 // ldr q21, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00196 // ldr q22, [x12]
+	WORD $0x3ce46997 // ldr q23, [x12, x4]
+	WORD $0x4eb41e98 // mov v24.16b, v20.16b
+	WORD $0x4e20ced8 // fmla v24.4s, v22.4s, v0.4s
+	WORD $0x4eb51eb9 // mov v25.16b, v21.16b
+	WORD $0x4e20cef9 // fmla v25.4s, v23.4s, v0.4s
+	WORD $0x4eb41e9a // mov v26.16b, v20.16b
+	WORD $0x4e21ceda // fmla v26.4s, v22.4s, v1.4s
+	WORD $0x4eb51ebb // mov v27.16b, v21.16b
+	WORD $0x4e21cefb // fmla v27.4s, v23.4s, v1.4s
+	WORD $0x6e22dedc // fmul v28.4s, v22.4s, v2.4s
+	WORD $0x6e22defd // fmul v29.4s, v23.4s, v2.4s
+	WORD $0x4e23ced4 // fmla v20.4s, v22.4s, v3.4s
+	WORD $0x4e23cef5 // fmla v21.4s, v23.4s, v3.4s
+	WORD $0x6e24ded6 // fmul v22.4s, v22.4s, v4.4s
+	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e23cfda // fmla v26.4s, v30.4s, v3.4s
+	WORD $0x4e23cffb // fmla v27.4s, v31.4s, v3.4s
+	WORD $0x4e24cfdc // fmla v28.4s, v30.4s, v4.4s
+	WORD $0x4e24cffd // fmla v29.4s, v31.4s, v4.4s
+	WORD $0x4e25cfd4 // fmla v20.4s, v30.4s, v5.4s
+	WORD $0x4e25cff5 // fmla v21.4s, v31.4s, v5.4s
+	WORD $0x4e26cfd6 // fmla v22.4s, v30.4s, v6.4s
+	WORD $0x4e26cff7 // fmla v23.4s, v31.4s, v6.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e27cfda // fmla v26.4s, v30.4s, v7.4s
+	WORD $0x4e27cffb // fmla v27.4s, v31.4s, v7.4s
+	WORD $0x4e28cfdc // fmla v28.4s, v30.4s, v8.4s
+	WORD $0x4e28cffd // fmla v29.4s, v31.4s, v8.4s
+	WORD $0x4e29cfd4 // fmla v20.4s, v30.4s, v9.4s
+	WORD $0x4e29cff5 // fmla v21.4s, v31.4s, v9.4s
+	WORD $0x4e2acfd6 // fmla v22.4s, v30.4s, v10.4s
+	WORD $0x4e2acff7 // fmla v23.4s, v31.4s, v10.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e25cfda // fmla v26.4s, v30.4s, v5.4s
+	WORD $0x4e25cffb // fmla v27.4s, v31.4s, v5.4s
+	WORD $0x4e26cfdc // fmla v28.4s, v30.4s, v6.4s
+	WORD $0x4e26cffd // fmla v29.4s, v31.4s, v6.4s
+	WORD $0x4e2bcfd4 // fmla v20.4s, v30.4s, v11.4s
+	WORD $0x4e2bcff5 // fmla v21.4s, v31.4s, v11.4s
+	WORD $0x4e2ccfd6 // fmla v22.4s, v30.4s, v12.4s
+	WORD $0x4e2ccff7 // fmla v23.4s, v31.4s, v12.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e2bcfda // fmla v26.4s, v30.4s, v11.4s
+	WORD $0x4e2bcffb // fmla v27.4s, v31.4s, v11.4s
+	WORD $0x4e2dcfdc // fmla v28.4s, v30.4s, v13.4s
+	WORD $0x4e2dcffd // fmla v29.4s, v31.4s, v13.4s
+	WORD $0x4e27cfd4 // fmla v20.4s, v30.4s, v7.4s
+	WORD $0x4e27cff5 // fmla v21.4s, v31.4s, v7.4s
+	WORD $0x4e2ecfd6 // fmla v22.4s, v30.4s, v14.4s
+	WORD $0x4e2ecff7 // fmla v23.4s, v31.4s, v14.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e29cfda // fmla v26.4s, v30.4s, v9.4s
+	WORD $0x4e29cffb // fmla v27.4s, v31.4s, v9.4s
+	WORD $0x4e2acfdc // fmla v28.4s, v30.4s, v10.4s
+	WORD $0x4e2acffd // fmla v29.4s, v31.4s, v10.4s
+	WORD $0x4e21cfd4 // fmla v20.4s, v30.4s, v1.4s
+	WORD $0x4e21cff5 // fmla v21.4s, v31.4s, v1.4s
+	WORD $0x4e2fcfd6 // fmla v22.4s, v30.4s, v15.4s
+	WORD $0x4e2fcff7 // fmla v23.4s, v31.4s, v15.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e29cfda // fmla v26.4s, v30.4s, v9.4s
+	WORD $0x4e29cffb // fmla v27.4s, v31.4s, v9.4s
+	WORD $0x4e30cfdc // fmla v28.4s, v30.4s, v16.4s
+	WORD $0x4e30cffd // fmla v29.4s, v31.4s, v16.4s
+	WORD $0x4e21cfd4 // fmla v20.4s, v30.4s, v1.4s
+	WORD $0x4e21cff5 // fmla v21.4s, v31.4s, v1.4s
+	WORD $0x4e22cfd6 // fmla v22.4s, v30.4s, v2.4s
+	WORD $0x4e22cff7 // fmla v23.4s, v31.4s, v2.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e2bcfda // fmla v26.4s, v30.4s, v11.4s
+	WORD $0x4e2bcffb // fmla v27.4s, v31.4s, v11.4s
+	WORD $0x4e2ccfdc // fmla v28.4s, v30.4s, v12.4s
+	WORD $0x4e2ccffd // fmla v29.4s, v31.4s, v12.4s
+	WORD $0x4e27cfd4 // fmla v20.4s, v30.4s, v7.4s
+	WORD $0x4e27cff5 // fmla v21.4s, v31.4s, v7.4s
+	WORD $0x4e28cfd6 // fmla v22.4s, v30.4s, v8.4s
+	WORD $0x4e28cff7 // fmla v23.4s, v31.4s, v8.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e25cfda // fmla v26.4s, v30.4s, v5.4s
+	WORD $0x4e25cffb // fmla v27.4s, v31.4s, v5.4s
+	WORD $0x4e31cfdc // fmla v28.4s, v30.4s, v17.4s
+	WORD $0x4e31cffd // fmla v29.4s, v31.4s, v17.4s
+	WORD $0x4e2bcfd4 // fmla v20.4s, v30.4s, v11.4s
+	WORD $0x4e2bcff5 // fmla v21.4s, v31.4s, v11.4s
+	WORD $0x4e2dcfd6 // fmla v22.4s, v30.4s, v13.4s
+	WORD $0x4e2dcff7 // fmla v23.4s, v31.4s, v13.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e27cfda // fmla v26.4s, v30.4s, v7.4s
+	WORD $0x4e27cffb // fmla v27.4s, v31.4s, v7.4s
+	WORD $0x4e2ecfdc // fmla v28.4s, v30.4s, v14.4s
+	WORD $0x4e2ecffd // fmla v29.4s, v31.4s, v14.4s
+	WORD $0x4e29cfd4 // fmla v20.4s, v30.4s, v9.4s
+	WORD $0x4e29cff5 // fmla v21.4s, v31.4s, v9.4s
+	WORD $0x4e30cfd6 // fmla v22.4s, v30.4s, v16.4s
+	WORD $0x4e30cff7 // fmla v23.4s, v31.4s, v16.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e23cfda // fmla v26.4s, v30.4s, v3.4s
+	WORD $0x4e23cffb // fmla v27.4s, v31.4s, v3.4s
+	WORD $0x4e32cfdc // fmla v28.4s, v30.4s, v18.4s
+	WORD $0x4e32cffd // fmla v29.4s, v31.4s, v18.4s
+	WORD $0x4e25cfd4 // fmla v20.4s, v30.4s, v5.4s
+	WORD $0x4e25cff5 // fmla v21.4s, v31.4s, v5.4s
+	WORD $0x4e31cfd6 // fmla v22.4s, v30.4s, v17.4s
+	WORD $0x4e31cff7 // fmla v23.4s, v31.4s, v17.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e21cfda // fmla v26.4s, v30.4s, v1.4s
+	WORD $0x4e21cffb // fmla v27.4s, v31.4s, v1.4s
+	WORD $0x4e2fcfdc // fmla v28.4s, v30.4s, v15.4s
+	WORD $0x4e2fcffd // fmla v29.4s, v31.4s, v15.4s
+	WORD $0x4e23cfd4 // fmla v20.4s, v30.4s, v3.4s
+	WORD $0x4e23cff5 // fmla v21.4s, v31.4s, v3.4s
+	WORD $0x4e32cfd6 // fmla v22.4s, v30.4s, v18.4s
+	WORD $0x4e32cff7 // fmla v23.4s, v31.4s, v18.4s
+	ADD R6, R12
+	WORD $0x4e3dd75e // fadd v30.4s, v26.4s, v29.4s
+	WORD $0x4ebdd75a // fsub v26.4s, v26.4s, v29.4s
+	WORD $0x4ebcd77d // fsub v29.4s, v27.4s, v28.4s
+	WORD $0x4e3cd77b // fadd v27.4s, v27.4s, v28.4s
+	WORD $0x4e37d69c // fadd v28.4s, v20.4s, v23.4s
+	WORD $0x4eb7d694 // fsub v20.4s, v20.4s, v23.4s
+	WORD $0x4eb6d6b7 // fsub v23.4s, v21.4s, v22.4s
+	WORD $0x4e36d6b5 // fadd v21.4s, v21.4s, v22.4s
+	MOVD R9, R12
+	WORD $0x3d800198 // str q24, [x12]
+	WORD $0x3ca46999 // str q25, [x12, x4]
+	ADD R5, R12
+	WORD $0xfd400056 // ldr d22, [x2]
+	WORD $0x4f9693d8 // fmul v24.4s, v30.4s, v22.s[0]
+	WORD $0x4fb693b9 // fmul v25.4s, v29.4s, v22.s[1]
+	WORD $0x4eb9d718 // fsub v24.4s, v24.4s, v25.4s
+	WORD $0x4f9693b9 // fmul v25.4s, v29.4s, v22.s[0]
+	WORD $0x4fb613d9 // fmla v25.4s, v30.4s, v22.s[1]
+	WORD $0x3d800198 // str q24, [x12]
+	WORD $0x3ca46999 // str q25, [x12, x4]
+	ADD R5, R12
+	WORD $0xfd400456 // ldr d22, [x2, #8]
+	WORD $0x4f969398 // fmul v24.4s, v28.4s, v22.s[0]
+	WORD $0x4fb692f9 // fmul v25.4s, v23.4s, v22.s[1]
+	WORD $0x4eb9d718 // fsub v24.4s, v24.4s, v25.4s
+	WORD $0x4f9692f7 // fmul v23.4s, v23.4s, v22.s[0]
+	WORD $0x4fb61397 // fmla v23.4s, v28.4s, v22.s[1]
+	WORD $0x3d800198 // str q24, [x12]
+	WORD $0x3ca46997 // str q23, [x12, x4]
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xfd402856 // ldr d22, [x2, #80]
+	WORD $0x4f969297 // fmul v23.4s, v20.4s, v22.s[0]
+	WORD $0x4fb692b8 // fmul v24.4s, v21.4s, v22.s[1]
+	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
+	WORD $0x4f9692b5 // fmul v21.4s, v21.4s, v22.s[0]
+	WORD $0x4fb61295 // fmla v21.4s, v20.4s, v22.s[1]
+	WORD $0x3d800197 // str q23, [x12]
+	WORD $0x3ca46995 // str q21, [x12, x4]
+	ADD R5, R12
+	WORD $0xfd402c54 // ldr d20, [x2, #88]
+	WORD $0x4f949355 // fmul v21.4s, v26.4s, v20.s[0]
+	WORD $0x4fb49376 // fmul v22.4s, v27.4s, v20.s[1]
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4f949376 // fmul v22.4s, v27.4s, v20.s[0]
+	WORD $0x4fb41356 // fmla v22.4s, v26.4s, v20.s[1]
+	WORD $0x3d800195 // str q21, [x12]
+	WORD $0x3ca46996 // str q22, [x12, x4]
+	ADD R5, R12
+	MOVD R10, R12
+	WORD $0x3dc00194 // ldr q20, [x12]
+	WORD $0x3ce46995 // ldr q21, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00196 // ldr q22, [x12]
+	WORD $0x3ce46997 // ldr q23, [x12, x4]
+	WORD $0x4eb41e98 // mov v24.16b, v20.16b
+	WORD $0x4e27ced8 // fmla v24.4s, v22.4s, v7.4s
+	WORD $0x4eb51eb9 // mov v25.16b, v21.16b
+	WORD $0x4e27cef9 // fmla v25.4s, v23.4s, v7.4s
+	WORD $0x6e28deda // fmul v26.4s, v22.4s, v8.4s
+	WORD $0x6e28defb // fmul v27.4s, v23.4s, v8.4s
+	WORD $0x4e25ced4 // fmla v20.4s, v22.4s, v5.4s
+	WORD $0x4e25cef5 // fmla v21.4s, v23.4s, v5.4s
+	WORD $0x6e26ded6 // fmul v22.4s, v22.4s, v6.4s
+	WORD $0x6e26def7 // fmul v23.4s, v23.4s, v6.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb9 // fmla v25.4s, v29.4s, v9.4s
+	WORD $0x4e2acf9a // fmla v26.4s, v28.4s, v10.4s
+	WORD $0x4e2acfbb // fmla v27.4s, v29.4s, v10.4s
+	WORD $0x4e2bcf94 // fmla v20.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb5 // fmla v21.4s, v29.4s, v11.4s
+	WORD $0x4e2ccf96 // fmla v22.4s, v28.4s, v12.4s
+	WORD $0x4e2ccfb7 // fmla v23.4s, v29.4s, v12.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb9 // fmla v25.4s, v29.4s, v5.4s
+	WORD $0x4e31cf9a // fmla v26.4s, v28.4s, v17.4s
+	WORD $0x4e31cfbb // fmla v27.4s, v29.4s, v17.4s
+	WORD $0x4e21cf94 // fmla v20.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb5 // fmla v21.4s, v29.4s, v1.4s
+	WORD $0x4e2fcf96 // fmla v22.4s, v28.4s, v15.4s
+	WORD $0x4e2fcfb7 // fmla v23.4s, v29.4s, v15.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e21cf98 // fmla v24.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb9 // fmla v25.4s, v29.4s, v1.4s
+	WORD $0x4e2fcf9a // fmla v26.4s, v28.4s, v15.4s
+	WORD $0x4e2fcfbb // fmla v27.4s, v29.4s, v15.4s
+	WORD $0x4e27cf94 // fmla v20.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb5 // fmla v21.4s, v29.4s, v7.4s
+	WORD $0x4e28cf96 // fmla v22.4s, v28.4s, v8.4s
+	WORD $0x4e28cfb7 // fmla v23.4s, v29.4s, v8.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb9 // fmla v25.4s, v29.4s, v3.4s
+	WORD $0x4e24cf9a // fmla v26.4s, v28.4s, v4.4s
+	WORD $0x4e24cfbb // fmla v27.4s, v29.4s, v4.4s
+	WORD $0x4e29cf94 // fmla v20.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb5 // fmla v21.4s, v29.4s, v9.4s
+	WORD $0x4e30cf96 // fmla v22.4s, v28.4s, v16.4s
+	WORD $0x4e30cfb7 // fmla v23.4s, v29.4s, v16.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e2bcf98 // fmla v24.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb9 // fmla v25.4s, v29.4s, v11.4s
+	WORD $0x4e2dcf9a // fmla v26.4s, v28.4s, v13.4s
+	WORD $0x4e2dcfbb // fmla v27.4s, v29.4s, v13.4s
+	WORD $0x4e23cf94 // fmla v20.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb5 // fmla v21.4s, v29.4s, v3.4s
+	WORD $0x4e32cf96 // fmla v22.4s, v28.4s, v18.4s
+	WORD $0x4e32cfb7 // fmla v23.4s, v29.4s, v18.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e2bcf98 // fmla v24.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb9 // fmla v25.4s, v29.4s, v11.4s
+	WORD $0x4e2ccf9a // fmla v26.4s, v28.4s, v12.4s
+	WORD $0x4e2ccfbb // fmla v27.4s, v29.4s, v12.4s
+	WORD $0x4e23cf94 // fmla v20.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb5 // fmla v21.4s, v29.4s, v3.4s
+	WORD $0x4e24cf96 // fmla v22.4s, v28.4s, v4.4s
+	WORD $0x4e24cfb7 // fmla v23.4s, v29.4s, v4.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb9 // fmla v25.4s, v29.4s, v3.4s
+	WORD $0x4e32cf9a // fmla v26.4s, v28.4s, v18.4s
+	WORD $0x4e32cfbb // fmla v27.4s, v29.4s, v18.4s
+	WORD $0x4e29cf94 // fmla v20.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb5 // fmla v21.4s, v29.4s, v9.4s
+	WORD $0x4e2acf96 // fmla v22.4s, v28.4s, v10.4s
+	WORD $0x4e2acfb7 // fmla v23.4s, v29.4s, v10.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e21cf98 // fmla v24.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb9 // fmla v25.4s, v29.4s, v1.4s
+	WORD $0x4e22cf9a // fmla v26.4s, v28.4s, v2.4s
+	WORD $0x4e22cfbb // fmla v27.4s, v29.4s, v2.4s
+	WORD $0x4e27cf94 // fmla v20.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb5 // fmla v21.4s, v29.4s, v7.4s
+	WORD $0x4e2ecf96 // fmla v22.4s, v28.4s, v14.4s
+	WORD $0x4e2ecfb7 // fmla v23.4s, v29.4s, v14.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb9 // fmla v25.4s, v29.4s, v5.4s
+	WORD $0x4e26cf9a // fmla v26.4s, v28.4s, v6.4s
+	WORD $0x4e26cfbb // fmla v27.4s, v29.4s, v6.4s
+	WORD $0x4e21cf94 // fmla v20.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb5 // fmla v21.4s, v29.4s, v1.4s
+	WORD $0x4e22cf96 // fmla v22.4s, v28.4s, v2.4s
+	WORD $0x4e22cfb7 // fmla v23.4s, v29.4s, v2.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb9 // fmla v25.4s, v29.4s, v9.4s
+	WORD $0x4e30cf9a // fmla v26.4s, v28.4s, v16.4s
+	WORD $0x4e30cfbb // fmla v27.4s, v29.4s, v16.4s
+	WORD $0x4e2bcf94 // fmla v20.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb5 // fmla v21.4s, v29.4s, v11.4s
+	WORD $0x4e2dcf96 // fmla v22.4s, v28.4s, v13.4s
+	WORD $0x4e2dcfb7 // fmla v23.4s, v29.4s, v13.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e27cf98 // fmla v24.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb9 // fmla v25.4s, v29.4s, v7.4s
+	WORD $0x4e2ecf9a // fmla v26.4s, v28.4s, v14.4s
+	WORD $0x4e2ecfbb // fmla v27.4s, v29.4s, v14.4s
+	WORD $0x4e25cf94 // fmla v20.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb5 // fmla v21.4s, v29.4s, v5.4s
+	WORD $0x4e31cf96 // fmla v22.4s, v28.4s, v17.4s
+	WORD $0x4e31cfb7 // fmla v23.4s, v29.4s, v17.4s
+	ADD R6, R12
+	WORD $0x4e3bd71c // fadd v28.4s, v24.4s, v27.4s
+	WORD $0x4ebbd718 // fsub v24.4s, v24.4s, v27.4s
+	WORD $0x4ebad73b // fsub v27.4s, v25.4s, v26.4s
+	WORD $0x4e3ad739 // fadd v25.4s, v25.4s, v26.4s
+	WORD $0x4e37d69a // fadd v26.4s, v20.4s, v23.4s
+	WORD $0x4eb7d694 // fsub v20.4s, v20.4s, v23.4s
+	WORD $0x4eb6d6b7 // fsub v23.4s, v21.4s, v22.4s
+	WORD $0x4e36d6b5 // fadd v21.4s, v21.4s, v22.4s
+	MOVD R9, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xfd400856 // ldr d22, [x2, #16]
+	WORD $0x4f96939d // fmul v29.4s, v28.4s, v22.s[0]
+	WORD $0x4fb6937e // fmul v30.4s, v27.4s, v22.s[1]
+	WORD $0x4ebed7bd // fsub v29.4s, v29.4s, v30.4s
+	WORD $0x4f96937b // fmul v27.4s, v27.4s, v22.s[0]
+	WORD $0x4fb6139b // fmla v27.4s, v28.4s, v22.s[1]
+	WORD $0x3d80019d // str q29, [x12]
+	WORD $0x3ca4699b // str q27, [x12, x4]
+	ADD R5, R12
+	WORD $0xfd400c56 // ldr d22, [x2, #24]
+	WORD $0x4f96935b // fmul v27.4s, v26.4s, v22.s[0]
+	WORD $0x4fb692fc // fmul v28.4s, v23.4s, v22.s[1]
+	WORD $0x4ebcd77b // fsub v27.4s, v27.4s, v28.4s
+	WORD $0x4f9692f7 // fmul v23.4s, v23.4s, v22.s[0]
+	WORD $0x4fb61357 // fmla v23.4s, v26.4s, v22.s[1]
+	WORD $0x3d80019b // str q27, [x12]
+	WORD $0x3ca46997 // str q23, [x12, x4]
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xfd402056 // ldr d22, [x2, #64]
+	WORD $0x4f969297 // fmul v23.4s, v20.4s, v22.s[0]
+	WORD $0x4fb692ba // fmul v26.4s, v21.4s, v22.s[1]
+	WORD $0x4ebad6f7 // fsub v23.4s, v23.4s, v26.4s
+	WORD $0x4f9692b5 // fmul v21.4s, v21.4s, v22.s[0]
+	WORD $0x4fb61295 // fmla v21.4s, v20.4s, v22.s[1]
+	WORD $0x3d800197 // str q23, [x12]
+	WORD $0x3ca46995 // str q21, [x12, x4]
+	ADD R5, R12
+	WORD $0xfd402454 // ldr d20, [x2, #72]
+	WORD $0x4f949315 // fmul v21.4s, v24.4s, v20.s[0]
+	WORD $0x4fb49336 // fmul v22.4s, v25.4s, v20.s[1]
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4f949336 // fmul v22.4s, v25.4s, v20.s[0]
+	WORD $0x4fb41316 // fmla v22.4s, v24.4s, v20.s[1]
+	WORD $0x3d800195 // str q21, [x12]
+	WORD $0x3ca46996 // str q22, [x12, x4]
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	MOVD R10, R12
+	WORD $0x3dc00194 // ldr q20, [x12]
+	WORD $0x3ce46995 // ldr q21, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00196 // ldr q22, [x12]
+	WORD $0x3ce46997 // ldr q23, [x12, x4]
+	WORD $0x4eb41e98 // mov v24.16b, v20.16b
+	WORD $0x4e2bced8 // fmla v24.4s, v22.4s, v11.4s
+	WORD $0x4eb51eb9 // mov v25.16b, v21.16b
+	WORD $0x4e2bcef9 // fmla v25.4s, v23.4s, v11.4s
+	WORD $0x6e2ddeda // fmul v26.4s, v22.4s, v13.4s
+	WORD $0x6e2ddefb // fmul v27.4s, v23.4s, v13.4s
+	WORD $0x4e29ced4 // fmla v20.4s, v22.4s, v9.4s
+	WORD $0x4e29cef5 // fmla v21.4s, v23.4s, v9.4s
+	WORD $0x6e2aded6 // fmul v22.4s, v22.4s, v10.4s
+	WORD $0x6e2adef7 // fmul v23.4s, v23.4s, v10.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e27cf98 // fmla v24.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb9 // fmla v25.4s, v29.4s, v7.4s
+	WORD $0x4e2ecf9a // fmla v26.4s, v28.4s, v14.4s
+	WORD $0x4e2ecfbb // fmla v27.4s, v29.4s, v14.4s
+	WORD $0x4e21cf94 // fmla v20.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb5 // fmla v21.4s, v29.4s, v1.4s
+	WORD $0x4e2fcf96 // fmla v22.4s, v28.4s, v15.4s
+	WORD $0x4e2fcfb7 // fmla v23.4s, v29.4s, v15.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb9 // fmla v25.4s, v29.4s, v3.4s
+	WORD $0x4e24cf9a // fmla v26.4s, v28.4s, v4.4s
+	WORD $0x4e24cfbb // fmla v27.4s, v29.4s, v4.4s
+	WORD $0x4e2bcf94 // fmla v20.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb5 // fmla v21.4s, v29.4s, v11.4s
+	WORD $0x4e2dcf96 // fmla v22.4s, v28.4s, v13.4s
+	WORD $0x4e2dcfb7 // fmla v23.4s, v29.4s, v13.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb9 // fmla v25.4s, v29.4s, v9.4s
+	WORD $0x4e30cf9a // fmla v26.4s, v28.4s, v16.4s
+	WORD $0x4e30cfbb // fmla v27.4s, v29.4s, v16.4s
+	WORD $0x4e23cf94 // fmla v20.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb5 // fmla v21.4s, v29.4s, v3.4s
+	WORD $0x4e32cf96 // fmla v22.4s, v28.4s, v18.4s
+	WORD $0x4e32cfb7 // fmla v23.4s, v29.4s, v18.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e21cf98 // fmla v24.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb9 // fmla v25.4s, v29.4s, v1.4s
+	WORD $0x4e2fcf9a // fmla v26.4s, v28.4s, v15.4s
+	WORD $0x4e2fcfbb // fmla v27.4s, v29.4s, v15.4s
+	WORD $0x4e25cf94 // fmla v20.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb5 // fmla v21.4s, v29.4s, v5.4s
+	WORD $0x4e26cf96 // fmla v22.4s, v28.4s, v6.4s
+	WORD $0x4e26cfb7 // fmla v23.4s, v29.4s, v6.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb9 // fmla v25.4s, v29.4s, v5.4s
+	WORD $0x4e26cf9a // fmla v26.4s, v28.4s, v6.4s
+	WORD $0x4e26cfbb // fmla v27.4s, v29.4s, v6.4s
+	WORD $0x4e27cf94 // fmla v20.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb5 // fmla v21.4s, v29.4s, v7.4s
+	WORD $0x4e2ecf96 // fmla v22.4s, v28.4s, v14.4s
+	WORD $0x4e2ecfb7 // fmla v23.4s, v29.4s, v14.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb9 // fmla v25.4s, v29.4s, v5.4s
+	WORD $0x4e31cf9a // fmla v26.4s, v28.4s, v17.4s
+	WORD $0x4e31cfbb // fmla v27.4s, v29.4s, v17.4s
+	WORD $0x4e27cf94 // fmla v20.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb5 // fmla v21.4s, v29.4s, v7.4s
+	WORD $0x4e28cf96 // fmla v22.4s, v28.4s, v8.4s
+	WORD $0x4e28cfb7 // fmla v23.4s, v29.4s, v8.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e21cf98 // fmla v24.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb9 // fmla v25.4s, v29.4s, v1.4s
+	WORD $0x4e22cf9a // fmla v26.4s, v28.4s, v2.4s
+	WORD $0x4e22cfbb // fmla v27.4s, v29.4s, v2.4s
+	WORD $0x4e25cf94 // fmla v20.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb5 // fmla v21.4s, v29.4s, v5.4s
+	WORD $0x4e31cf96 // fmla v22.4s, v28.4s, v17.4s
+	WORD $0x4e31cfb7 // fmla v23.4s, v29.4s, v17.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb9 // fmla v25.4s, v29.4s, v9.4s
+	WORD $0x4e2acf9a // fmla v26.4s, v28.4s, v10.4s
+	WORD $0x4e2acfbb // fmla v27.4s, v29.4s, v10.4s
+	WORD $0x4e23cf94 // fmla v20.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb5 // fmla v21.4s, v29.4s, v3.4s
+	WORD $0x4e24cf96 // fmla v22.4s, v28.4s, v4.4s
+	WORD $0x4e24cfb7 // fmla v23.4s, v29.4s, v4.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb9 // fmla v25.4s, v29.4s, v3.4s
+	WORD $0x4e32cf9a // fmla v26.4s, v28.4s, v18.4s
+	WORD $0x4e32cfbb // fmla v27.4s, v29.4s, v18.4s
+	WORD $0x4e2bcf94 // fmla v20.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb5 // fmla v21.4s, v29.4s, v11.4s
+	WORD $0x4e2ccf96 // fmla v22.4s, v28.4s, v12.4s
+	WORD $0x4e2ccfb7 // fmla v23.4s, v29.4s, v12.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e27cf98 // fmla v24.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb9 // fmla v25.4s, v29.4s, v7.4s
+	WORD $0x4e28cf9a // fmla v26.4s, v28.4s, v8.4s
+	WORD $0x4e28cfbb // fmla v27.4s, v29.4s, v8.4s
+	WORD $0x4e21cf94 // fmla v20.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb5 // fmla v21.4s, v29.4s, v1.4s
+	WORD $0x4e22cf96 // fmla v22.4s, v28.4s, v2.4s
+	WORD $0x4e22cfb7 // fmla v23.4s, v29.4s, v2.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e2bcf98 // fmla v24.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb9 // fmla v25.4s, v29.4s, v11.4s
+	WORD $0x4e2ccf9a // fmla v26.4s, v28.4s, v12.4s
+	WORD $0x4e2ccfbb // fmla v27.4s, v29.4s, v12.4s
+	WORD $0x4e29cf94 // fmla v20.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb5 // fmla v21.4s, v29.4s, v9.4s
+	WORD $0x4e30cf96 // fmla v22.4s, v28.4s, v16.4s
+	WORD $0x4e30cfb7 // fmla v23.4s, v29.4s, v16.4s
+	ADD R6, R12
+	WORD $0x4e3bd71c // fadd v28.4s, v24.4s, v27.4s
+	WORD $0x4ebbd718 // fsub v24.4s, v24.4s, v27.4s
+	WORD $0x4ebad73b // fsub v27.4s, v25.4s, v26.4s
+	WORD $0x4e3ad739 // fadd v25.4s, v25.4s, v26.4s
+	WORD $0x4e37d69a // fadd v26.4s, v20.4s, v23.4s
+	WORD $0x4eb7d694 // fsub v20.4s, v20.4s, v23.4s
+	WORD $0x4eb6d6b7 // fsub v23.4s, v21.4s, v22.4s
+	WORD $0x4e36d6b5 // fadd v21.4s, v21.4s, v22.4s
+	MOVD R9, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xfd401056 // ldr d22, [x2, #32]
+	WORD $0x4f96939d // fmul v29.4s, v28.4s, v22.s[0]
+	WORD $0x4fb6937e // fmul v30.4s, v27.4s, v22.s[1]
+	WORD $0x4ebed7bd // fsub v29.4s, v29.4s, v30.4s
+	WORD $0x4f96937b // fmul v27.4s, v27.4s, v22.s[0]
+	WORD $0x4fb6139b // fmla v27.4s, v28.4s, v22.s[1]
+	WORD $0x3d80019d // str q29, [x12]
+	WORD $0x3ca4699b // str q27, [x12, x4]
+	ADD R5, R12
+	WORD $0xfd401456 // ldr d22, [x2, #40]
+	WORD $0x4f96935b // fmul v27.4s, v26.4s, v22.s[0]
+	WORD $0x4fb692fc // fmul v28.4s, v23.4s, v22.s[1]
+	WORD $0x4ebcd77b // fsub v27.4s, v27.4s, v28.4s
+	WORD $0x4f9692f7 // fmul v23.4s, v23.4s, v22.s[0]
+	WORD $0x4fb61357 // fmla v23.4s, v26.4s, v22.s[1]
+	WORD $0x3d80019b // str q27, [x12]
+	WORD $0x3ca46997 // str q23, [x12, x4]
+	ADD R5, R12
+	WORD $0xfd401856 // ldr d22, [x2, #48]
+	WORD $0x4f969297 // fmul v23.4s, v20.4s, v22.s[0]
+	WORD $0x4fb692ba // fmul v26.4s, v21.4s, v22.s[1]
+	WORD $0x4ebad6f7 // fsub v23.4s, v23.4s, v26.4s
+	WORD $0x4f9692b5 // fmul v21.4s, v21.4s, v22.s[0]
+	WORD $0x4fb61295 // fmla v21.4s, v20.4s, v22.s[1]
+	WORD $0x3d800197 // str q23, [x12]
+	WORD $0x3ca46995 // str q21, [x12, x4]
+	ADD R5, R12
+	WORD $0xfd401c54 // ldr d20, [x2, #56]
+	WORD $0x4f949315 // fmul v21.4s, v24.4s, v20.s[0]
+	WORD $0x4fb49336 // fmul v22.4s, v25.4s, v20.s[1]
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4f949336 // fmul v22.4s, v25.4s, v20.s[0]
+	WORD $0x4fb41316 // fmla v22.4s, v24.4s, v20.s[1]
+	WORD $0x3d800195 // str q21, [x12]
+	WORD $0x3ca46996 // str q22, [x12, x4]
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	WORD $0xf98020e2 // prfm pldl2keep, [x7, #64]
+	WORD $0xf98040e2 // prfm pldl2keep, [x7, #128]
+	WORD $0xf98060e2 // prfm pldl2keep, [x7, #192]
+	ADD $208, R7
+	ADD R3, R10
+	ADD R3, R9
+	SUBS $4, R11
+	BGE loop3
+done4:
+	ADD $4, R11
+	CBZ R11, skip5
+	WORD $0x4e040d74 // dup v20.4s, w11
+	WORD $0x4eb33694 // cmgt v20.4s, v20.4s, v19.4s
+	MOVD R11, R11
+	MOVD R10, R12
+	WORD $0x6f00e414 // movi v20.2d, #0
+	CBZ R11, tail6
+	WORD $0xbd400194 // ldr s20, [x12]
+	TBZ $1, R11, tail6
+	ADD $4, R12, R27
+	WORD $0x0d409374 // ld1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail6
+	ADD $8, R12, R27
+	WORD $0x4d408374 // ld1 {v20.s}[2], [x27]
+tail6:
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail7
+	WORD $0xbc646995 // ldr s21, [x12, x4]
+	TBZ $1, R11, tail7
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail7
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail7:
+	ADD R6, R12
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail8
+	WORD $0xbd400196 // ldr s22, [x12]
+	TBZ $1, R11, tail8
+	ADD $4, R12, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail8
+	ADD $8, R12, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail8:
+	WORD $0x6f00e417 // movi v23.2d, #0
+	CBZ R11, tail9
+	WORD $0xbc646997 // ldr s23, [x12, x4]
+	TBZ $1, R11, tail9
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409377 // ld1 {v23.s}[1], [x27]
+	TBZ $0, R11, tail9
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408377 // ld1 {v23.s}[2], [x27]
+tail9:
+	WORD $0x4eb41e98 // mov v24.16b, v20.16b
+	WORD $0x4e20ced8 // fmla v24.4s, v22.4s, v0.4s
+	WORD $0x4eb51eb9 // mov v25.16b, v21.16b
+	WORD $0x4e20cef9 // fmla v25.4s, v23.4s, v0.4s
+	WORD $0x4eb41e9a // mov v26.16b, v20.16b
+	WORD $0x4e21ceda // fmla v26.4s, v22.4s, v1.4s
+	WORD $0x4eb51ebb // mov v27.16b, v21.16b
+	WORD $0x4e21cefb // fmla v27.4s, v23.4s, v1.4s
+	WORD $0x6e22dedc // fmul v28.4s, v22.4s, v2.4s
+	WORD $0x6e22defd // fmul v29.4s, v23.4s, v2.4s
+	WORD $0x4e23ced4 // fmla v20.4s, v22.4s, v3.4s
+	WORD $0x4e23cef5 // fmla v21.4s, v23.4s, v3.4s
+	WORD $0x6e24ded6 // fmul v22.4s, v22.4s, v4.4s
+	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail10
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail10
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail10
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail10:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail11
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail11
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail11
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail11:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e23cfda // fmla v26.4s, v30.4s, v3.4s
+	WORD $0x4e23cffb // fmla v27.4s, v31.4s, v3.4s
+	WORD $0x4e24cfdc // fmla v28.4s, v30.4s, v4.4s
+	WORD $0x4e24cffd // fmla v29.4s, v31.4s, v4.4s
+	WORD $0x4e25cfd4 // fmla v20.4s, v30.4s, v5.4s
+	WORD $0x4e25cff5 // fmla v21.4s, v31.4s, v5.4s
+	WORD $0x4e26cfd6 // fmla v22.4s, v30.4s, v6.4s
+	WORD $0x4e26cff7 // fmla v23.4s, v31.4s, v6.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail12
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail12
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail12
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail12:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail13
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail13
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail13
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail13:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e27cfda // fmla v26.4s, v30.4s, v7.4s
+	WORD $0x4e27cffb // fmla v27.4s, v31.4s, v7.4s
+	WORD $0x4e28cfdc // fmla v28.4s, v30.4s, v8.4s
+	WORD $0x4e28cffd // fmla v29.4s, v31.4s, v8.4s
+	WORD $0x4e29cfd4 // fmla v20.4s, v30.4s, v9.4s
+	WORD $0x4e29cff5 // fmla v21.4s, v31.4s, v9.4s
+	WORD $0x4e2acfd6 // fmla v22.4s, v30.4s, v10.4s
+	WORD $0x4e2acff7 // fmla v23.4s, v31.4s, v10.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail14
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail14
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail14
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail14:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail15
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail15
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail15
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail15:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e25cfda // fmla v26.4s, v30.4s, v5.4s
+	WORD $0x4e25cffb // fmla v27.4s, v31.4s, v5.4s
+	WORD $0x4e26cfdc // fmla v28.4s, v30.4s, v6.4s
+	WORD $0x4e26cffd // fmla v29.4s, v31.4s, v6.4s
+	WORD $0x4e2bcfd4 // fmla v20.4s, v30.4s, v11.4s
+	WORD $0x4e2bcff5 // fmla v21.4s, v31.4s, v11.4s
+	WORD $0x4e2ccfd6 // fmla v22.4s, v30.4s, v12.4s
+	WORD $0x4e2ccff7 // fmla v23.4s, v31.4s, v12.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail16
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail16
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail16
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail16:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail17
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail17
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail17
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail17:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e2bcfda // fmla v26.4s, v30.4s, v11.4s
+	WORD $0x4e2bcffb // fmla v27.4s, v31.4s, v11.4s
+	WORD $0x4e2dcfdc // fmla v28.4s, v30.4s, v13.4s
+	WORD $0x4e2dcffd // fmla v29.4s, v31.4s, v13.4s
+	WORD $0x4e27cfd4 // fmla v20.4s, v30.4s, v7.4s
+	WORD $0x4e27cff5 // fmla v21.4s, v31.4s, v7.4s
+	WORD $0x4e2ecfd6 // fmla v22.4s, v30.4s, v14.4s
+	WORD $0x4e2ecff7 // fmla v23.4s, v31.4s, v14.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail18
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail18
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail18
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail18:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail19
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail19
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail19
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail19:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e29cfda // fmla v26.4s, v30.4s, v9.4s
+	WORD $0x4e29cffb // fmla v27.4s, v31.4s, v9.4s
+	WORD $0x4e2acfdc // fmla v28.4s, v30.4s, v10.4s
+	WORD $0x4e2acffd // fmla v29.4s, v31.4s, v10.4s
+	WORD $0x4e21cfd4 // fmla v20.4s, v30.4s, v1.4s
+	WORD $0x4e21cff5 // fmla v21.4s, v31.4s, v1.4s
+	WORD $0x4e2fcfd6 // fmla v22.4s, v30.4s, v15.4s
+	WORD $0x4e2fcff7 // fmla v23.4s, v31.4s, v15.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail20
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail20
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail20
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail20:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail21
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail21
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail21
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail21:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e29cfda // fmla v26.4s, v30.4s, v9.4s
+	WORD $0x4e29cffb // fmla v27.4s, v31.4s, v9.4s
+	WORD $0x4e30cfdc // fmla v28.4s, v30.4s, v16.4s
+	WORD $0x4e30cffd // fmla v29.4s, v31.4s, v16.4s
+	WORD $0x4e21cfd4 // fmla v20.4s, v30.4s, v1.4s
+	WORD $0x4e21cff5 // fmla v21.4s, v31.4s, v1.4s
+	WORD $0x4e22cfd6 // fmla v22.4s, v30.4s, v2.4s
+	WORD $0x4e22cff7 // fmla v23.4s, v31.4s, v2.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail22
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail22
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail22
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail22:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail23
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail23
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail23
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail23:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e2bcfda // fmla v26.4s, v30.4s, v11.4s
+	WORD $0x4e2bcffb // fmla v27.4s, v31.4s, v11.4s
+	WORD $0x4e2ccfdc // fmla v28.4s, v30.4s, v12.4s
+	WORD $0x4e2ccffd // fmla v29.4s, v31.4s, v12.4s
+	WORD $0x4e27cfd4 // fmla v20.4s, v30.4s, v7.4s
+	WORD $0x4e27cff5 // fmla v21.4s, v31.4s, v7.4s
+	WORD $0x4e28cfd6 // fmla v22.4s, v30.4s, v8.4s
+	WORD $0x4e28cff7 // fmla v23.4s, v31.4s, v8.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail24
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail24
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail24
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail24:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail25
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail25
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail25
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail25:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e25cfda // fmla v26.4s, v30.4s, v5.4s
+	WORD $0x4e25cffb // fmla v27.4s, v31.4s, v5.4s
+	WORD $0x4e31cfdc // fmla v28.4s, v30.4s, v17.4s
+	WORD $0x4e31cffd // fmla v29.4s, v31.4s, v17.4s
+	WORD $0x4e2bcfd4 // fmla v20.4s, v30.4s, v11.4s
+	WORD $0x4e2bcff5 // fmla v21.4s, v31.4s, v11.4s
+	WORD $0x4e2dcfd6 // fmla v22.4s, v30.4s, v13.4s
+	WORD $0x4e2dcff7 // fmla v23.4s, v31.4s, v13.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail26
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail26
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail26
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail26:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail27
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail27
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail27
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail27:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e27cfda // fmla v26.4s, v30.4s, v7.4s
+	WORD $0x4e27cffb // fmla v27.4s, v31.4s, v7.4s
+	WORD $0x4e2ecfdc // fmla v28.4s, v30.4s, v14.4s
+	WORD $0x4e2ecffd // fmla v29.4s, v31.4s, v14.4s
+	WORD $0x4e29cfd4 // fmla v20.4s, v30.4s, v9.4s
+	WORD $0x4e29cff5 // fmla v21.4s, v31.4s, v9.4s
+	WORD $0x4e30cfd6 // fmla v22.4s, v30.4s, v16.4s
+	WORD $0x4e30cff7 // fmla v23.4s, v31.4s, v16.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail28
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail28
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail28
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail28:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail29
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail29
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail29
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail29:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e23cfda // fmla v26.4s, v30.4s, v3.4s
+	WORD $0x4e23cffb // fmla v27.4s, v31.4s, v3.4s
+	WORD $0x4e32cfdc // fmla v28.4s, v30.4s, v18.4s
+	WORD $0x4e32cffd // fmla v29.4s, v31.4s, v18.4s
+	WORD $0x4e25cfd4 // fmla v20.4s, v30.4s, v5.4s
+	WORD $0x4e25cff5 // fmla v21.4s, v31.4s, v5.4s
+	WORD $0x4e31cfd6 // fmla v22.4s, v30.4s, v17.4s
+	WORD $0x4e31cff7 // fmla v23.4s, v31.4s, v17.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail30
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail30
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail30
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail30:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail31
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail31
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail31
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail31:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e21cfda // fmla v26.4s, v30.4s, v1.4s
+	WORD $0x4e21cffb // fmla v27.4s, v31.4s, v1.4s
+	WORD $0x4e2fcfdc // fmla v28.4s, v30.4s, v15.4s
+	WORD $0x4e2fcffd // fmla v29.4s, v31.4s, v15.4s
+	WORD $0x4e23cfd4 // fmla v20.4s, v30.4s, v3.4s
+	WORD $0x4e23cff5 // fmla v21.4s, v31.4s, v3.4s
+	WORD $0x4e32cfd6 // fmla v22.4s, v30.4s, v18.4s
+	WORD $0x4e32cff7 // fmla v23.4s, v31.4s, v18.4s
+	ADD R6, R12
+	WORD $0x4e3dd75e // fadd v30.4s, v26.4s, v29.4s
+	WORD $0x4ebdd75a // fsub v26.4s, v26.4s, v29.4s
+	WORD $0x4ebcd77d // fsub v29.4s, v27.4s, v28.4s
+	WORD $0x4e3cd77b // fadd v27.4s, v27.4s, v28.4s
+	WORD $0x4e37d69c // fadd v28.4s, v20.4s, v23.4s
+	WORD $0x4eb7d694 // fsub v20.4s, v20.4s, v23.4s
+	WORD $0x4eb6d6b7 // fsub v23.4s, v21.4s, v22.4s
+	WORD $0x4e36d6b5 // fadd v21.4s, v21.4s, v22.4s
+	MOVD R9, R12
+	CBZ R11, tail32
+	WORD $0xbd000198 // str s24, [x12]
+	TBZ $1, R11, tail32
+	ADD $4, R12, R27
+	WORD $0x0d009378 // st1 {v24.s}[1], [x27]
+	TBZ $0, R11, tail32
+	ADD $8, R12, R27
+	WORD $0x4d008378 // st1 {v24.s}[2], [x27]
+tail32:
+	CBZ R11, tail33
+	WORD $0xbc246999 // str s25, [x12, x4]
+	TBZ $1, R11, tail33
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009379 // st1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail33
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008379 // st1 {v25.s}[2], [x27]
+tail33:
+	ADD R5, R12
+	WORD $0xfd400056 // ldr d22, [x2]
+	WORD $0x4f9693d8 // fmul v24.4s, v30.4s, v22.s[0]
+	WORD $0x4fb693b9 // fmul v25.4s, v29.4s, v22.s[1]
+	WORD $0x4eb9d718 // fsub v24.4s, v24.4s, v25.4s
+	WORD $0x4f9693b9 // fmul v25.4s, v29.4s, v22.s[0]
+	WORD $0x4fb613d9 // fmla v25.4s, v30.4s, v22.s[1]
+	CBZ R11, tail34
+	WORD $0xbd000198 // str s24, [x12]
+	TBZ $1, R11, tail34
+	ADD $4, R12, R27
+	WORD $0x0d009378 // st1 {v24.s}[1], [x27]
+	TBZ $0, R11, tail34
+	ADD $8, R12, R27
+	WORD $0x4d008378 // st1 {v24.s}[2], [x27]
+tail34:
+	CBZ R11, tail35
+	WORD $0xbc246999 // str s25, [x12, x4]
+	TBZ $1, R11, tail35
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009379 // st1 {v25.s}[1], [x27]
+	TBZ $0, R11, tail35
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008379 // st1 {v25.s}[2], [x27]
+tail35:
+	ADD R5, R12
+	WORD $0xfd400456 // ldr d22, [x2, #8]
+	WORD $0x4f969398 // fmul v24.4s, v28.4s, v22.s[0]
+	WORD $0x4fb692f9 // fmul v25.4s, v23.4s, v22.s[1]
+	WORD $0x4eb9d718 // fsub v24.4s, v24.4s, v25.4s
+	WORD $0x4f9692f7 // fmul v23.4s, v23.4s, v22.s[0]
+	WORD $0x4fb61397 // fmla v23.4s, v28.4s, v22.s[1]
+	CBZ R11, tail36
+	WORD $0xbd000198 // str s24, [x12]
+	TBZ $1, R11, tail36
+	ADD $4, R12, R27
+	WORD $0x0d009378 // st1 {v24.s}[1], [x27]
+	TBZ $0, R11, tail36
+	ADD $8, R12, R27
+	WORD $0x4d008378 // st1 {v24.s}[2], [x27]
+tail36:
+	CBZ R11, tail37
+	WORD $0xbc246997 // str s23, [x12, x4]
+	TBZ $1, R11, tail37
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009377 // st1 {v23.s}[1], [x27]
+	TBZ $0, R11, tail37
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008377 // st1 {v23.s}[2], [x27]
+tail37:
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xfd402856 // ldr d22, [x2, #80]
+	WORD $0x4f969297 // fmul v23.4s, v20.4s, v22.s[0]
+	WORD $0x4fb692b8 // fmul v24.4s, v21.4s, v22.s[1]
+	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
+	WORD $0x4f9692b5 // fmul v21.4s, v21.4s, v22.s[0]
+	WORD $0x4fb61295 // fmla v21.4s, v20.4s, v22.s[1]
+	CBZ R11, tail38
+	WORD $0xbd000197 // str s23, [x12]
+	TBZ $1, R11, tail38
+	ADD $4, R12, R27
+	WORD $0x0d009377 // st1 {v23.s}[1], [x27]
+	TBZ $0, R11, tail38
+	ADD $8, R12, R27
+	WORD $0x4d008377 // st1 {v23.s}[2], [x27]
+tail38:
+	CBZ R11, tail39
+	WORD $0xbc246995 // str s21, [x12, x4]
+	TBZ $1, R11, tail39
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail39
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
+tail39:
+	ADD R5, R12
+	WORD $0xfd402c54 // ldr d20, [x2, #88]
+	WORD $0x4f949355 // fmul v21.4s, v26.4s, v20.s[0]
+	WORD $0x4fb49376 // fmul v22.4s, v27.4s, v20.s[1]
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4f949376 // fmul v22.4s, v27.4s, v20.s[0]
+	WORD $0x4fb41356 // fmla v22.4s, v26.4s, v20.s[1]
+	CBZ R11, tail40
+	WORD $0xbd000195 // str s21, [x12]
+	TBZ $1, R11, tail40
+	ADD $4, R12, R27
+	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail40
+	ADD $8, R12, R27
+	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
+tail40:
+	CBZ R11, tail41
+	WORD $0xbc246996 // str s22, [x12, x4]
+	TBZ $1, R11, tail41
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009376 // st1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail41
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008376 // st1 {v22.s}[2], [x27]
+tail41:
+	ADD R5, R12
+	MOVD R10, R12
+	WORD $0x6f00e414 // movi v20.2d, #0
+	CBZ R11, tail42
+	WORD $0xbd400194 // ldr s20, [x12]
+	TBZ $1, R11, tail42
+	ADD $4, R12, R27
+	WORD $0x0d409374 // ld1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail42
+	ADD $8, R12, R27
+	WORD $0x4d408374 // ld1 {v20.s}[2], [x27]
+tail42:
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail43
+	WORD $0xbc646995 // ldr s21, [x12, x4]
+	TBZ $1, R11, tail43
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail43
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail43:
+	ADD R6, R12
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail44
+	WORD $0xbd400196 // ldr s22, [x12]
+	TBZ $1, R11, tail44
+	ADD $4, R12, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail44
+	ADD $8, R12, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail44:
+	WORD $0x6f00e417 // movi v23.2d, #0
+	CBZ R11, tail45
+	WORD $0xbc646997 // ldr s23, [x12, x4]
+	TBZ $1, R11, tail45
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409377 // ld1 {v23.s}[1], [x27]
+	TBZ $0, R11, tail45
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408377 // ld1 {v23.s}[2], [x27]
+tail45:
+	WORD $0x4eb41e98 // mov v24.16b, v20.16b
+	WORD $0x4e27ced8 // fmla v24.4s, v22.4s, v7.4s
+	WORD $0x4eb51eb9 // mov v25.16b, v21.16b
+	WORD $0x4e27cef9 // fmla v25.4s, v23.4s, v7.4s
+	WORD $0x6e28deda // fmul v26.4s, v22.4s, v8.4s
+	WORD $0x6e28defb // fmul v27.4s, v23.4s, v8.4s
+	WORD $0x4e25ced4 // fmla v20.4s, v22.4s, v5.4s
+	WORD $0x4e25cef5 // fmla v21.4s, v23.4s, v5.4s
+	WORD $0x6e26ded6 // fmul v22.4s, v22.4s, v6.4s
+	WORD $0x6e26def7 // fmul v23.4s, v23.4s, v6.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail46
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail46
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail46
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail46:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail47
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail47
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail47
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail47:
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb9 // fmla v25.4s, v29.4s, v9.4s
+	WORD $0x4e2acf9a // fmla v26.4s, v28.4s, v10.4s
+	WORD $0x4e2acfbb // fmla v27.4s, v29.4s, v10.4s
+	WORD $0x4e2bcf94 // fmla v20.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb5 // fmla v21.4s, v29.4s, v11.4s
+	WORD $0x4e2ccf96 // fmla v22.4s, v28.4s, v12.4s
+	WORD $0x4e2ccfb7 // fmla v23.4s, v29.4s, v12.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail48
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail48
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail48
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail48:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail49
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail49
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail49
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail49:
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb9 // fmla v25.4s, v29.4s, v5.4s
+	WORD $0x4e31cf9a // fmla v26.4s, v28.4s, v17.4s
+	WORD $0x4e31cfbb // fmla v27.4s, v29.4s, v17.4s
+	WORD $0x4e21cf94 // fmla v20.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb5 // fmla v21.4s, v29.4s, v1.4s
+	WORD $0x4e2fcf96 // fmla v22.4s, v28.4s, v15.4s
+	WORD $0x4e2fcfb7 // fmla v23.4s, v29.4s, v15.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail50
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail50
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail50
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail50:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail51
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail51
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail51
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail51:
+	WORD $0x4e21cf98 // fmla v24.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb9 // fmla v25.4s, v29.4s, v1.4s
+	WORD $0x4e2fcf9a // fmla v26.4s, v28.4s, v15.4s
+	WORD $0x4e2fcfbb // fmla v27.4s, v29.4s, v15.4s
+	WORD $0x4e27cf94 // fmla v20.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb5 // fmla v21.4s, v29.4s, v7.4s
+	WORD $0x4e28cf96 // fmla v22.4s, v28.4s, v8.4s
+	WORD $0x4e28cfb7 // fmla v23.4s, v29.4s, v8.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail52
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail52
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail52
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail52:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail53
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail53
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail53
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail53:
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb9 // fmla v25.4s, v29.4s, v3.4s
+	WORD $0x4e24cf9a // fmla v26.4s, v28.4s, v4.4s
+	WORD $0x4e24cfbb // fmla v27.4s, v29.4s, v4.4s
+	WORD $0x4e29cf94 // fmla v20.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb5 // fmla v21.4s, v29.4s, v9.4s
+	WORD $0x4e30cf96 // fmla v22.4s, v28.4s, v16.4s
+	WORD $0x4e30cfb7 // fmla v23.4s, v29.4s, v16.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail54
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail54
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail54
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail54:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail55
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail55
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail55
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail55:
+	WORD $0x4e2bcf98 // fmla v24.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb9 // fmla v25.4s, v29.4s, v11.4s
+	WORD $0x4e2dcf9a // fmla v26.4s, v28.4s, v13.4s
+	WORD $0x4e2dcfbb // fmla v27.4s, v29.4s, v13.4s
+	WORD $0x4e23cf94 // fmla v20.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb5 // fmla v21.4s, v29.4s, v3.4s
+	WORD $0x4e32cf96 // fmla v22.4s, v28.4s, v18.4s
+	WORD $0x4e32cfb7 // fmla v23.4s, v29.4s, v18.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail56
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail56
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail56
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail56:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail57
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail57
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail57
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail57:
+	WORD $0x4e2bcf98 // fmla v24.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb9 // fmla v25.4s, v29.4s, v11.4s
+	WORD $0x4e2ccf9a // fmla v26.4s, v28.4s, v12.4s
+	WORD $0x4e2ccfbb // fmla v27.4s, v29.4s, v12.4s
+	WORD $0x4e23cf94 // fmla v20.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb5 // fmla v21.4s, v29.4s, v3.4s
+	WORD $0x4e24cf96 // fmla v22.4s, v28.4s, v4.4s
+	WORD $0x4e24cfb7 // fmla v23.4s, v29.4s, v4.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail58
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail58
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail58
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail58:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail59
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail59
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail59
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail59:
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb9 // fmla v25.4s, v29.4s, v3.4s
+	WORD $0x4e32cf9a // fmla v26.4s, v28.4s, v18.4s
+	WORD $0x4e32cfbb // fmla v27.4s, v29.4s, v18.4s
+	WORD $0x4e29cf94 // fmla v20.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb5 // fmla v21.4s, v29.4s, v9.4s
+	WORD $0x4e2acf96 // fmla v22.4s, v28.4s, v10.4s
+	WORD $0x4e2acfb7 // fmla v23.4s, v29.4s, v10.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail60
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail60
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail60
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail60:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail61
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail61
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail61
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail61:
+	WORD $0x4e21cf98 // fmla v24.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb9 // fmla v25.4s, v29.4s, v1.4s
+	WORD $0x4e22cf9a // fmla v26.4s, v28.4s, v2.4s
+	WORD $0x4e22cfbb // fmla v27.4s, v29.4s, v2.4s
+	WORD $0x4e27cf94 // fmla v20.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb5 // fmla v21.4s, v29.4s, v7.4s
+	WORD $0x4e2ecf96 // fmla v22.4s, v28.4s, v14.4s
+	WORD $0x4e2ecfb7 // fmla v23.4s, v29.4s, v14.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail62
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail62
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail62
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail62:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail63
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail63
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail63
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail63:
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb9 // fmla v25.4s, v29.4s, v5.4s
+	WORD $0x4e26cf9a // fmla v26.4s, v28.4s, v6.4s
+	WORD $0x4e26cfbb // fmla v27.4s, v29.4s, v6.4s
+	WORD $0x4e21cf94 // fmla v20.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb5 // fmla v21.4s, v29.4s, v1.4s
+	WORD $0x4e22cf96 // fmla v22.4s, v28.4s, v2.4s
+	WORD $0x4e22cfb7 // fmla v23.4s, v29.4s, v2.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail64
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail64
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail64
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail64:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail65
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail65
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail65
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail65:
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb9 // fmla v25.4s, v29.4s, v9.4s
+	WORD $0x4e30cf9a // fmla v26.4s, v28.4s, v16.4s
+	WORD $0x4e30cfbb // fmla v27.4s, v29.4s, v16.4s
+	WORD $0x4e2bcf94 // fmla v20.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb5 // fmla v21.4s, v29.4s, v11.4s
+	WORD $0x4e2dcf96 // fmla v22.4s, v28.4s, v13.4s
+	WORD $0x4e2dcfb7 // fmla v23.4s, v29.4s, v13.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail66
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail66
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail66
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail66:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail67
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail67
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail67
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail67:
+	WORD $0x4e27cf98 // fmla v24.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb9 // fmla v25.4s, v29.4s, v7.4s
+	WORD $0x4e2ecf9a // fmla v26.4s, v28.4s, v14.4s
+	WORD $0x4e2ecfbb // fmla v27.4s, v29.4s, v14.4s
+	WORD $0x4e25cf94 // fmla v20.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb5 // fmla v21.4s, v29.4s, v5.4s
+	WORD $0x4e31cf96 // fmla v22.4s, v28.4s, v17.4s
+	WORD $0x4e31cfb7 // fmla v23.4s, v29.4s, v17.4s
+	ADD R6, R12
+	WORD $0x4e3bd71c // fadd v28.4s, v24.4s, v27.4s
+	WORD $0x4ebbd718 // fsub v24.4s, v24.4s, v27.4s
+	WORD $0x4ebad73b // fsub v27.4s, v25.4s, v26.4s
+	WORD $0x4e3ad739 // fadd v25.4s, v25.4s, v26.4s
+	WORD $0x4e37d69a // fadd v26.4s, v20.4s, v23.4s
+	WORD $0x4eb7d694 // fsub v20.4s, v20.4s, v23.4s
+	WORD $0x4eb6d6b7 // fsub v23.4s, v21.4s, v22.4s
+	WORD $0x4e36d6b5 // fadd v21.4s, v21.4s, v22.4s
+	MOVD R9, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xfd400856 // ldr d22, [x2, #16]
+	WORD $0x4f96939d // fmul v29.4s, v28.4s, v22.s[0]
+	WORD $0x4fb6937e // fmul v30.4s, v27.4s, v22.s[1]
+	WORD $0x4ebed7bd // fsub v29.4s, v29.4s, v30.4s
+	WORD $0x4f96937b // fmul v27.4s, v27.4s, v22.s[0]
+	WORD $0x4fb6139b // fmla v27.4s, v28.4s, v22.s[1]
+	CBZ R11, tail68
+	WORD $0xbd00019d // str s29, [x12]
+	TBZ $1, R11, tail68
+	ADD $4, R12, R27
+	WORD $0x0d00937d // st1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail68
+	ADD $8, R12, R27
+	WORD $0x4d00837d // st1 {v29.s}[2], [x27]
+tail68:
+	CBZ R11, tail69
+	WORD $0xbc24699b // str s27, [x12, x4]
+	TBZ $1, R11, tail69
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d00937b // st1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail69
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d00837b // st1 {v27.s}[2], [x27]
+tail69:
+	ADD R5, R12
+	WORD $0xfd400c56 // ldr d22, [x2, #24]
+	WORD $0x4f96935b // fmul v27.4s, v26.4s, v22.s[0]
+	WORD $0x4fb692fc // fmul v28.4s, v23.4s, v22.s[1]
+	WORD $0x4ebcd77b // fsub v27.4s, v27.4s, v28.4s
+	WORD $0x4f9692f7 // fmul v23.4s, v23.4s, v22.s[0]
+	WORD $0x4fb61357 // fmla v23.4s, v26.4s, v22.s[1]
+	CBZ R11, tail70
+	WORD $0xbd00019b // str s27, [x12]
+	TBZ $1, R11, tail70
+	ADD $4, R12, R27
+	WORD $0x0d00937b // st1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail70
+	ADD $8, R12, R27
+	WORD $0x4d00837b // st1 {v27.s}[2], [x27]
+tail70:
+	CBZ R11, tail71
+	WORD $0xbc246997 // str s23, [x12, x4]
+	TBZ $1, R11, tail71
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009377 // st1 {v23.s}[1], [x27]
+	TBZ $0, R11, tail71
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008377 // st1 {v23.s}[2], [x27]
+tail71:
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xfd402056 // ldr d22, [x2, #64]
+	WORD $0x4f969297 // fmul v23.4s, v20.4s, v22.s[0]
+	WORD $0x4fb692ba // fmul v26.4s, v21.4s, v22.s[1]
+	WORD $0x4ebad6f7 // fsub v23.4s, v23.4s, v26.4s
+	WORD $0x4f9692b5 // fmul v21.4s, v21.4s, v22.s[0]
+	WORD $0x4fb61295 // fmla v21.4s, v20.4s, v22.s[1]
+	CBZ R11, tail72
+	WORD $0xbd000197 // str s23, [x12]
+	TBZ $1, R11, tail72
+	ADD $4, R12, R27
+	WORD $0x0d009377 // st1 {v23.s}[1], [x27]
+	TBZ $0, R11, tail72
+	ADD $8, R12, R27
+	WORD $0x4d008377 // st1 {v23.s}[2], [x27]
+tail72:
+	CBZ R11, tail73
+	WORD $0xbc246995 // str s21, [x12, x4]
+	TBZ $1, R11, tail73
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail73
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
+tail73:
+	ADD R5, R12
+	WORD $0xfd402454 // ldr d20, [x2, #72]
+	WORD $0x4f949315 // fmul v21.4s, v24.4s, v20.s[0]
+	WORD $0x4fb49336 // fmul v22.4s, v25.4s, v20.s[1]
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4f949336 // fmul v22.4s, v25.4s, v20.s[0]
+	WORD $0x4fb41316 // fmla v22.4s, v24.4s, v20.s[1]
+	CBZ R11, tail74
+	WORD $0xbd000195 // str s21, [x12]
+	TBZ $1, R11, tail74
+	ADD $4, R12, R27
+	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail74
+	ADD $8, R12, R27
+	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
+tail74:
+	CBZ R11, tail75
+	WORD $0xbc246996 // str s22, [x12, x4]
+	TBZ $1, R11, tail75
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009376 // st1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail75
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008376 // st1 {v22.s}[2], [x27]
+tail75:
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	MOVD R10, R12
+	WORD $0x6f00e414 // movi v20.2d, #0
+	CBZ R11, tail76
+	WORD $0xbd400194 // ldr s20, [x12]
+	TBZ $1, R11, tail76
+	ADD $4, R12, R27
+	WORD $0x0d409374 // ld1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail76
+	ADD $8, R12, R27
+	WORD $0x4d408374 // ld1 {v20.s}[2], [x27]
+tail76:
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail77
+	WORD $0xbc646995 // ldr s21, [x12, x4]
+	TBZ $1, R11, tail77
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail77
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail77:
+	ADD R6, R12
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail78
+	WORD $0xbd400196 // ldr s22, [x12]
+	TBZ $1, R11, tail78
+	ADD $4, R12, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail78
+	ADD $8, R12, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail78:
+	WORD $0x6f00e417 // movi v23.2d, #0
+	CBZ R11, tail79
+	WORD $0xbc646997 // ldr s23, [x12, x4]
+	TBZ $1, R11, tail79
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409377 // ld1 {v23.s}[1], [x27]
+	TBZ $0, R11, tail79
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408377 // ld1 {v23.s}[2], [x27]
+tail79:
+	WORD $0x4eb41e98 // mov v24.16b, v20.16b
+	WORD $0x4e2bced8 // fmla v24.4s, v22.4s, v11.4s
+	WORD $0x4eb51eb9 // mov v25.16b, v21.16b
+	WORD $0x4e2bcef9 // fmla v25.4s, v23.4s, v11.4s
+	WORD $0x6e2ddeda // fmul v26.4s, v22.4s, v13.4s
+	WORD $0x6e2ddefb // fmul v27.4s, v23.4s, v13.4s
+	WORD $0x4e29ced4 // fmla v20.4s, v22.4s, v9.4s
+	WORD $0x4e29cef5 // fmla v21.4s, v23.4s, v9.4s
+	WORD $0x6e2aded6 // fmul v22.4s, v22.4s, v10.4s
+	WORD $0x6e2adef7 // fmul v23.4s, v23.4s, v10.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail80
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail80
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail80
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail80:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail81
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail81
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail81
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail81:
+	WORD $0x4e27cf98 // fmla v24.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb9 // fmla v25.4s, v29.4s, v7.4s
+	WORD $0x4e2ecf9a // fmla v26.4s, v28.4s, v14.4s
+	WORD $0x4e2ecfbb // fmla v27.4s, v29.4s, v14.4s
+	WORD $0x4e21cf94 // fmla v20.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb5 // fmla v21.4s, v29.4s, v1.4s
+	WORD $0x4e2fcf96 // fmla v22.4s, v28.4s, v15.4s
+	WORD $0x4e2fcfb7 // fmla v23.4s, v29.4s, v15.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail82
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail82
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail82
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail82:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail83
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail83
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail83
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail83:
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb9 // fmla v25.4s, v29.4s, v3.4s
+	WORD $0x4e24cf9a // fmla v26.4s, v28.4s, v4.4s
+	WORD $0x4e24cfbb // fmla v27.4s, v29.4s, v4.4s
+	WORD $0x4e2bcf94 // fmla v20.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb5 // fmla v21.4s, v29.4s, v11.4s
+	WORD $0x4e2dcf96 // fmla v22.4s, v28.4s, v13.4s
+	WORD $0x4e2dcfb7 // fmla v23.4s, v29.4s, v13.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail84
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail84
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail84
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail84:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail85
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail85
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail85
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail85:
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb9 // fmla v25.4s, v29.4s, v9.4s
+	WORD $0x4e30cf9a // fmla v26.4s, v28.4s, v16.4s
+	WORD $0x4e30cfbb // fmla v27.4s, v29.4s, v16.4s
+	WORD $0x4e23cf94 // fmla v20.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb5 // fmla v21.4s, v29.4s, v3.4s
+	WORD $0x4e32cf96 // fmla v22.4s, v28.4s, v18.4s
+	WORD $0x4e32cfb7 // fmla v23.4s, v29.4s, v18.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail86
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail86
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail86
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail86:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail87
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail87
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail87
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail87:
+	WORD $0x4e21cf98 // fmla v24.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb9 // fmla v25.4s, v29.4s, v1.4s
+	WORD $0x4e2fcf9a // fmla v26.4s, v28.4s, v15.4s
+	WORD $0x4e2fcfbb // fmla v27.4s, v29.4s, v15.4s
+	WORD $0x4e25cf94 // fmla v20.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb5 // fmla v21.4s, v29.4s, v5.4s
+	WORD $0x4e26cf96 // fmla v22.4s, v28.4s, v6.4s
+	WORD $0x4e26cfb7 // fmla v23.4s, v29.4s, v6.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail88
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail88
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail88
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail88:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail89
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail89
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail89
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail89:
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb9 // fmla v25.4s, v29.4s, v5.4s
+	WORD $0x4e26cf9a // fmla v26.4s, v28.4s, v6.4s
+	WORD $0x4e26cfbb // fmla v27.4s, v29.4s, v6.4s
+	WORD $0x4e27cf94 // fmla v20.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb5 // fmla v21.4s, v29.4s, v7.4s
+	WORD $0x4e2ecf96 // fmla v22.4s, v28.4s, v14.4s
+	WORD $0x4e2ecfb7 // fmla v23.4s, v29.4s, v14.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail90
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail90
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail90
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail90:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail91
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail91
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail91
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail91:
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb9 // fmla v25.4s, v29.4s, v5.4s
+	WORD $0x4e31cf9a // fmla v26.4s, v28.4s, v17.4s
+	WORD $0x4e31cfbb // fmla v27.4s, v29.4s, v17.4s
+	WORD $0x4e27cf94 // fmla v20.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb5 // fmla v21.4s, v29.4s, v7.4s
+	WORD $0x4e28cf96 // fmla v22.4s, v28.4s, v8.4s
+	WORD $0x4e28cfb7 // fmla v23.4s, v29.4s, v8.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail92
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail92
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail92
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail92:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail93
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail93
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail93
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail93:
+	WORD $0x4e21cf98 // fmla v24.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb9 // fmla v25.4s, v29.4s, v1.4s
+	WORD $0x4e22cf9a // fmla v26.4s, v28.4s, v2.4s
+	WORD $0x4e22cfbb // fmla v27.4s, v29.4s, v2.4s
+	WORD $0x4e25cf94 // fmla v20.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb5 // fmla v21.4s, v29.4s, v5.4s
+	WORD $0x4e31cf96 // fmla v22.4s, v28.4s, v17.4s
+	WORD $0x4e31cfb7 // fmla v23.4s, v29.4s, v17.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail94
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail94
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail94
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail94:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail95
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail95
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail95
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail95:
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb9 // fmla v25.4s, v29.4s, v9.4s
+	WORD $0x4e2acf9a // fmla v26.4s, v28.4s, v10.4s
+	WORD $0x4e2acfbb // fmla v27.4s, v29.4s, v10.4s
+	WORD $0x4e23cf94 // fmla v20.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb5 // fmla v21.4s, v29.4s, v3.4s
+	WORD $0x4e24cf96 // fmla v22.4s, v28.4s, v4.4s
+	WORD $0x4e24cfb7 // fmla v23.4s, v29.4s, v4.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail96
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail96
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail96
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail96:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail97
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail97
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail97
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail97:
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb9 // fmla v25.4s, v29.4s, v3.4s
+	WORD $0x4e32cf9a // fmla v26.4s, v28.4s, v18.4s
+	WORD $0x4e32cfbb // fmla v27.4s, v29.4s, v18.4s
+	WORD $0x4e2bcf94 // fmla v20.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb5 // fmla v21.4s, v29.4s, v11.4s
+	WORD $0x4e2ccf96 // fmla v22.4s, v28.4s, v12.4s
+	WORD $0x4e2ccfb7 // fmla v23.4s, v29.4s, v12.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail98
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail98
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail98
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail98:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail99
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail99
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail99
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail99:
+	WORD $0x4e27cf98 // fmla v24.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb9 // fmla v25.4s, v29.4s, v7.4s
+	WORD $0x4e28cf9a // fmla v26.4s, v28.4s, v8.4s
+	WORD $0x4e28cfbb // fmla v27.4s, v29.4s, v8.4s
+	WORD $0x4e21cf94 // fmla v20.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb5 // fmla v21.4s, v29.4s, v1.4s
+	WORD $0x4e22cf96 // fmla v22.4s, v28.4s, v2.4s
+	WORD $0x4e22cfb7 // fmla v23.4s, v29.4s, v2.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail100
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail100
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail100
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail100:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail101
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail101
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail101
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail101:
+	WORD $0x4e2bcf98 // fmla v24.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb9 // fmla v25.4s, v29.4s, v11.4s
+	WORD $0x4e2ccf9a // fmla v26.4s, v28.4s, v12.4s
+	WORD $0x4e2ccfbb // fmla v27.4s, v29.4s, v12.4s
+	WORD $0x4e29cf94 // fmla v20.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb5 // fmla v21.4s, v29.4s, v9.4s
+	WORD $0x4e30cf96 // fmla v22.4s, v28.4s, v16.4s
+	WORD $0x4e30cfb7 // fmla v23.4s, v29.4s, v16.4s
+	ADD R6, R12
+	WORD $0x4e3bd71c // fadd v28.4s, v24.4s, v27.4s
+	WORD $0x4ebbd718 // fsub v24.4s, v24.4s, v27.4s
+	WORD $0x4ebad73b // fsub v27.4s, v25.4s, v26.4s
+	WORD $0x4e3ad739 // fadd v25.4s, v25.4s, v26.4s
+	WORD $0x4e37d69a // fadd v26.4s, v20.4s, v23.4s
+	WORD $0x4eb7d694 // fsub v20.4s, v20.4s, v23.4s
+	WORD $0x4eb6d6b7 // fsub v23.4s, v21.4s, v22.4s
+	WORD $0x4e36d6b5 // fadd v21.4s, v21.4s, v22.4s
+	MOVD R9, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xfd401056 // ldr d22, [x2, #32]
+	WORD $0x4f96939d // fmul v29.4s, v28.4s, v22.s[0]
+	WORD $0x4fb6937e // fmul v30.4s, v27.4s, v22.s[1]
+	WORD $0x4ebed7bd // fsub v29.4s, v29.4s, v30.4s
+	WORD $0x4f96937b // fmul v27.4s, v27.4s, v22.s[0]
+	WORD $0x4fb6139b // fmla v27.4s, v28.4s, v22.s[1]
+	CBZ R11, tail102
+	WORD $0xbd00019d // str s29, [x12]
+	TBZ $1, R11, tail102
+	ADD $4, R12, R27
+	WORD $0x0d00937d // st1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail102
+	ADD $8, R12, R27
+	WORD $0x4d00837d // st1 {v29.s}[2], [x27]
+tail102:
+	CBZ R11, tail103
+	WORD $0xbc24699b // str s27, [x12, x4]
+	TBZ $1, R11, tail103
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d00937b // st1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail103
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d00837b // st1 {v27.s}[2], [x27]
+tail103:
+	ADD R5, R12
+	WORD $0xfd401456 // ldr d22, [x2, #40]
+	WORD $0x4f96935b // fmul v27.4s, v26.4s, v22.s[0]
+	WORD $0x4fb692fc // fmul v28.4s, v23.4s, v22.s[1]
+	WORD $0x4ebcd77b // fsub v27.4s, v27.4s, v28.4s
+	WORD $0x4f9692f7 // fmul v23.4s, v23.4s, v22.s[0]
+	WORD $0x4fb61357 // fmla v23.4s, v26.4s, v22.s[1]
+	CBZ R11, tail104
+	WORD $0xbd00019b // str s27, [x12]
+	TBZ $1, R11, tail104
+	ADD $4, R12, R27
+	WORD $0x0d00937b // st1 {v27.s}[1], [x27]
+	TBZ $0, R11, tail104
+	ADD $8, R12, R27
+	WORD $0x4d00837b // st1 {v27.s}[2], [x27]
+tail104:
+	CBZ R11, tail105
+	WORD $0xbc246997 // str s23, [x12, x4]
+	TBZ $1, R11, tail105
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009377 // st1 {v23.s}[1], [x27]
+	TBZ $0, R11, tail105
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008377 // st1 {v23.s}[2], [x27]
+tail105:
+	ADD R5, R12
+	WORD $0xfd401856 // ldr d22, [x2, #48]
+	WORD $0x4f969297 // fmul v23.4s, v20.4s, v22.s[0]
+	WORD $0x4fb692ba // fmul v26.4s, v21.4s, v22.s[1]
+	WORD $0x4ebad6f7 // fsub v23.4s, v23.4s, v26.4s
+	WORD $0x4f9692b5 // fmul v21.4s, v21.4s, v22.s[0]
+	WORD $0x4fb61295 // fmla v21.4s, v20.4s, v22.s[1]
+	CBZ R11, tail106
+	WORD $0xbd000197 // str s23, [x12]
+	TBZ $1, R11, tail106
+	ADD $4, R12, R27
+	WORD $0x0d009377 // st1 {v23.s}[1], [x27]
+	TBZ $0, R11, tail106
+	ADD $8, R12, R27
+	WORD $0x4d008377 // st1 {v23.s}[2], [x27]
+tail106:
+	CBZ R11, tail107
+	WORD $0xbc246995 // str s21, [x12, x4]
+	TBZ $1, R11, tail107
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail107
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
+tail107:
+	ADD R5, R12
+	WORD $0xfd401c54 // ldr d20, [x2, #56]
+	WORD $0x4f949315 // fmul v21.4s, v24.4s, v20.s[0]
+	WORD $0x4fb49336 // fmul v22.4s, v25.4s, v20.s[1]
+	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
+	WORD $0x4f949336 // fmul v22.4s, v25.4s, v20.s[0]
+	WORD $0x4fb41316 // fmla v22.4s, v24.4s, v20.s[1]
+	CBZ R11, tail108
+	WORD $0xbd000195 // str s21, [x12]
+	TBZ $1, R11, tail108
+	ADD $4, R12, R27
+	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail108
+	ADD $8, R12, R27
+	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
+tail108:
+	CBZ R11, tail109
+	WORD $0xbc246996 // str s22, [x12, x4]
+	TBZ $1, R11, tail109
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009376 // st1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail109
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008376 // st1 {v22.s}[2], [x27]
+tail109:
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	WORD $0xf98020e2 // prfm pldl2keep, [x7, #64]
+	WORD $0xf98040e2 // prfm pldl2keep, [x7, #128]
+	WORD $0xf98060e2 // prfm pldl2keep, [x7, #192]
+	ADD $208, R7
+	ADD R3, R10
+	ADD R3, R9
+skip5:
+	ADD $96, R2
+	ADD R5, R1
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	SUBS $1, R8
+	BGE loop1
+done2:
+	ADD $1, R8
+	RET
+
+TEXT ·fourierFinal13NEON(SB), NOSPLIT, $0-88
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc00400 // ldr q0, [x0, #16]
+	WORD $0x3dc08001 // ldr q1, [x0, #512]
+	WORD $0x3dc08402 // ldr q2, [x0, #528]
+	WORD $0x3dc08803 // ldr q3, [x0, #544]
+	WORD $0x3dc08c04 // ldr q4, [x0, #560]
+	WORD $0x3dc09005 // ldr q5, [x0, #576]
+	WORD $0x3dc09406 // ldr q6, [x0, #592]
+	WORD $0x3dc09807 // ldr q7, [x0, #608]
+	WORD $0x3dc09c08 // ldr q8, [x0, #624]
+	WORD $0x3dc0a009 // ldr q9, [x0, #640]
+	WORD $0x3dc0a40a // ldr q10, [x0, #656]
+	WORD $0x3dc0a80b // ldr q11, [x0, #672]
+	WORD $0x3dc0ac0c // ldr q12, [x0, #688]
+	WORD $0x3dc0b00d // ldr q13, [x0, #704]
+	WORD $0x3dc0b40e // ldr q14, [x0, #720]
+	WORD $0x3dc0b80f // ldr q15, [x0, #736]
+	WORD $0x3dc0bc10 // ldr q16, [x0, #752]
+	WORD $0x3dc0c011 // ldr q17, [x0, #768]
+	WORD $0x3dc0c412 // ldr q18, [x0, #784]
+	WORD $0x3dc00013 // ldr q19, [x0]
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD twiddles+16(FP), R2
+	MOVD hop+48(FP), R3
+	MOVD plane+56(FP), R4
+	MOVD span+64(FP), R5
+	MOVD leg+72(FP), R6
+	MOVD ahead+80(FP), R7
+	MOVD groups+24(FP), R8
+	SUBS $1, R8
+	BLT done2
+	PCALIGN $16
+loop1:
+	MOVD R0, R9
+	MOVD R1, R10
+	MOVD run+32(FP), R11
+	SUBS $4, R11
+	BLT done4
+	PCALIGN $16
+loop3:
+	MOVD R10, R12
+	WORD $0x3dc00194 // ldr q20, [x12]
+	WORD $0x3ce46995 // ldr q21, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00196 // ldr q22, [x12]
+	WORD $0x3ce46997 // ldr q23, [x12, x4]
+	WORD $0x4eb41e98 // mov v24.16b, v20.16b
+	WORD $0x4e20ced8 // fmla v24.4s, v22.4s, v0.4s
+	WORD $0x4eb51eb9 // mov v25.16b, v21.16b
+	WORD $0x4e20cef9 // fmla v25.4s, v23.4s, v0.4s
+	WORD $0x4eb41e9a // mov v26.16b, v20.16b
+	WORD $0x4e21ceda // fmla v26.4s, v22.4s, v1.4s
+	WORD $0x4eb51ebb // mov v27.16b, v21.16b
+	WORD $0x4e21cefb // fmla v27.4s, v23.4s, v1.4s
+	WORD $0x6e22dedc // fmul v28.4s, v22.4s, v2.4s
+	WORD $0x6e22defd // fmul v29.4s, v23.4s, v2.4s
+	WORD $0x4e23ced4 // fmla v20.4s, v22.4s, v3.4s
+	WORD $0x4e23cef5 // fmla v21.4s, v23.4s, v3.4s
+	WORD $0x6e24ded6 // fmul v22.4s, v22.4s, v4.4s
+	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e23cfda // fmla v26.4s, v30.4s, v3.4s
+	WORD $0x4e23cffb // fmla v27.4s, v31.4s, v3.4s
+	WORD $0x4e24cfdc // fmla v28.4s, v30.4s, v4.4s
+	WORD $0x4e24cffd // fmla v29.4s, v31.4s, v4.4s
+	WORD $0x4e25cfd4 // fmla v20.4s, v30.4s, v5.4s
+	WORD $0x4e25cff5 // fmla v21.4s, v31.4s, v5.4s
+	WORD $0x4e26cfd6 // fmla v22.4s, v30.4s, v6.4s
+	WORD $0x4e26cff7 // fmla v23.4s, v31.4s, v6.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e27cfda // fmla v26.4s, v30.4s, v7.4s
+	WORD $0x4e27cffb // fmla v27.4s, v31.4s, v7.4s
+	WORD $0x4e28cfdc // fmla v28.4s, v30.4s, v8.4s
+	WORD $0x4e28cffd // fmla v29.4s, v31.4s, v8.4s
+	WORD $0x4e29cfd4 // fmla v20.4s, v30.4s, v9.4s
+	WORD $0x4e29cff5 // fmla v21.4s, v31.4s, v9.4s
+	WORD $0x4e2acfd6 // fmla v22.4s, v30.4s, v10.4s
+	WORD $0x4e2acff7 // fmla v23.4s, v31.4s, v10.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e25cfda // fmla v26.4s, v30.4s, v5.4s
+	WORD $0x4e25cffb // fmla v27.4s, v31.4s, v5.4s
+	WORD $0x4e26cfdc // fmla v28.4s, v30.4s, v6.4s
+	WORD $0x4e26cffd // fmla v29.4s, v31.4s, v6.4s
+	WORD $0x4e2bcfd4 // fmla v20.4s, v30.4s, v11.4s
+	WORD $0x4e2bcff5 // fmla v21.4s, v31.4s, v11.4s
+	WORD $0x4e2ccfd6 // fmla v22.4s, v30.4s, v12.4s
+	WORD $0x4e2ccff7 // fmla v23.4s, v31.4s, v12.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e2bcfda // fmla v26.4s, v30.4s, v11.4s
+	WORD $0x4e2bcffb // fmla v27.4s, v31.4s, v11.4s
+	WORD $0x4e2dcfdc // fmla v28.4s, v30.4s, v13.4s
+	WORD $0x4e2dcffd // fmla v29.4s, v31.4s, v13.4s
+	WORD $0x4e27cfd4 // fmla v20.4s, v30.4s, v7.4s
+	WORD $0x4e27cff5 // fmla v21.4s, v31.4s, v7.4s
+	WORD $0x4e2ecfd6 // fmla v22.4s, v30.4s, v14.4s
+	WORD $0x4e2ecff7 // fmla v23.4s, v31.4s, v14.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e29cfda // fmla v26.4s, v30.4s, v9.4s
+	WORD $0x4e29cffb // fmla v27.4s, v31.4s, v9.4s
+	WORD $0x4e2acfdc // fmla v28.4s, v30.4s, v10.4s
+	WORD $0x4e2acffd // fmla v29.4s, v31.4s, v10.4s
+	WORD $0x4e21cfd4 // fmla v20.4s, v30.4s, v1.4s
+	WORD $0x4e21cff5 // fmla v21.4s, v31.4s, v1.4s
+	WORD $0x4e2fcfd6 // fmla v22.4s, v30.4s, v15.4s
+	WORD $0x4e2fcff7 // fmla v23.4s, v31.4s, v15.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e29cfda // fmla v26.4s, v30.4s, v9.4s
+	WORD $0x4e29cffb // fmla v27.4s, v31.4s, v9.4s
+	WORD $0x4e30cfdc // fmla v28.4s, v30.4s, v16.4s
+	WORD $0x4e30cffd // fmla v29.4s, v31.4s, v16.4s
+	WORD $0x4e21cfd4 // fmla v20.4s, v30.4s, v1.4s
+	WORD $0x4e21cff5 // fmla v21.4s, v31.4s, v1.4s
+	WORD $0x4e22cfd6 // fmla v22.4s, v30.4s, v2.4s
+	WORD $0x4e22cff7 // fmla v23.4s, v31.4s, v2.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e2bcfda // fmla v26.4s, v30.4s, v11.4s
+	WORD $0x4e2bcffb // fmla v27.4s, v31.4s, v11.4s
+	WORD $0x4e2ccfdc // fmla v28.4s, v30.4s, v12.4s
+	WORD $0x4e2ccffd // fmla v29.4s, v31.4s, v12.4s
+	WORD $0x4e27cfd4 // fmla v20.4s, v30.4s, v7.4s
+	WORD $0x4e27cff5 // fmla v21.4s, v31.4s, v7.4s
+	WORD $0x4e28cfd6 // fmla v22.4s, v30.4s, v8.4s
+	WORD $0x4e28cff7 // fmla v23.4s, v31.4s, v8.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e25cfda // fmla v26.4s, v30.4s, v5.4s
+	WORD $0x4e25cffb // fmla v27.4s, v31.4s, v5.4s
+	WORD $0x4e31cfdc // fmla v28.4s, v30.4s, v17.4s
+	WORD $0x4e31cffd // fmla v29.4s, v31.4s, v17.4s
+	WORD $0x4e2bcfd4 // fmla v20.4s, v30.4s, v11.4s
+	WORD $0x4e2bcff5 // fmla v21.4s, v31.4s, v11.4s
+	WORD $0x4e2dcfd6 // fmla v22.4s, v30.4s, v13.4s
+	WORD $0x4e2dcff7 // fmla v23.4s, v31.4s, v13.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e27cfda // fmla v26.4s, v30.4s, v7.4s
+	WORD $0x4e27cffb // fmla v27.4s, v31.4s, v7.4s
+	WORD $0x4e2ecfdc // fmla v28.4s, v30.4s, v14.4s
+	WORD $0x4e2ecffd // fmla v29.4s, v31.4s, v14.4s
+	WORD $0x4e29cfd4 // fmla v20.4s, v30.4s, v9.4s
+	WORD $0x4e29cff5 // fmla v21.4s, v31.4s, v9.4s
+	WORD $0x4e30cfd6 // fmla v22.4s, v30.4s, v16.4s
+	WORD $0x4e30cff7 // fmla v23.4s, v31.4s, v16.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e23cfda // fmla v26.4s, v30.4s, v3.4s
+	WORD $0x4e23cffb // fmla v27.4s, v31.4s, v3.4s
+	WORD $0x4e32cfdc // fmla v28.4s, v30.4s, v18.4s
+	WORD $0x4e32cffd // fmla v29.4s, v31.4s, v18.4s
+	WORD $0x4e25cfd4 // fmla v20.4s, v30.4s, v5.4s
+	WORD $0x4e25cff5 // fmla v21.4s, v31.4s, v5.4s
+	WORD $0x4e31cfd6 // fmla v22.4s, v30.4s, v17.4s
+	WORD $0x4e31cff7 // fmla v23.4s, v31.4s, v17.4s
+	ADD R6, R12
+	WORD $0x3dc0019e // ldr q30, [x12]
+	WORD $0x3ce4699f // ldr q31, [x12, x4]
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e21cfda // fmla v26.4s, v30.4s, v1.4s
+	WORD $0x4e21cffb // fmla v27.4s, v31.4s, v1.4s
+	WORD $0x4e2fcfdc // fmla v28.4s, v30.4s, v15.4s
+	WORD $0x4e2fcffd // fmla v29.4s, v31.4s, v15.4s
+	WORD $0x4e23cfd4 // fmla v20.4s, v30.4s, v3.4s
+	WORD $0x4e23cff5 // fmla v21.4s, v31.4s, v3.4s
+	WORD $0x4e32cfd6 // fmla v22.4s, v30.4s, v18.4s
+	WORD $0x4e32cff7 // fmla v23.4s, v31.4s, v18.4s
+	ADD R6, R12
+	WORD $0x4e3dd75e // fadd v30.4s, v26.4s, v29.4s
+	WORD $0x4ebdd75a // fsub v26.4s, v26.4s, v29.4s
+	WORD $0x4ebcd77d // fsub v29.4s, v27.4s, v28.4s
+	WORD $0x4e3cd77b // fadd v27.4s, v27.4s, v28.4s
+	WORD $0x4e37d69c // fadd v28.4s, v20.4s, v23.4s
+	WORD $0x4eb7d694 // fsub v20.4s, v20.4s, v23.4s
+	WORD $0x4eb6d6b7 // fsub v23.4s, v21.4s, v22.4s
+	WORD $0x4e36d6b5 // fadd v21.4s, v21.4s, v22.4s
+	MOVD R9, R12
+	WORD $0xbd400056 // ldr s22, [x2]
+	WORD $0x4f969318 // fmul v24.4s, v24.4s, v22.s[0]
+	WORD $0x4f969336 // fmul v22.4s, v25.4s, v22.s[0]
+	WORD $0x3d800198 // str q24, [x12]
+	WORD $0x3ca46996 // str q22, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400056 // ldr s22, [x2]
+	WORD $0x4f9693d8 // fmul v24.4s, v30.4s, v22.s[0]
+	WORD $0x4f9693b6 // fmul v22.4s, v29.4s, v22.s[0]
+	WORD $0x3d800198 // str q24, [x12]
+	WORD $0x3ca46996 // str q22, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400056 // ldr s22, [x2]
+	WORD $0x4f969398 // fmul v24.4s, v28.4s, v22.s[0]
+	WORD $0x4f9692f6 // fmul v22.4s, v23.4s, v22.s[0]
+	WORD $0x3d800198 // str q24, [x12]
+	WORD $0x3ca46996 // str q22, [x12, x4]
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xbd400056 // ldr s22, [x2]
+	WORD $0x4f969294 // fmul v20.4s, v20.4s, v22.s[0]
+	WORD $0x4f9692b5 // fmul v21.4s, v21.4s, v22.s[0]
+	WORD $0x3d800194 // str q20, [x12]
+	WORD $0x3ca46995 // str q21, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400054 // ldr s20, [x2]
+	WORD $0x4f949355 // fmul v21.4s, v26.4s, v20.s[0]
+	WORD $0x4f949374 // fmul v20.4s, v27.4s, v20.s[0]
+	WORD $0x3d800195 // str q21, [x12]
+	WORD $0x3ca46994 // str q20, [x12, x4]
+	ADD R5, R12
+	MOVD R10, R12
+	WORD $0x3dc00194 // ldr q20, [x12]
+	WORD $0x3ce46995 // ldr q21, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00196 // ldr q22, [x12]
+	WORD $0x3ce46997 // ldr q23, [x12, x4]
+	WORD $0x4eb41e98 // mov v24.16b, v20.16b
+	WORD $0x4e27ced8 // fmla v24.4s, v22.4s, v7.4s
+	WORD $0x4eb51eb9 // mov v25.16b, v21.16b
+	WORD $0x4e27cef9 // fmla v25.4s, v23.4s, v7.4s
+	WORD $0x6e28deda // fmul v26.4s, v22.4s, v8.4s
+	WORD $0x6e28defb // fmul v27.4s, v23.4s, v8.4s
+	WORD $0x4e25ced4 // fmla v20.4s, v22.4s, v5.4s
+	WORD $0x4e25cef5 // fmla v21.4s, v23.4s, v5.4s
+	WORD $0x6e26ded6 // fmul v22.4s, v22.4s, v6.4s
+	WORD $0x6e26def7 // fmul v23.4s, v23.4s, v6.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb9 // fmla v25.4s, v29.4s, v9.4s
+	WORD $0x4e2acf9a // fmla v26.4s, v28.4s, v10.4s
+	WORD $0x4e2acfbb // fmla v27.4s, v29.4s, v10.4s
+	WORD $0x4e2bcf94 // fmla v20.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb5 // fmla v21.4s, v29.4s, v11.4s
+	WORD $0x4e2ccf96 // fmla v22.4s, v28.4s, v12.4s
+	WORD $0x4e2ccfb7 // fmla v23.4s, v29.4s, v12.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb9 // fmla v25.4s, v29.4s, v5.4s
+	WORD $0x4e31cf9a // fmla v26.4s, v28.4s, v17.4s
+	WORD $0x4e31cfbb // fmla v27.4s, v29.4s, v17.4s
+	WORD $0x4e21cf94 // fmla v20.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb5 // fmla v21.4s, v29.4s, v1.4s
+	WORD $0x4e2fcf96 // fmla v22.4s, v28.4s, v15.4s
+	WORD $0x4e2fcfb7 // fmla v23.4s, v29.4s, v15.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e21cf98 // fmla v24.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb9 // fmla v25.4s, v29.4s, v1.4s
+	WORD $0x4e2fcf9a // fmla v26.4s, v28.4s, v15.4s
+	WORD $0x4e2fcfbb // fmla v27.4s, v29.4s, v15.4s
+	WORD $0x4e27cf94 // fmla v20.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb5 // fmla v21.4s, v29.4s, v7.4s
+	WORD $0x4e28cf96 // fmla v22.4s, v28.4s, v8.4s
+	WORD $0x4e28cfb7 // fmla v23.4s, v29.4s, v8.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb9 // fmla v25.4s, v29.4s, v3.4s
+	WORD $0x4e24cf9a // fmla v26.4s, v28.4s, v4.4s
+	WORD $0x4e24cfbb // fmla v27.4s, v29.4s, v4.4s
+	WORD $0x4e29cf94 // fmla v20.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb5 // fmla v21.4s, v29.4s, v9.4s
+	WORD $0x4e30cf96 // fmla v22.4s, v28.4s, v16.4s
+	WORD $0x4e30cfb7 // fmla v23.4s, v29.4s, v16.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e2bcf98 // fmla v24.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb9 // fmla v25.4s, v29.4s, v11.4s
+	WORD $0x4e2dcf9a // fmla v26.4s, v28.4s, v13.4s
+	WORD $0x4e2dcfbb // fmla v27.4s, v29.4s, v13.4s
+	WORD $0x4e23cf94 // fmla v20.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb5 // fmla v21.4s, v29.4s, v3.4s
+	WORD $0x4e32cf96 // fmla v22.4s, v28.4s, v18.4s
+	WORD $0x4e32cfb7 // fmla v23.4s, v29.4s, v18.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e2bcf98 // fmla v24.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb9 // fmla v25.4s, v29.4s, v11.4s
+	WORD $0x4e2ccf9a // fmla v26.4s, v28.4s, v12.4s
+	WORD $0x4e2ccfbb // fmla v27.4s, v29.4s, v12.4s
+	WORD $0x4e23cf94 // fmla v20.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb5 // fmla v21.4s, v29.4s, v3.4s
+	WORD $0x4e24cf96 // fmla v22.4s, v28.4s, v4.4s
+	WORD $0x4e24cfb7 // fmla v23.4s, v29.4s, v4.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb9 // fmla v25.4s, v29.4s, v3.4s
+	WORD $0x4e32cf9a // fmla v26.4s, v28.4s, v18.4s
+	WORD $0x4e32cfbb // fmla v27.4s, v29.4s, v18.4s
+	WORD $0x4e29cf94 // fmla v20.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb5 // fmla v21.4s, v29.4s, v9.4s
+	WORD $0x4e2acf96 // fmla v22.4s, v28.4s, v10.4s
+	WORD $0x4e2acfb7 // fmla v23.4s, v29.4s, v10.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e21cf98 // fmla v24.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb9 // fmla v25.4s, v29.4s, v1.4s
+	WORD $0x4e22cf9a // fmla v26.4s, v28.4s, v2.4s
+	WORD $0x4e22cfbb // fmla v27.4s, v29.4s, v2.4s
+	WORD $0x4e27cf94 // fmla v20.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb5 // fmla v21.4s, v29.4s, v7.4s
+	WORD $0x4e2ecf96 // fmla v22.4s, v28.4s, v14.4s
+	WORD $0x4e2ecfb7 // fmla v23.4s, v29.4s, v14.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb9 // fmla v25.4s, v29.4s, v5.4s
+	WORD $0x4e26cf9a // fmla v26.4s, v28.4s, v6.4s
+	WORD $0x4e26cfbb // fmla v27.4s, v29.4s, v6.4s
+	WORD $0x4e21cf94 // fmla v20.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb5 // fmla v21.4s, v29.4s, v1.4s
+	WORD $0x4e22cf96 // fmla v22.4s, v28.4s, v2.4s
+	WORD $0x4e22cfb7 // fmla v23.4s, v29.4s, v2.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb9 // fmla v25.4s, v29.4s, v9.4s
+	WORD $0x4e30cf9a // fmla v26.4s, v28.4s, v16.4s
+	WORD $0x4e30cfbb // fmla v27.4s, v29.4s, v16.4s
+	WORD $0x4e2bcf94 // fmla v20.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb5 // fmla v21.4s, v29.4s, v11.4s
+	WORD $0x4e2dcf96 // fmla v22.4s, v28.4s, v13.4s
+	WORD $0x4e2dcfb7 // fmla v23.4s, v29.4s, v13.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e27cf98 // fmla v24.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb9 // fmla v25.4s, v29.4s, v7.4s
+	WORD $0x4e2ecf9a // fmla v26.4s, v28.4s, v14.4s
+	WORD $0x4e2ecfbb // fmla v27.4s, v29.4s, v14.4s
+	WORD $0x4e25cf94 // fmla v20.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb5 // fmla v21.4s, v29.4s, v5.4s
+	WORD $0x4e31cf96 // fmla v22.4s, v28.4s, v17.4s
+	WORD $0x4e31cfb7 // fmla v23.4s, v29.4s, v17.4s
+	ADD R6, R12
+	WORD $0x4e3bd71c // fadd v28.4s, v24.4s, v27.4s
+	WORD $0x4ebbd718 // fsub v24.4s, v24.4s, v27.4s
+	WORD $0x4ebad73b // fsub v27.4s, v25.4s, v26.4s
+	WORD $0x4e3ad739 // fadd v25.4s, v25.4s, v26.4s
+	WORD $0x4e37d69a // fadd v26.4s, v20.4s, v23.4s
+	WORD $0x4eb7d694 // fsub v20.4s, v20.4s, v23.4s
+	WORD $0x4eb6d6b7 // fsub v23.4s, v21.4s, v22.4s
+	WORD $0x4e36d6b5 // fadd v21.4s, v21.4s, v22.4s
+	MOVD R9, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xbd400056 // ldr s22, [x2]
+	WORD $0x4f96939c // fmul v28.4s, v28.4s, v22.s[0]
+	WORD $0x4f969376 // fmul v22.4s, v27.4s, v22.s[0]
+	WORD $0x3d80019c // str q28, [x12]
+	WORD $0x3ca46996 // str q22, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400056 // ldr s22, [x2]
+	WORD $0x4f96935a // fmul v26.4s, v26.4s, v22.s[0]
+	WORD $0x4f9692f6 // fmul v22.4s, v23.4s, v22.s[0]
+	WORD $0x3d80019a // str q26, [x12]
+	WORD $0x3ca46996 // str q22, [x12, x4]
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xbd400056 // ldr s22, [x2]
+	WORD $0x4f969294 // fmul v20.4s, v20.4s, v22.s[0]
+	WORD $0x4f9692b5 // fmul v21.4s, v21.4s, v22.s[0]
+	WORD $0x3d800194 // str q20, [x12]
+	WORD $0x3ca46995 // str q21, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400054 // ldr s20, [x2]
+	WORD $0x4f949315 // fmul v21.4s, v24.4s, v20.s[0]
+	WORD $0x4f949334 // fmul v20.4s, v25.4s, v20.s[0]
+	WORD $0x3d800195 // str q21, [x12]
+	WORD $0x3ca46994 // str q20, [x12, x4]
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	MOVD R10, R12
+	WORD $0x3dc00194 // ldr q20, [x12]
+	WORD $0x3ce46995 // ldr q21, [x12, x4]
+	ADD R6, R12
+	WORD $0x3dc00196 // ldr q22, [x12]
+	WORD $0x3ce46997 // ldr q23, [x12, x4]
+	WORD $0x4eb41e98 // mov v24.16b, v20.16b
+	WORD $0x4e2bced8 // fmla v24.4s, v22.4s, v11.4s
+	WORD $0x4eb51eb9 // mov v25.16b, v21.16b
+	WORD $0x4e2bcef9 // fmla v25.4s, v23.4s, v11.4s
+	WORD $0x6e2ddeda // fmul v26.4s, v22.4s, v13.4s
+	WORD $0x6e2ddefb // fmul v27.4s, v23.4s, v13.4s
+	WORD $0x4e29ced4 // fmla v20.4s, v22.4s, v9.4s
+	WORD $0x4e29cef5 // fmla v21.4s, v23.4s, v9.4s
+	WORD $0x6e2aded6 // fmul v22.4s, v22.4s, v10.4s
+	WORD $0x6e2adef7 // fmul v23.4s, v23.4s, v10.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e27cf98 // fmla v24.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb9 // fmla v25.4s, v29.4s, v7.4s
+	WORD $0x4e2ecf9a // fmla v26.4s, v28.4s, v14.4s
+	WORD $0x4e2ecfbb // fmla v27.4s, v29.4s, v14.4s
+	WORD $0x4e21cf94 // fmla v20.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb5 // fmla v21.4s, v29.4s, v1.4s
+	WORD $0x4e2fcf96 // fmla v22.4s, v28.4s, v15.4s
+	WORD $0x4e2fcfb7 // fmla v23.4s, v29.4s, v15.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb9 // fmla v25.4s, v29.4s, v3.4s
+	WORD $0x4e24cf9a // fmla v26.4s, v28.4s, v4.4s
+	WORD $0x4e24cfbb // fmla v27.4s, v29.4s, v4.4s
+	WORD $0x4e2bcf94 // fmla v20.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb5 // fmla v21.4s, v29.4s, v11.4s
+	WORD $0x4e2dcf96 // fmla v22.4s, v28.4s, v13.4s
+	WORD $0x4e2dcfb7 // fmla v23.4s, v29.4s, v13.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb9 // fmla v25.4s, v29.4s, v9.4s
+	WORD $0x4e30cf9a // fmla v26.4s, v28.4s, v16.4s
+	WORD $0x4e30cfbb // fmla v27.4s, v29.4s, v16.4s
+	WORD $0x4e23cf94 // fmla v20.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb5 // fmla v21.4s, v29.4s, v3.4s
+	WORD $0x4e32cf96 // fmla v22.4s, v28.4s, v18.4s
+	WORD $0x4e32cfb7 // fmla v23.4s, v29.4s, v18.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e21cf98 // fmla v24.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb9 // fmla v25.4s, v29.4s, v1.4s
+	WORD $0x4e2fcf9a // fmla v26.4s, v28.4s, v15.4s
+	WORD $0x4e2fcfbb // fmla v27.4s, v29.4s, v15.4s
+	WORD $0x4e25cf94 // fmla v20.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb5 // fmla v21.4s, v29.4s, v5.4s
+	WORD $0x4e26cf96 // fmla v22.4s, v28.4s, v6.4s
+	WORD $0x4e26cfb7 // fmla v23.4s, v29.4s, v6.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb9 // fmla v25.4s, v29.4s, v5.4s
+	WORD $0x4e26cf9a // fmla v26.4s, v28.4s, v6.4s
+	WORD $0x4e26cfbb // fmla v27.4s, v29.4s, v6.4s
+	WORD $0x4e27cf94 // fmla v20.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb5 // fmla v21.4s, v29.4s, v7.4s
+	WORD $0x4e2ecf96 // fmla v22.4s, v28.4s, v14.4s
+	WORD $0x4e2ecfb7 // fmla v23.4s, v29.4s, v14.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb9 // fmla v25.4s, v29.4s, v5.4s
+	WORD $0x4e31cf9a // fmla v26.4s, v28.4s, v17.4s
+	WORD $0x4e31cfbb // fmla v27.4s, v29.4s, v17.4s
+	WORD $0x4e27cf94 // fmla v20.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb5 // fmla v21.4s, v29.4s, v7.4s
+	WORD $0x4e28cf96 // fmla v22.4s, v28.4s, v8.4s
+	WORD $0x4e28cfb7 // fmla v23.4s, v29.4s, v8.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e21cf98 // fmla v24.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb9 // fmla v25.4s, v29.4s, v1.4s
+	WORD $0x4e22cf9a // fmla v26.4s, v28.4s, v2.4s
+	WORD $0x4e22cfbb // fmla v27.4s, v29.4s, v2.4s
+	WORD $0x4e25cf94 // fmla v20.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb5 // fmla v21.4s, v29.4s, v5.4s
+	WORD $0x4e31cf96 // fmla v22.4s, v28.4s, v17.4s
+	WORD $0x4e31cfb7 // fmla v23.4s, v29.4s, v17.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb9 // fmla v25.4s, v29.4s, v9.4s
+	WORD $0x4e2acf9a // fmla v26.4s, v28.4s, v10.4s
+	WORD $0x4e2acfbb // fmla v27.4s, v29.4s, v10.4s
+	WORD $0x4e23cf94 // fmla v20.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb5 // fmla v21.4s, v29.4s, v3.4s
+	WORD $0x4e24cf96 // fmla v22.4s, v28.4s, v4.4s
+	WORD $0x4e24cfb7 // fmla v23.4s, v29.4s, v4.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb9 // fmla v25.4s, v29.4s, v3.4s
+	WORD $0x4e32cf9a // fmla v26.4s, v28.4s, v18.4s
+	WORD $0x4e32cfbb // fmla v27.4s, v29.4s, v18.4s
+	WORD $0x4e2bcf94 // fmla v20.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb5 // fmla v21.4s, v29.4s, v11.4s
+	WORD $0x4e2ccf96 // fmla v22.4s, v28.4s, v12.4s
+	WORD $0x4e2ccfb7 // fmla v23.4s, v29.4s, v12.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e27cf98 // fmla v24.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb9 // fmla v25.4s, v29.4s, v7.4s
+	WORD $0x4e28cf9a // fmla v26.4s, v28.4s, v8.4s
+	WORD $0x4e28cfbb // fmla v27.4s, v29.4s, v8.4s
+	WORD $0x4e21cf94 // fmla v20.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb5 // fmla v21.4s, v29.4s, v1.4s
+	WORD $0x4e22cf96 // fmla v22.4s, v28.4s, v2.4s
+	WORD $0x4e22cfb7 // fmla v23.4s, v29.4s, v2.4s
+	ADD R6, R12
+	WORD $0x3dc0019c // ldr q28, [x12]
+	WORD $0x3ce4699d // ldr q29, [x12, x4]
+	WORD $0x4e2bcf98 // fmla v24.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb9 // fmla v25.4s, v29.4s, v11.4s
+	WORD $0x4e2ccf9a // fmla v26.4s, v28.4s, v12.4s
+	WORD $0x4e2ccfbb // fmla v27.4s, v29.4s, v12.4s
+	WORD $0x4e29cf94 // fmla v20.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb5 // fmla v21.4s, v29.4s, v9.4s
+	WORD $0x4e30cf96 // fmla v22.4s, v28.4s, v16.4s
+	WORD $0x4e30cfb7 // fmla v23.4s, v29.4s, v16.4s
+	ADD R6, R12
+	WORD $0x4e3bd71c // fadd v28.4s, v24.4s, v27.4s
+	WORD $0x4ebbd718 // fsub v24.4s, v24.4s, v27.4s
+	WORD $0x4ebad73b // fsub v27.4s, v25.4s, v26.4s
+	WORD $0x4e3ad739 // fadd v25.4s, v25.4s, v26.4s
+	WORD $0x4e37d69a // fadd v26.4s, v20.4s, v23.4s
+	WORD $0x4eb7d694 // fsub v20.4s, v20.4s, v23.4s
+	WORD $0x4eb6d6b7 // fsub v23.4s, v21.4s, v22.4s
+	WORD $0x4e36d6b5 // fadd v21.4s, v21.4s, v22.4s
+	MOVD R9, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xbd400056 // ldr s22, [x2]
+	WORD $0x4f96939c // fmul v28.4s, v28.4s, v22.s[0]
+	WORD $0x4f969376 // fmul v22.4s, v27.4s, v22.s[0]
+	WORD $0x3d80019c // str q28, [x12]
+	WORD $0x3ca46996 // str q22, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400056 // ldr s22, [x2]
+	WORD $0x4f96935a // fmul v26.4s, v26.4s, v22.s[0]
+	WORD $0x4f9692f6 // fmul v22.4s, v23.4s, v22.s[0]
+	WORD $0x3d80019a // str q26, [x12]
+	WORD $0x3ca46996 // str q22, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400056 // ldr s22, [x2]
+	WORD $0x4f969294 // fmul v20.4s, v20.4s, v22.s[0]
+	WORD $0x4f9692b5 // fmul v21.4s, v21.4s, v22.s[0]
+	WORD $0x3d800194 // str q20, [x12]
+	WORD $0x3ca46995 // str q21, [x12, x4]
+	ADD R5, R12
+	WORD $0xbd400054 // ldr s20, [x2]
+	WORD $0x4f949315 // fmul v21.4s, v24.4s, v20.s[0]
+	WORD $0x4f949334 // fmul v20.4s, v25.4s, v20.s[0]
+	WORD $0x3d800195 // str q21, [x12]
+	WORD $0x3ca46994 // str q20, [x12, x4]
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	WORD $0xf98020e2 // prfm pldl2keep, [x7, #64]
+	WORD $0xf98040e2 // prfm pldl2keep, [x7, #128]
+	WORD $0xf98060e2 // prfm pldl2keep, [x7, #192]
+	ADD $208, R7
+	ADD R3, R10
+	ADD R3, R9
+	SUBS $4, R11
+	BGE loop3
+done4:
+	ADD $4, R11
+	CBZ R11, skip5
+	WORD $0x4e040d74 // dup v20.4s, w11
+	WORD $0x4eb33694 // cmgt v20.4s, v20.4s, v19.4s
+	MOVD R11, R11
+	MOVD R10, R12
+	WORD $0x6f00e414 // movi v20.2d, #0
+	CBZ R11, tail6
+	WORD $0xbd400194 // ldr s20, [x12]
+	TBZ $1, R11, tail6
+	ADD $4, R12, R27
+	WORD $0x0d409374 // ld1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail6
+	ADD $8, R12, R27
+	WORD $0x4d408374 // ld1 {v20.s}[2], [x27]
+tail6:
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail7
+	WORD $0xbc646995 // ldr s21, [x12, x4]
+	TBZ $1, R11, tail7
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail7
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail7:
+	ADD R6, R12
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail8
+	WORD $0xbd400196 // ldr s22, [x12]
+	TBZ $1, R11, tail8
+	ADD $4, R12, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail8
+	ADD $8, R12, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail8:
+	WORD $0x6f00e417 // movi v23.2d, #0
+	CBZ R11, tail9
+	WORD $0xbc646997 // ldr s23, [x12, x4]
+	TBZ $1, R11, tail9
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409377 // ld1 {v23.s}[1], [x27]
+	TBZ $0, R11, tail9
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408377 // ld1 {v23.s}[2], [x27]
+tail9:
+	WORD $0x4eb41e98 // mov v24.16b, v20.16b
+	WORD $0x4e20ced8 // fmla v24.4s, v22.4s, v0.4s
+	WORD $0x4eb51eb9 // mov v25.16b, v21.16b
+	WORD $0x4e20cef9 // fmla v25.4s, v23.4s, v0.4s
+	WORD $0x4eb41e9a // mov v26.16b, v20.16b
+	WORD $0x4e21ceda // fmla v26.4s, v22.4s, v1.4s
+	WORD $0x4eb51ebb // mov v27.16b, v21.16b
+	WORD $0x4e21cefb // fmla v27.4s, v23.4s, v1.4s
+	WORD $0x6e22dedc // fmul v28.4s, v22.4s, v2.4s
+	WORD $0x6e22defd // fmul v29.4s, v23.4s, v2.4s
+	WORD $0x4e23ced4 // fmla v20.4s, v22.4s, v3.4s
+	WORD $0x4e23cef5 // fmla v21.4s, v23.4s, v3.4s
+	WORD $0x6e24ded6 // fmul v22.4s, v22.4s, v4.4s
+	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail10
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail10
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail10
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail10:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail11
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail11
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail11
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail11:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e23cfda // fmla v26.4s, v30.4s, v3.4s
+	WORD $0x4e23cffb // fmla v27.4s, v31.4s, v3.4s
+	WORD $0x4e24cfdc // fmla v28.4s, v30.4s, v4.4s
+	WORD $0x4e24cffd // fmla v29.4s, v31.4s, v4.4s
+	WORD $0x4e25cfd4 // fmla v20.4s, v30.4s, v5.4s
+	WORD $0x4e25cff5 // fmla v21.4s, v31.4s, v5.4s
+	WORD $0x4e26cfd6 // fmla v22.4s, v30.4s, v6.4s
+	WORD $0x4e26cff7 // fmla v23.4s, v31.4s, v6.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail12
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail12
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail12
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail12:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail13
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail13
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail13
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail13:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e27cfda // fmla v26.4s, v30.4s, v7.4s
+	WORD $0x4e27cffb // fmla v27.4s, v31.4s, v7.4s
+	WORD $0x4e28cfdc // fmla v28.4s, v30.4s, v8.4s
+	WORD $0x4e28cffd // fmla v29.4s, v31.4s, v8.4s
+	WORD $0x4e29cfd4 // fmla v20.4s, v30.4s, v9.4s
+	WORD $0x4e29cff5 // fmla v21.4s, v31.4s, v9.4s
+	WORD $0x4e2acfd6 // fmla v22.4s, v30.4s, v10.4s
+	WORD $0x4e2acff7 // fmla v23.4s, v31.4s, v10.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail14
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail14
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail14
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail14:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail15
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail15
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail15
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail15:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e25cfda // fmla v26.4s, v30.4s, v5.4s
+	WORD $0x4e25cffb // fmla v27.4s, v31.4s, v5.4s
+	WORD $0x4e26cfdc // fmla v28.4s, v30.4s, v6.4s
+	WORD $0x4e26cffd // fmla v29.4s, v31.4s, v6.4s
+	WORD $0x4e2bcfd4 // fmla v20.4s, v30.4s, v11.4s
+	WORD $0x4e2bcff5 // fmla v21.4s, v31.4s, v11.4s
+	WORD $0x4e2ccfd6 // fmla v22.4s, v30.4s, v12.4s
+	WORD $0x4e2ccff7 // fmla v23.4s, v31.4s, v12.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail16
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail16
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail16
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail16:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail17
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail17
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail17
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail17:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e2bcfda // fmla v26.4s, v30.4s, v11.4s
+	WORD $0x4e2bcffb // fmla v27.4s, v31.4s, v11.4s
+	WORD $0x4e2dcfdc // fmla v28.4s, v30.4s, v13.4s
+	WORD $0x4e2dcffd // fmla v29.4s, v31.4s, v13.4s
+	WORD $0x4e27cfd4 // fmla v20.4s, v30.4s, v7.4s
+	WORD $0x4e27cff5 // fmla v21.4s, v31.4s, v7.4s
+	WORD $0x4e2ecfd6 // fmla v22.4s, v30.4s, v14.4s
+	WORD $0x4e2ecff7 // fmla v23.4s, v31.4s, v14.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail18
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail18
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail18
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail18:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail19
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail19
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail19
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail19:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e29cfda // fmla v26.4s, v30.4s, v9.4s
+	WORD $0x4e29cffb // fmla v27.4s, v31.4s, v9.4s
+	WORD $0x4e2acfdc // fmla v28.4s, v30.4s, v10.4s
+	WORD $0x4e2acffd // fmla v29.4s, v31.4s, v10.4s
+	WORD $0x4e21cfd4 // fmla v20.4s, v30.4s, v1.4s
+	WORD $0x4e21cff5 // fmla v21.4s, v31.4s, v1.4s
+	WORD $0x4e2fcfd6 // fmla v22.4s, v30.4s, v15.4s
+	WORD $0x4e2fcff7 // fmla v23.4s, v31.4s, v15.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail20
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail20
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail20
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail20:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail21
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail21
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail21
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail21:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e29cfda // fmla v26.4s, v30.4s, v9.4s
+	WORD $0x4e29cffb // fmla v27.4s, v31.4s, v9.4s
+	WORD $0x4e30cfdc // fmla v28.4s, v30.4s, v16.4s
+	WORD $0x4e30cffd // fmla v29.4s, v31.4s, v16.4s
+	WORD $0x4e21cfd4 // fmla v20.4s, v30.4s, v1.4s
+	WORD $0x4e21cff5 // fmla v21.4s, v31.4s, v1.4s
+	WORD $0x4e22cfd6 // fmla v22.4s, v30.4s, v2.4s
+	WORD $0x4e22cff7 // fmla v23.4s, v31.4s, v2.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail22
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail22
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail22
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail22:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail23
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail23
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail23
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail23:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e2bcfda // fmla v26.4s, v30.4s, v11.4s
+	WORD $0x4e2bcffb // fmla v27.4s, v31.4s, v11.4s
+	WORD $0x4e2ccfdc // fmla v28.4s, v30.4s, v12.4s
+	WORD $0x4e2ccffd // fmla v29.4s, v31.4s, v12.4s
+	WORD $0x4e27cfd4 // fmla v20.4s, v30.4s, v7.4s
+	WORD $0x4e27cff5 // fmla v21.4s, v31.4s, v7.4s
+	WORD $0x4e28cfd6 // fmla v22.4s, v30.4s, v8.4s
+	WORD $0x4e28cff7 // fmla v23.4s, v31.4s, v8.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail24
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail24
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail24
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail24:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail25
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail25
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail25
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail25:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e25cfda // fmla v26.4s, v30.4s, v5.4s
+	WORD $0x4e25cffb // fmla v27.4s, v31.4s, v5.4s
+	WORD $0x4e31cfdc // fmla v28.4s, v30.4s, v17.4s
+	WORD $0x4e31cffd // fmla v29.4s, v31.4s, v17.4s
+	WORD $0x4e2bcfd4 // fmla v20.4s, v30.4s, v11.4s
+	WORD $0x4e2bcff5 // fmla v21.4s, v31.4s, v11.4s
+	WORD $0x4e2dcfd6 // fmla v22.4s, v30.4s, v13.4s
+	WORD $0x4e2dcff7 // fmla v23.4s, v31.4s, v13.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail26
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail26
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail26
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail26:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail27
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail27
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail27
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail27:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e27cfda // fmla v26.4s, v30.4s, v7.4s
+	WORD $0x4e27cffb // fmla v27.4s, v31.4s, v7.4s
+	WORD $0x4e2ecfdc // fmla v28.4s, v30.4s, v14.4s
+	WORD $0x4e2ecffd // fmla v29.4s, v31.4s, v14.4s
+	WORD $0x4e29cfd4 // fmla v20.4s, v30.4s, v9.4s
+	WORD $0x4e29cff5 // fmla v21.4s, v31.4s, v9.4s
+	WORD $0x4e30cfd6 // fmla v22.4s, v30.4s, v16.4s
+	WORD $0x4e30cff7 // fmla v23.4s, v31.4s, v16.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail28
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail28
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail28
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail28:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail29
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail29
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail29
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail29:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e23cfda // fmla v26.4s, v30.4s, v3.4s
+	WORD $0x4e23cffb // fmla v27.4s, v31.4s, v3.4s
+	WORD $0x4e32cfdc // fmla v28.4s, v30.4s, v18.4s
+	WORD $0x4e32cffd // fmla v29.4s, v31.4s, v18.4s
+	WORD $0x4e25cfd4 // fmla v20.4s, v30.4s, v5.4s
+	WORD $0x4e25cff5 // fmla v21.4s, v31.4s, v5.4s
+	WORD $0x4e31cfd6 // fmla v22.4s, v30.4s, v17.4s
+	WORD $0x4e31cff7 // fmla v23.4s, v31.4s, v17.4s
+	ADD R6, R12
+	WORD $0x6f00e41e // movi v30.2d, #0
+	CBZ R11, tail30
+	WORD $0xbd40019e // ldr s30, [x12]
+	TBZ $1, R11, tail30
+	ADD $4, R12, R27
+	WORD $0x0d40937e // ld1 {v30.s}[1], [x27]
+	TBZ $0, R11, tail30
+	ADD $8, R12, R27
+	WORD $0x4d40837e // ld1 {v30.s}[2], [x27]
+tail30:
+	WORD $0x6f00e41f // movi v31.2d, #0
+	CBZ R11, tail31
+	WORD $0xbc64699f // ldr s31, [x12, x4]
+	TBZ $1, R11, tail31
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937f // ld1 {v31.s}[1], [x27]
+	TBZ $0, R11, tail31
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837f // ld1 {v31.s}[2], [x27]
+tail31:
+	WORD $0x4e20cfd8 // fmla v24.4s, v30.4s, v0.4s
+	WORD $0x4e20cff9 // fmla v25.4s, v31.4s, v0.4s
+	WORD $0x4e21cfda // fmla v26.4s, v30.4s, v1.4s
+	WORD $0x4e21cffb // fmla v27.4s, v31.4s, v1.4s
+	WORD $0x4e2fcfdc // fmla v28.4s, v30.4s, v15.4s
+	WORD $0x4e2fcffd // fmla v29.4s, v31.4s, v15.4s
+	WORD $0x4e23cfd4 // fmla v20.4s, v30.4s, v3.4s
+	WORD $0x4e23cff5 // fmla v21.4s, v31.4s, v3.4s
+	WORD $0x4e32cfd6 // fmla v22.4s, v30.4s, v18.4s
+	WORD $0x4e32cff7 // fmla v23.4s, v31.4s, v18.4s
+	ADD R6, R12
+	WORD $0x4e3dd75e // fadd v30.4s, v26.4s, v29.4s
+	WORD $0x4ebdd75a // fsub v26.4s, v26.4s, v29.4s
+	WORD $0x4ebcd77d // fsub v29.4s, v27.4s, v28.4s
+	WORD $0x4e3cd77b // fadd v27.4s, v27.4s, v28.4s
+	WORD $0x4e37d69c // fadd v28.4s, v20.4s, v23.4s
+	WORD $0x4eb7d694 // fsub v20.4s, v20.4s, v23.4s
+	WORD $0x4eb6d6b7 // fsub v23.4s, v21.4s, v22.4s
+	WORD $0x4e36d6b5 // fadd v21.4s, v21.4s, v22.4s
+	MOVD R9, R12
+	WORD $0xbd400056 // ldr s22, [x2]
+	WORD $0x4f969318 // fmul v24.4s, v24.4s, v22.s[0]
+	WORD $0x4f969336 // fmul v22.4s, v25.4s, v22.s[0]
+	CBZ R11, tail32
+	WORD $0xbd000198 // str s24, [x12]
+	TBZ $1, R11, tail32
+	ADD $4, R12, R27
+	WORD $0x0d009378 // st1 {v24.s}[1], [x27]
+	TBZ $0, R11, tail32
+	ADD $8, R12, R27
+	WORD $0x4d008378 // st1 {v24.s}[2], [x27]
+tail32:
+	CBZ R11, tail33
+	WORD $0xbc246996 // str s22, [x12, x4]
+	TBZ $1, R11, tail33
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009376 // st1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail33
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008376 // st1 {v22.s}[2], [x27]
+tail33:
+	ADD R5, R12
+	WORD $0xbd400056 // ldr s22, [x2]
+	WORD $0x4f9693d8 // fmul v24.4s, v30.4s, v22.s[0]
+	WORD $0x4f9693b6 // fmul v22.4s, v29.4s, v22.s[0]
+	CBZ R11, tail34
+	WORD $0xbd000198 // str s24, [x12]
+	TBZ $1, R11, tail34
+	ADD $4, R12, R27
+	WORD $0x0d009378 // st1 {v24.s}[1], [x27]
+	TBZ $0, R11, tail34
+	ADD $8, R12, R27
+	WORD $0x4d008378 // st1 {v24.s}[2], [x27]
+tail34:
+	CBZ R11, tail35
+	WORD $0xbc246996 // str s22, [x12, x4]
+	TBZ $1, R11, tail35
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009376 // st1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail35
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008376 // st1 {v22.s}[2], [x27]
+tail35:
+	ADD R5, R12
+	WORD $0xbd400056 // ldr s22, [x2]
+	WORD $0x4f969398 // fmul v24.4s, v28.4s, v22.s[0]
+	WORD $0x4f9692f6 // fmul v22.4s, v23.4s, v22.s[0]
+	CBZ R11, tail36
+	WORD $0xbd000198 // str s24, [x12]
+	TBZ $1, R11, tail36
+	ADD $4, R12, R27
+	WORD $0x0d009378 // st1 {v24.s}[1], [x27]
+	TBZ $0, R11, tail36
+	ADD $8, R12, R27
+	WORD $0x4d008378 // st1 {v24.s}[2], [x27]
+tail36:
+	CBZ R11, tail37
+	WORD $0xbc246996 // str s22, [x12, x4]
+	TBZ $1, R11, tail37
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009376 // st1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail37
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008376 // st1 {v22.s}[2], [x27]
+tail37:
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xbd400056 // ldr s22, [x2]
+	WORD $0x4f969294 // fmul v20.4s, v20.4s, v22.s[0]
+	WORD $0x4f9692b5 // fmul v21.4s, v21.4s, v22.s[0]
+	CBZ R11, tail38
+	WORD $0xbd000194 // str s20, [x12]
+	TBZ $1, R11, tail38
+	ADD $4, R12, R27
+	WORD $0x0d009374 // st1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail38
+	ADD $8, R12, R27
+	WORD $0x4d008374 // st1 {v20.s}[2], [x27]
+tail38:
+	CBZ R11, tail39
+	WORD $0xbc246995 // str s21, [x12, x4]
+	TBZ $1, R11, tail39
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail39
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
+tail39:
+	ADD R5, R12
+	WORD $0xbd400054 // ldr s20, [x2]
+	WORD $0x4f949355 // fmul v21.4s, v26.4s, v20.s[0]
+	WORD $0x4f949374 // fmul v20.4s, v27.4s, v20.s[0]
+	CBZ R11, tail40
+	WORD $0xbd000195 // str s21, [x12]
+	TBZ $1, R11, tail40
+	ADD $4, R12, R27
+	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail40
+	ADD $8, R12, R27
+	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
+tail40:
+	CBZ R11, tail41
+	WORD $0xbc246994 // str s20, [x12, x4]
+	TBZ $1, R11, tail41
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009374 // st1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail41
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008374 // st1 {v20.s}[2], [x27]
+tail41:
+	ADD R5, R12
+	MOVD R10, R12
+	WORD $0x6f00e414 // movi v20.2d, #0
+	CBZ R11, tail42
+	WORD $0xbd400194 // ldr s20, [x12]
+	TBZ $1, R11, tail42
+	ADD $4, R12, R27
+	WORD $0x0d409374 // ld1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail42
+	ADD $8, R12, R27
+	WORD $0x4d408374 // ld1 {v20.s}[2], [x27]
+tail42:
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail43
+	WORD $0xbc646995 // ldr s21, [x12, x4]
+	TBZ $1, R11, tail43
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail43
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail43:
+	ADD R6, R12
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail44
+	WORD $0xbd400196 // ldr s22, [x12]
+	TBZ $1, R11, tail44
+	ADD $4, R12, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail44
+	ADD $8, R12, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail44:
+	WORD $0x6f00e417 // movi v23.2d, #0
+	CBZ R11, tail45
+	WORD $0xbc646997 // ldr s23, [x12, x4]
+	TBZ $1, R11, tail45
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409377 // ld1 {v23.s}[1], [x27]
+	TBZ $0, R11, tail45
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408377 // ld1 {v23.s}[2], [x27]
+tail45:
+	WORD $0x4eb41e98 // mov v24.16b, v20.16b
+	WORD $0x4e27ced8 // fmla v24.4s, v22.4s, v7.4s
+	WORD $0x4eb51eb9 // mov v25.16b, v21.16b
+	WORD $0x4e27cef9 // fmla v25.4s, v23.4s, v7.4s
+	WORD $0x6e28deda // fmul v26.4s, v22.4s, v8.4s
+	WORD $0x6e28defb // fmul v27.4s, v23.4s, v8.4s
+	WORD $0x4e25ced4 // fmla v20.4s, v22.4s, v5.4s
+	WORD $0x4e25cef5 // fmla v21.4s, v23.4s, v5.4s
+	WORD $0x6e26ded6 // fmul v22.4s, v22.4s, v6.4s
+	WORD $0x6e26def7 // fmul v23.4s, v23.4s, v6.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail46
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail46
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail46
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail46:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail47
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail47
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail47
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail47:
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb9 // fmla v25.4s, v29.4s, v9.4s
+	WORD $0x4e2acf9a // fmla v26.4s, v28.4s, v10.4s
+	WORD $0x4e2acfbb // fmla v27.4s, v29.4s, v10.4s
+	WORD $0x4e2bcf94 // fmla v20.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb5 // fmla v21.4s, v29.4s, v11.4s
+	WORD $0x4e2ccf96 // fmla v22.4s, v28.4s, v12.4s
+	WORD $0x4e2ccfb7 // fmla v23.4s, v29.4s, v12.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail48
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail48
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail48
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail48:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail49
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail49
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail49
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail49:
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb9 // fmla v25.4s, v29.4s, v5.4s
+	WORD $0x4e31cf9a // fmla v26.4s, v28.4s, v17.4s
+	WORD $0x4e31cfbb // fmla v27.4s, v29.4s, v17.4s
+	WORD $0x4e21cf94 // fmla v20.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb5 // fmla v21.4s, v29.4s, v1.4s
+	WORD $0x4e2fcf96 // fmla v22.4s, v28.4s, v15.4s
+	WORD $0x4e2fcfb7 // fmla v23.4s, v29.4s, v15.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail50
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail50
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail50
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail50:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail51
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail51
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail51
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail51:
+	WORD $0x4e21cf98 // fmla v24.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb9 // fmla v25.4s, v29.4s, v1.4s
+	WORD $0x4e2fcf9a // fmla v26.4s, v28.4s, v15.4s
+	WORD $0x4e2fcfbb // fmla v27.4s, v29.4s, v15.4s
+	WORD $0x4e27cf94 // fmla v20.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb5 // fmla v21.4s, v29.4s, v7.4s
+	WORD $0x4e28cf96 // fmla v22.4s, v28.4s, v8.4s
+	WORD $0x4e28cfb7 // fmla v23.4s, v29.4s, v8.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail52
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail52
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail52
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail52:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail53
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail53
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail53
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail53:
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb9 // fmla v25.4s, v29.4s, v3.4s
+	WORD $0x4e24cf9a // fmla v26.4s, v28.4s, v4.4s
+	WORD $0x4e24cfbb // fmla v27.4s, v29.4s, v4.4s
+	WORD $0x4e29cf94 // fmla v20.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb5 // fmla v21.4s, v29.4s, v9.4s
+	WORD $0x4e30cf96 // fmla v22.4s, v28.4s, v16.4s
+	WORD $0x4e30cfb7 // fmla v23.4s, v29.4s, v16.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail54
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail54
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail54
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail54:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail55
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail55
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail55
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail55:
+	WORD $0x4e2bcf98 // fmla v24.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb9 // fmla v25.4s, v29.4s, v11.4s
+	WORD $0x4e2dcf9a // fmla v26.4s, v28.4s, v13.4s
+	WORD $0x4e2dcfbb // fmla v27.4s, v29.4s, v13.4s
+	WORD $0x4e23cf94 // fmla v20.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb5 // fmla v21.4s, v29.4s, v3.4s
+	WORD $0x4e32cf96 // fmla v22.4s, v28.4s, v18.4s
+	WORD $0x4e32cfb7 // fmla v23.4s, v29.4s, v18.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail56
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail56
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail56
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail56:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail57
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail57
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail57
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail57:
+	WORD $0x4e2bcf98 // fmla v24.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb9 // fmla v25.4s, v29.4s, v11.4s
+	WORD $0x4e2ccf9a // fmla v26.4s, v28.4s, v12.4s
+	WORD $0x4e2ccfbb // fmla v27.4s, v29.4s, v12.4s
+	WORD $0x4e23cf94 // fmla v20.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb5 // fmla v21.4s, v29.4s, v3.4s
+	WORD $0x4e24cf96 // fmla v22.4s, v28.4s, v4.4s
+	WORD $0x4e24cfb7 // fmla v23.4s, v29.4s, v4.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail58
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail58
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail58
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail58:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail59
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail59
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail59
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail59:
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb9 // fmla v25.4s, v29.4s, v3.4s
+	WORD $0x4e32cf9a // fmla v26.4s, v28.4s, v18.4s
+	WORD $0x4e32cfbb // fmla v27.4s, v29.4s, v18.4s
+	WORD $0x4e29cf94 // fmla v20.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb5 // fmla v21.4s, v29.4s, v9.4s
+	WORD $0x4e2acf96 // fmla v22.4s, v28.4s, v10.4s
+	WORD $0x4e2acfb7 // fmla v23.4s, v29.4s, v10.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail60
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail60
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail60
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail60:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail61
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail61
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail61
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail61:
+	WORD $0x4e21cf98 // fmla v24.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb9 // fmla v25.4s, v29.4s, v1.4s
+	WORD $0x4e22cf9a // fmla v26.4s, v28.4s, v2.4s
+	WORD $0x4e22cfbb // fmla v27.4s, v29.4s, v2.4s
+	WORD $0x4e27cf94 // fmla v20.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb5 // fmla v21.4s, v29.4s, v7.4s
+	WORD $0x4e2ecf96 // fmla v22.4s, v28.4s, v14.4s
+	WORD $0x4e2ecfb7 // fmla v23.4s, v29.4s, v14.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail62
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail62
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail62
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail62:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail63
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail63
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail63
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail63:
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb9 // fmla v25.4s, v29.4s, v5.4s
+	WORD $0x4e26cf9a // fmla v26.4s, v28.4s, v6.4s
+	WORD $0x4e26cfbb // fmla v27.4s, v29.4s, v6.4s
+	WORD $0x4e21cf94 // fmla v20.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb5 // fmla v21.4s, v29.4s, v1.4s
+	WORD $0x4e22cf96 // fmla v22.4s, v28.4s, v2.4s
+	WORD $0x4e22cfb7 // fmla v23.4s, v29.4s, v2.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail64
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail64
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail64
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail64:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail65
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail65
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail65
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail65:
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb9 // fmla v25.4s, v29.4s, v9.4s
+	WORD $0x4e30cf9a // fmla v26.4s, v28.4s, v16.4s
+	WORD $0x4e30cfbb // fmla v27.4s, v29.4s, v16.4s
+	WORD $0x4e2bcf94 // fmla v20.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb5 // fmla v21.4s, v29.4s, v11.4s
+	WORD $0x4e2dcf96 // fmla v22.4s, v28.4s, v13.4s
+	WORD $0x4e2dcfb7 // fmla v23.4s, v29.4s, v13.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail66
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail66
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail66
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail66:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail67
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail67
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail67
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail67:
+	WORD $0x4e27cf98 // fmla v24.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb9 // fmla v25.4s, v29.4s, v7.4s
+	WORD $0x4e2ecf9a // fmla v26.4s, v28.4s, v14.4s
+	WORD $0x4e2ecfbb // fmla v27.4s, v29.4s, v14.4s
+	WORD $0x4e25cf94 // fmla v20.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb5 // fmla v21.4s, v29.4s, v5.4s
+	WORD $0x4e31cf96 // fmla v22.4s, v28.4s, v17.4s
+	WORD $0x4e31cfb7 // fmla v23.4s, v29.4s, v17.4s
+	ADD R6, R12
+	WORD $0x4e3bd71c // fadd v28.4s, v24.4s, v27.4s
+	WORD $0x4ebbd718 // fsub v24.4s, v24.4s, v27.4s
+	WORD $0x4ebad73b // fsub v27.4s, v25.4s, v26.4s
+	WORD $0x4e3ad739 // fadd v25.4s, v25.4s, v26.4s
+	WORD $0x4e37d69a // fadd v26.4s, v20.4s, v23.4s
+	WORD $0x4eb7d694 // fsub v20.4s, v20.4s, v23.4s
+	WORD $0x4eb6d6b7 // fsub v23.4s, v21.4s, v22.4s
+	WORD $0x4e36d6b5 // fadd v21.4s, v21.4s, v22.4s
+	MOVD R9, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xbd400056 // ldr s22, [x2]
+	WORD $0x4f96939c // fmul v28.4s, v28.4s, v22.s[0]
+	WORD $0x4f969376 // fmul v22.4s, v27.4s, v22.s[0]
+	CBZ R11, tail68
+	WORD $0xbd00019c // str s28, [x12]
+	TBZ $1, R11, tail68
+	ADD $4, R12, R27
+	WORD $0x0d00937c // st1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail68
+	ADD $8, R12, R27
+	WORD $0x4d00837c // st1 {v28.s}[2], [x27]
+tail68:
+	CBZ R11, tail69
+	WORD $0xbc246996 // str s22, [x12, x4]
+	TBZ $1, R11, tail69
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009376 // st1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail69
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008376 // st1 {v22.s}[2], [x27]
+tail69:
+	ADD R5, R12
+	WORD $0xbd400056 // ldr s22, [x2]
+	WORD $0x4f96935a // fmul v26.4s, v26.4s, v22.s[0]
+	WORD $0x4f9692f6 // fmul v22.4s, v23.4s, v22.s[0]
+	CBZ R11, tail70
+	WORD $0xbd00019a // str s26, [x12]
+	TBZ $1, R11, tail70
+	ADD $4, R12, R27
+	WORD $0x0d00937a // st1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail70
+	ADD $8, R12, R27
+	WORD $0x4d00837a // st1 {v26.s}[2], [x27]
+tail70:
+	CBZ R11, tail71
+	WORD $0xbc246996 // str s22, [x12, x4]
+	TBZ $1, R11, tail71
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009376 // st1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail71
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008376 // st1 {v22.s}[2], [x27]
+tail71:
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xbd400056 // ldr s22, [x2]
+	WORD $0x4f969294 // fmul v20.4s, v20.4s, v22.s[0]
+	WORD $0x4f9692b5 // fmul v21.4s, v21.4s, v22.s[0]
+	CBZ R11, tail72
+	WORD $0xbd000194 // str s20, [x12]
+	TBZ $1, R11, tail72
+	ADD $4, R12, R27
+	WORD $0x0d009374 // st1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail72
+	ADD $8, R12, R27
+	WORD $0x4d008374 // st1 {v20.s}[2], [x27]
+tail72:
+	CBZ R11, tail73
+	WORD $0xbc246995 // str s21, [x12, x4]
+	TBZ $1, R11, tail73
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail73
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
+tail73:
+	ADD R5, R12
+	WORD $0xbd400054 // ldr s20, [x2]
+	WORD $0x4f949315 // fmul v21.4s, v24.4s, v20.s[0]
+	WORD $0x4f949334 // fmul v20.4s, v25.4s, v20.s[0]
+	CBZ R11, tail74
+	WORD $0xbd000195 // str s21, [x12]
+	TBZ $1, R11, tail74
+	ADD $4, R12, R27
+	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail74
+	ADD $8, R12, R27
+	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
+tail74:
+	CBZ R11, tail75
+	WORD $0xbc246994 // str s20, [x12, x4]
+	TBZ $1, R11, tail75
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009374 // st1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail75
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008374 // st1 {v20.s}[2], [x27]
+tail75:
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	MOVD R10, R12
+	WORD $0x6f00e414 // movi v20.2d, #0
+	CBZ R11, tail76
+	WORD $0xbd400194 // ldr s20, [x12]
+	TBZ $1, R11, tail76
+	ADD $4, R12, R27
+	WORD $0x0d409374 // ld1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail76
+	ADD $8, R12, R27
+	WORD $0x4d408374 // ld1 {v20.s}[2], [x27]
+tail76:
+	WORD $0x6f00e415 // movi v21.2d, #0
+	CBZ R11, tail77
+	WORD $0xbc646995 // ldr s21, [x12, x4]
+	TBZ $1, R11, tail77
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409375 // ld1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail77
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408375 // ld1 {v21.s}[2], [x27]
+tail77:
+	ADD R6, R12
+	WORD $0x6f00e416 // movi v22.2d, #0
+	CBZ R11, tail78
+	WORD $0xbd400196 // ldr s22, [x12]
+	TBZ $1, R11, tail78
+	ADD $4, R12, R27
+	WORD $0x0d409376 // ld1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail78
+	ADD $8, R12, R27
+	WORD $0x4d408376 // ld1 {v22.s}[2], [x27]
+tail78:
+	WORD $0x6f00e417 // movi v23.2d, #0
+	CBZ R11, tail79
+	WORD $0xbc646997 // ldr s23, [x12, x4]
+	TBZ $1, R11, tail79
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d409377 // ld1 {v23.s}[1], [x27]
+	TBZ $0, R11, tail79
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d408377 // ld1 {v23.s}[2], [x27]
+tail79:
+	WORD $0x4eb41e98 // mov v24.16b, v20.16b
+	WORD $0x4e2bced8 // fmla v24.4s, v22.4s, v11.4s
+	WORD $0x4eb51eb9 // mov v25.16b, v21.16b
+	WORD $0x4e2bcef9 // fmla v25.4s, v23.4s, v11.4s
+	WORD $0x6e2ddeda // fmul v26.4s, v22.4s, v13.4s
+	WORD $0x6e2ddefb // fmul v27.4s, v23.4s, v13.4s
+	WORD $0x4e29ced4 // fmla v20.4s, v22.4s, v9.4s
+	WORD $0x4e29cef5 // fmla v21.4s, v23.4s, v9.4s
+	WORD $0x6e2aded6 // fmul v22.4s, v22.4s, v10.4s
+	WORD $0x6e2adef7 // fmul v23.4s, v23.4s, v10.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail80
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail80
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail80
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail80:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail81
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail81
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail81
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail81:
+	WORD $0x4e27cf98 // fmla v24.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb9 // fmla v25.4s, v29.4s, v7.4s
+	WORD $0x4e2ecf9a // fmla v26.4s, v28.4s, v14.4s
+	WORD $0x4e2ecfbb // fmla v27.4s, v29.4s, v14.4s
+	WORD $0x4e21cf94 // fmla v20.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb5 // fmla v21.4s, v29.4s, v1.4s
+	WORD $0x4e2fcf96 // fmla v22.4s, v28.4s, v15.4s
+	WORD $0x4e2fcfb7 // fmla v23.4s, v29.4s, v15.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail82
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail82
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail82
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail82:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail83
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail83
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail83
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail83:
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb9 // fmla v25.4s, v29.4s, v3.4s
+	WORD $0x4e24cf9a // fmla v26.4s, v28.4s, v4.4s
+	WORD $0x4e24cfbb // fmla v27.4s, v29.4s, v4.4s
+	WORD $0x4e2bcf94 // fmla v20.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb5 // fmla v21.4s, v29.4s, v11.4s
+	WORD $0x4e2dcf96 // fmla v22.4s, v28.4s, v13.4s
+	WORD $0x4e2dcfb7 // fmla v23.4s, v29.4s, v13.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail84
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail84
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail84
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail84:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail85
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail85
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail85
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail85:
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb9 // fmla v25.4s, v29.4s, v9.4s
+	WORD $0x4e30cf9a // fmla v26.4s, v28.4s, v16.4s
+	WORD $0x4e30cfbb // fmla v27.4s, v29.4s, v16.4s
+	WORD $0x4e23cf94 // fmla v20.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb5 // fmla v21.4s, v29.4s, v3.4s
+	WORD $0x4e32cf96 // fmla v22.4s, v28.4s, v18.4s
+	WORD $0x4e32cfb7 // fmla v23.4s, v29.4s, v18.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail86
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail86
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail86
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail86:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail87
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail87
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail87
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail87:
+	WORD $0x4e21cf98 // fmla v24.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb9 // fmla v25.4s, v29.4s, v1.4s
+	WORD $0x4e2fcf9a // fmla v26.4s, v28.4s, v15.4s
+	WORD $0x4e2fcfbb // fmla v27.4s, v29.4s, v15.4s
+	WORD $0x4e25cf94 // fmla v20.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb5 // fmla v21.4s, v29.4s, v5.4s
+	WORD $0x4e26cf96 // fmla v22.4s, v28.4s, v6.4s
+	WORD $0x4e26cfb7 // fmla v23.4s, v29.4s, v6.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail88
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail88
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail88
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail88:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail89
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail89
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail89
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail89:
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb9 // fmla v25.4s, v29.4s, v5.4s
+	WORD $0x4e26cf9a // fmla v26.4s, v28.4s, v6.4s
+	WORD $0x4e26cfbb // fmla v27.4s, v29.4s, v6.4s
+	WORD $0x4e27cf94 // fmla v20.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb5 // fmla v21.4s, v29.4s, v7.4s
+	WORD $0x4e2ecf96 // fmla v22.4s, v28.4s, v14.4s
+	WORD $0x4e2ecfb7 // fmla v23.4s, v29.4s, v14.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail90
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail90
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail90
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail90:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail91
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail91
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail91
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail91:
+	WORD $0x4e25cf98 // fmla v24.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb9 // fmla v25.4s, v29.4s, v5.4s
+	WORD $0x4e31cf9a // fmla v26.4s, v28.4s, v17.4s
+	WORD $0x4e31cfbb // fmla v27.4s, v29.4s, v17.4s
+	WORD $0x4e27cf94 // fmla v20.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb5 // fmla v21.4s, v29.4s, v7.4s
+	WORD $0x4e28cf96 // fmla v22.4s, v28.4s, v8.4s
+	WORD $0x4e28cfb7 // fmla v23.4s, v29.4s, v8.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail92
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail92
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail92
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail92:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail93
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail93
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail93
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail93:
+	WORD $0x4e21cf98 // fmla v24.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb9 // fmla v25.4s, v29.4s, v1.4s
+	WORD $0x4e22cf9a // fmla v26.4s, v28.4s, v2.4s
+	WORD $0x4e22cfbb // fmla v27.4s, v29.4s, v2.4s
+	WORD $0x4e25cf94 // fmla v20.4s, v28.4s, v5.4s
+	WORD $0x4e25cfb5 // fmla v21.4s, v29.4s, v5.4s
+	WORD $0x4e31cf96 // fmla v22.4s, v28.4s, v17.4s
+	WORD $0x4e31cfb7 // fmla v23.4s, v29.4s, v17.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail94
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail94
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail94
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail94:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail95
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail95
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail95
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail95:
+	WORD $0x4e29cf98 // fmla v24.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb9 // fmla v25.4s, v29.4s, v9.4s
+	WORD $0x4e2acf9a // fmla v26.4s, v28.4s, v10.4s
+	WORD $0x4e2acfbb // fmla v27.4s, v29.4s, v10.4s
+	WORD $0x4e23cf94 // fmla v20.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb5 // fmla v21.4s, v29.4s, v3.4s
+	WORD $0x4e24cf96 // fmla v22.4s, v28.4s, v4.4s
+	WORD $0x4e24cfb7 // fmla v23.4s, v29.4s, v4.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail96
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail96
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail96
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail96:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail97
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail97
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail97
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail97:
+	WORD $0x4e23cf98 // fmla v24.4s, v28.4s, v3.4s
+	WORD $0x4e23cfb9 // fmla v25.4s, v29.4s, v3.4s
+	WORD $0x4e32cf9a // fmla v26.4s, v28.4s, v18.4s
+	WORD $0x4e32cfbb // fmla v27.4s, v29.4s, v18.4s
+	WORD $0x4e2bcf94 // fmla v20.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb5 // fmla v21.4s, v29.4s, v11.4s
+	WORD $0x4e2ccf96 // fmla v22.4s, v28.4s, v12.4s
+	WORD $0x4e2ccfb7 // fmla v23.4s, v29.4s, v12.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail98
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail98
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail98
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail98:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail99
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail99
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail99
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail99:
+	WORD $0x4e27cf98 // fmla v24.4s, v28.4s, v7.4s
+	WORD $0x4e27cfb9 // fmla v25.4s, v29.4s, v7.4s
+	WORD $0x4e28cf9a // fmla v26.4s, v28.4s, v8.4s
+	WORD $0x4e28cfbb // fmla v27.4s, v29.4s, v8.4s
+	WORD $0x4e21cf94 // fmla v20.4s, v28.4s, v1.4s
+	WORD $0x4e21cfb5 // fmla v21.4s, v29.4s, v1.4s
+	WORD $0x4e22cf96 // fmla v22.4s, v28.4s, v2.4s
+	WORD $0x4e22cfb7 // fmla v23.4s, v29.4s, v2.4s
+	ADD R6, R12
+	WORD $0x6f00e41c // movi v28.2d, #0
+	CBZ R11, tail100
+	WORD $0xbd40019c // ldr s28, [x12]
+	TBZ $1, R11, tail100
+	ADD $4, R12, R27
+	WORD $0x0d40937c // ld1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail100
+	ADD $8, R12, R27
+	WORD $0x4d40837c // ld1 {v28.s}[2], [x27]
+tail100:
+	WORD $0x6f00e41d // movi v29.2d, #0
+	CBZ R11, tail101
+	WORD $0xbc64699d // ldr s29, [x12, x4]
+	TBZ $1, R11, tail101
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d40937d // ld1 {v29.s}[1], [x27]
+	TBZ $0, R11, tail101
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d40837d // ld1 {v29.s}[2], [x27]
+tail101:
+	WORD $0x4e2bcf98 // fmla v24.4s, v28.4s, v11.4s
+	WORD $0x4e2bcfb9 // fmla v25.4s, v29.4s, v11.4s
+	WORD $0x4e2ccf9a // fmla v26.4s, v28.4s, v12.4s
+	WORD $0x4e2ccfbb // fmla v27.4s, v29.4s, v12.4s
+	WORD $0x4e29cf94 // fmla v20.4s, v28.4s, v9.4s
+	WORD $0x4e29cfb5 // fmla v21.4s, v29.4s, v9.4s
+	WORD $0x4e30cf96 // fmla v22.4s, v28.4s, v16.4s
+	WORD $0x4e30cfb7 // fmla v23.4s, v29.4s, v16.4s
+	ADD R6, R12
+	WORD $0x4e3bd71c // fadd v28.4s, v24.4s, v27.4s
+	WORD $0x4ebbd718 // fsub v24.4s, v24.4s, v27.4s
+	WORD $0x4ebad73b // fsub v27.4s, v25.4s, v26.4s
+	WORD $0x4e3ad739 // fadd v25.4s, v25.4s, v26.4s
+	WORD $0x4e37d69a // fadd v26.4s, v20.4s, v23.4s
+	WORD $0x4eb7d694 // fsub v20.4s, v20.4s, v23.4s
+	WORD $0x4eb6d6b7 // fsub v23.4s, v21.4s, v22.4s
+	WORD $0x4e36d6b5 // fadd v21.4s, v21.4s, v22.4s
+	MOVD R9, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xbd400056 // ldr s22, [x2]
+	WORD $0x4f96939c // fmul v28.4s, v28.4s, v22.s[0]
+	WORD $0x4f969376 // fmul v22.4s, v27.4s, v22.s[0]
+	CBZ R11, tail102
+	WORD $0xbd00019c // str s28, [x12]
+	TBZ $1, R11, tail102
+	ADD $4, R12, R27
+	WORD $0x0d00937c // st1 {v28.s}[1], [x27]
+	TBZ $0, R11, tail102
+	ADD $8, R12, R27
+	WORD $0x4d00837c // st1 {v28.s}[2], [x27]
+tail102:
+	CBZ R11, tail103
+	WORD $0xbc246996 // str s22, [x12, x4]
+	TBZ $1, R11, tail103
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009376 // st1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail103
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008376 // st1 {v22.s}[2], [x27]
+tail103:
+	ADD R5, R12
+	WORD $0xbd400056 // ldr s22, [x2]
+	WORD $0x4f96935a // fmul v26.4s, v26.4s, v22.s[0]
+	WORD $0x4f9692f6 // fmul v22.4s, v23.4s, v22.s[0]
+	CBZ R11, tail104
+	WORD $0xbd00019a // str s26, [x12]
+	TBZ $1, R11, tail104
+	ADD $4, R12, R27
+	WORD $0x0d00937a // st1 {v26.s}[1], [x27]
+	TBZ $0, R11, tail104
+	ADD $8, R12, R27
+	WORD $0x4d00837a // st1 {v26.s}[2], [x27]
+tail104:
+	CBZ R11, tail105
+	WORD $0xbc246996 // str s22, [x12, x4]
+	TBZ $1, R11, tail105
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009376 // st1 {v22.s}[1], [x27]
+	TBZ $0, R11, tail105
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008376 // st1 {v22.s}[2], [x27]
+tail105:
+	ADD R5, R12
+	WORD $0xbd400056 // ldr s22, [x2]
+	WORD $0x4f969294 // fmul v20.4s, v20.4s, v22.s[0]
+	WORD $0x4f9692b5 // fmul v21.4s, v21.4s, v22.s[0]
+	CBZ R11, tail106
+	WORD $0xbd000194 // str s20, [x12]
+	TBZ $1, R11, tail106
+	ADD $4, R12, R27
+	WORD $0x0d009374 // st1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail106
+	ADD $8, R12, R27
+	WORD $0x4d008374 // st1 {v20.s}[2], [x27]
+tail106:
+	CBZ R11, tail107
+	WORD $0xbc246995 // str s21, [x12, x4]
+	TBZ $1, R11, tail107
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail107
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
+tail107:
+	ADD R5, R12
+	WORD $0xbd400054 // ldr s20, [x2]
+	WORD $0x4f949315 // fmul v21.4s, v24.4s, v20.s[0]
+	WORD $0x4f949334 // fmul v20.4s, v25.4s, v20.s[0]
+	CBZ R11, tail108
+	WORD $0xbd000195 // str s21, [x12]
+	TBZ $1, R11, tail108
+	ADD $4, R12, R27
+	WORD $0x0d009375 // st1 {v21.s}[1], [x27]
+	TBZ $0, R11, tail108
+	ADD $8, R12, R27
+	WORD $0x4d008375 // st1 {v21.s}[2], [x27]
+tail108:
+	CBZ R11, tail109
+	WORD $0xbc246994 // str s20, [x12, x4]
+	TBZ $1, R11, tail109
+	ADD $4, R12, R27
+	ADD R4, R27, R27
+	WORD $0x0d009374 // st1 {v20.s}[1], [x27]
+	TBZ $0, R11, tail109
+	ADD $8, R12, R27
+	ADD R4, R27, R27
+	WORD $0x4d008374 // st1 {v20.s}[2], [x27]
+tail109:
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	ADD R5, R12
+	WORD $0xf98000e2 // prfm pldl2keep, [x7]
+	WORD $0xf98020e2 // prfm pldl2keep, [x7, #64]
+	WORD $0xf98040e2 // prfm pldl2keep, [x7, #128]
+	WORD $0xf98060e2 // prfm pldl2keep, [x7, #192]
+	ADD $208, R7
+	ADD R3, R10
+	ADD R3, R9
+skip5:
+	ADD $96, R2
+	ADD R5, R1
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	ADD R5, R0
+	SUBS $1, R8
+	BGE loop1
+done2:
+	ADD $1, R8
+	RET
+
 TEXT ·fourierInner8NEON(SB), NOSPLIT, $0-88
 	MOVD $constants<>(SB), R0
-	WORD $0x3dc04400 // ldr q0, [x0, #272]
+	WORD $0x3dc0c800 // ldr q0, [x0, #800]
 	WORD $0x3dc00001 // ldr q1, [x0]
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
@@ -3707,7 +12007,6 @@ loop3:
 	WORD $0x3dc00190 // ldr q16, [x12]
 	WORD $0x3ce46991 // ldr q17, [x12, x4]
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e2ad452 // fadd v18.4s, v2.4s, v10.4s
 	WORD $0x4eaad442 // fsub v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd46a // fadd v10.4s, v3.4s, v11.4s
@@ -3764,6 +12063,7 @@ loop3:
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
 	WORD $0x4eaad464 // fsub v4.4s, v3.4s, v10.4s
 	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	MOVD R9, R12
 	WORD $0x3d800188 // str q8, [x12]
 	WORD $0x3ca46991 // str q17, [x12, x4]
 	ADD R5, R12
@@ -4028,7 +12328,6 @@ tail20:
 	WORD $0x4d408371 // ld1 {v17.s}[2], [x27]
 tail21:
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e2ad452 // fadd v18.4s, v2.4s, v10.4s
 	WORD $0x4eaad442 // fsub v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd46a // fadd v10.4s, v3.4s, v11.4s
@@ -4085,6 +12384,7 @@ tail21:
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
 	WORD $0x4eaad464 // fsub v4.4s, v3.4s, v10.4s
 	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	MOVD R9, R12
 	CBZ R11, tail22
 	WORD $0xbd000188 // str s8, [x12]
 	TBZ $1, R11, tail22
@@ -4319,7 +12619,7 @@ done2:
 
 TEXT ·fourierFinal8NEON(SB), NOSPLIT, $0-88
 	MOVD $constants<>(SB), R0
-	WORD $0x3dc04400 // ldr q0, [x0, #272]
+	WORD $0x3dc0c800 // ldr q0, [x0, #800]
 	WORD $0x3dc00001 // ldr q1, [x0]
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
@@ -4366,7 +12666,6 @@ loop3:
 	WORD $0x3dc00190 // ldr q16, [x12]
 	WORD $0x3ce46991 // ldr q17, [x12, x4]
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e2ad452 // fadd v18.4s, v2.4s, v10.4s
 	WORD $0x4eaad442 // fsub v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd46a // fadd v10.4s, v3.4s, v11.4s
@@ -4423,6 +12722,7 @@ loop3:
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
 	WORD $0x4eaad464 // fsub v4.4s, v3.4s, v10.4s
 	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	MOVD R9, R12
 	WORD $0xbd40004a // ldr s10, [x2]
 	WORD $0x4f8a9108 // fmul v8.4s, v8.4s, v10.s[0]
 	WORD $0x4f8a922a // fmul v10.4s, v17.4s, v10.s[0]
@@ -4669,7 +12969,6 @@ tail20:
 	WORD $0x4d408371 // ld1 {v17.s}[2], [x27]
 tail21:
 	ADD R6, R12
-	MOVD R9, R12
 	WORD $0x4e2ad452 // fadd v18.4s, v2.4s, v10.4s
 	WORD $0x4eaad442 // fsub v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd46a // fadd v10.4s, v3.4s, v11.4s
@@ -4726,6 +13025,7 @@ tail21:
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
 	WORD $0x4eaad464 // fsub v4.4s, v3.4s, v10.4s
 	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	MOVD R9, R12
 	WORD $0xbd40004a // ldr s10, [x2]
 	WORD $0x4f8a9108 // fmul v8.4s, v8.4s, v10.s[0]
 	WORD $0x4f8a922a // fmul v10.4s, v17.4s, v10.s[0]
@@ -4942,7 +13242,7 @@ done2:
 
 TEXT ·fourierUntangleNEON(SB), NOSPLIT, $0-72
 	MOVD $constants<>(SB), R0
-	WORD $0x3dc04800 // ldr q0, [x0, #288]
+	WORD $0x3dc0cc00 // ldr q0, [x0, #816]
 	WORD $0x3dc00001 // ldr q1, [x0]
 	MOVD dst+0(FP), R0
 	MOVD dst+0(FP), R1

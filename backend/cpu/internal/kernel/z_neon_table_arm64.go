@@ -468,6 +468,10 @@ func installNEON() {
 	F32.Fourier.Final[5] = fourierFinal5NEON
 	F32.Fourier.Inner[7] = fourierInner7NEON
 	F32.Fourier.Final[7] = fourierFinal7NEON
+	F32.Fourier.Inner[11] = fourierInner11NEON
+	F32.Fourier.Final[11] = fourierFinal11NEON
+	F32.Fourier.Inner[13] = fourierInner13NEON
+	F32.Fourier.Final[13] = fourierFinal13NEON
 	F32.Fourier.Inner[8] = fourierInner8NEON
 	F32.Fourier.Final[8] = fourierFinal8NEON
 	F32.Fourier.Untangle = fourierUntangleNEON
@@ -905,6 +909,10 @@ func fourierInner5NEON(dst, src, twiddles *float32, groups, run, lanes, hop, pla
 func fourierFinal5NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
 func fourierInner7NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
 func fourierFinal7NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierInner11NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal11NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierInner13NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
+func fourierFinal13NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
 func fourierInner8NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
 func fourierFinal8NEON(dst, src, twiddles *float32, groups, run, lanes, hop, plane, span, leg int, ahead uintptr)
 func fourierUntangleNEON(dst, src, twiddles *float32, pairs, width, plane, pitch, back, last int)
