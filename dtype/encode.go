@@ -53,14 +53,15 @@ func inverse(d float32) float32 {
 	return 1 / d
 }
 
-// extreme returns the first value of the greatest magnitude.
-func extreme(values []float32) (found float32) {
-	for _, v := range values {
-		if abs(v) > abs(found) {
-			found = v
-		}
+// extreme returns the first value of the greatest magnitude, or 0. It compares integers, which takes no branch.
+func extreme(values []float32) float32 {
+	// A key has a magnitude, then the distance from the end, then a sign. No zero beats the first.
+	best := uint64(1 << 31)
+	for i, v := range values {
+		bits := uint64(math.Float32bits(v))
+		best = max(best, bits<<33|uint64(len(values)-i)<<1|bits>>31)
 	}
-	return found
+	return math.Float32frombits(uint32(best<<31 | best>>33))
 }
 
 func bounds(values []float32) (least, greatest float32) {

@@ -95,3 +95,15 @@ func BenchmarkEncode(b *testing.B) {
 		})
 	}
 }
+
+// As in llama.cpp, the first of two opposite extremes gets the lowest level, and zeros of either sign have a scale of -0.
+func TestTheFirstExtremeSetsTheSignOfTheScale(t *testing.T) {
+	minusZero := float32(math.Copysign(0, -1))
+	for _, tt := range []struct{ first, second, scale float32 }{{4, -4, -0.5}, {-4, 4, 0.5}, {2, -4, 0.5}, {minusZero, 0, minusZero}} {
+		block := make([]byte, Q4_0.Bytes(32))
+		Q4_0.Encode(block, slices.Repeat([]float32{tt.first, tt.second}, 16))
+		if got := half(block); math.Float32bits(got) != math.Float32bits(tt.scale) {
+			t.Errorf("%v then %v have a scale of %v, want %v", tt.first, tt.second, got, tt.scale)
+		}
+	}
+}

@@ -91,11 +91,11 @@ func (j job) convert(first, rows, width int) ([]byte, error) {
 	defer s.Close()
 	x := tensor.Cast(s, tensor.FromBytes(s, data, j.from.DType, rows*width), dtype.F32)
 	if j.transposed {
-		x = tensor.Transpose(s, tensor.Reshape(s, x, width, rows), 0, 1)
+		x = tensor.Contiguous(s, tensor.Transpose(s, tensor.Reshape(s, x, width, rows), 0, 1))
 	}
-	values, err := tensor.Read[float32](s, x)
+	values, err := tensor.Data[float32](s, x)
 	if err != nil || j.to.DType == dtype.F32 {
-		return dtype.AsBytes(values), err
+		return slices.Clone(dtype.AsBytes(values)), err
 	}
 	if i := slices.IndexFunc(values, func(v float32) bool { return !(v >= -maxHalf && v <= maxHalf) }); i >= 0 {
 		return nil, fmt.Errorf("row %d holds %v, which %v cannot", first+i/width, values[i], j.to.DType)
