@@ -82,11 +82,17 @@ func (s *sliding[T]) Task(task int, local *pool.Local) {
 	}
 }
 
+// fewTaps is the most that move faster one at a time, since together they make matrices too small to repay a visit.
+const fewTaps = 4
+
 // slide moves a tap, and those after it along the last axis that are in the seen part of the image at
 // the same positions. No two of those reach one element. It returns how many it moved.
 func (s *sliding[T]) slide(ev *evaluator[T], own box, seen *box, tap *point) (taps int) {
 	windows, image, corner, offset := s.windows, s.image, point{}, 0
 	taps = s.kernel[pixelAxis] - tap[pixelAxis]
+	if stride := s.stride[pixelAxis]; stride > 1 && min(taps, stride) <= fewTaps {
+		taps = 1
+	}
 	for axis := windowAxis; axis < axes; axis++ {
 		origin, stride := tap[axis]*s.dilation[axis]-s.padding[axis], s.stride[axis]
 		// first returns the first position at which the tap has reached an element.
@@ -116,13 +122,27 @@ func (s *sliding[T]) slide(ev *evaluator[T], own box, seen *box, tap *point) (ta
 	copy(own.from[windowAxis:], image.from[windowAxis:])
 	copy(own.size[windowAxis:], image.size[windowAxis:])
 	t.each([]*picture{&image, &windows}, own, finishTile, func(rows, columns int) {
-		if dst, src := t.blocks[0], t.blocks[1]; dst.across == 1 && src.across == 1 && columns >= kernel.MaxLanes {
+		switch dst, src := t.blocks[0], t.blocks[1]; {
+		case dst.across == 1 && src.across == 1 && columns >= kernel.MaxLanes:
 			s.addRows(dst, dst, src, rows, columns)
-			return
+		case dst.across > 1:
+			for row := range rows {
+				addApart((*T)(dst.at(row, 0).first), (*T)(src.at(row, 0).first), dst.across, src.across, columns)
+			}
+		default:
+			ev.bind(0, dst, rows, columns)
+			ev.bind(1, src, rows, columns)
+			ev.run(dst, rows, columns, 0)
 		}
-		ev.bind(0, t.blocks[0], rows, columns)
-		ev.bind(1, t.blocks[1], rows, columns)
-		ev.run(t.blocks[0], rows, columns, 0)
 	})
 	return taps
+}
+
+// addApart adds n values to others that are not neighbours, which is faster than gathering them for a kernel.
+//
+//go:noinline
+func addApart[T kernel.Number](dst, src *T, to, from, n int) {
+	for i := range n {
+		*advance(dst, i*to) += *advance(src, i*from)
+	}
 }
